@@ -1,0 +1,1 @@
+"""The one form in which every reader hands a row to every builder."""

@@ -1,0 +1,5 @@
+"""Limits on input, far above real use: a Mobile Actions row is 3 kB and 7 levels deep."""
+
+MAX_ROW_BYTES = 8 * 2**20
+MAX_DEPTH = 100
+MAX_REPLY_CHARS = 200_000

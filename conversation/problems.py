@@ -1,0 +1,58 @@
+"""What can be wrong with a row. The codes are stable: users filter on them."""
+
+from dataclasses import dataclass
+
+ERRORS = {
+    "invalid-json": "The row, or JSON text within it, does not parse.",
+    "too-deep": "The row is nested past the limit.",
+    "unknown-shape": "The row's keys match no known shape.",
+    "malformed-row": "A field is missing or holds the wrong kind of value.",
+    "unknown-split": "The row names a split other than train, validation or test.",
+    "unsupported-content": "A message holds something other than text.",
+    "role-order": "A role stands where it may not.",
+    "bad-tag": "A tag is missing, doubled or holds the wrong content.",
+    "empty-message": "A request or a reply is empty.",
+    "unmatched-result": "A tool result answers no call.",
+    "invalid-schema": "A tool's parameters are not a usable JSON Schema.",
+    "unknown-function": "The called function is neither in the row nor in the catalogue.",
+    "missing-argument": "A required argument is absent.",
+    "unknown-argument": "An argument is not declared.",
+    "wrong-type": "An argument has another type than declared.",
+    "invalid-value": "An argument breaks another rule of its schema, such as `enum`.",
+    "malformed-time": "A parameter that spells out its time format holds something else.",
+    "duplicate-call-id": "Two calls of one turn share an id.",
+    "dangling-reference": "A reference names no call.",
+    "forward-reference": "A reference names a later call.",
+    "self-reference": "A call refers to its own result.",
+    "leftover-null": "A row that is ready for training still holds null padding.",
+    "not-representable": "The config has no way to write this row without loss.",
+    "control-token": "The row's text holds one of FunctionGemma's control tokens.",
+}
+WARNINGS = {
+    "unlisted-function": "The called function was missing from the row; the catalogue gave it.",
+    "duplicate-tool": "Two tools share a name. A call must suit both.",
+    "doubtful-time": "A parameter that asks for ISO 8601 holds something else.",
+    "embedded-reference": "A reference stands inside a longer string.",
+    "stray-key": "A key has no place in the shape. Only `raw` keeps it.",
+    "null-padding": "A source row holds null padding, which a build removes.",
+    "damaged-time": "A source row holds a mangled time, which a build restores.",
+    "calls-only": "The config keeps the row's calls, and has no place for its results or prose.",
+    "float-drift": "`datasets` reads a number of this `chat` row back slightly changed.",
+}
+CODES = ERRORS | WARNINGS
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    message: str
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.code in ERRORS else "warning"
+
+
+def clip(value: object, width: int = 60) -> str:
+    """A value as a message quotes it: on one line, and short."""
+    text = repr(value)
+    return text if len(text) <= width else text[: width - 1] + "…"

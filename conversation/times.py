@@ -1,0 +1,63 @@
+"""Which parameters hold times, and what a well-formed time is."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Any
+
+_TIME = re.compile(
+    r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?",
+    re.ASCII,
+)
+_FULL_LENGTH = len("YYYY-MM-DDTHH:MM:SS")
+_ISO_8601 = re.compile(r"ISO[ -]?8601", re.IGNORECASE)
+_OTHER_FORMS = re.compile(r"duration|country|currency|YYYY-MM-DD(?!T)", re.IGNORECASE)
+
+
+def time_rule(schema: dict[str, Any]) -> str | None:
+    """`spelled` (YYYY-MM-DDTHH:MM:SS), `date-time`, `iso` (any ISO 8601 time), or None."""
+    declared = schema.get("type")
+    if declared != "string" and not (isinstance(declared, list) and "string" in declared):
+        return None
+    description = str(schema.get("description", ""))
+    if schema.get("format") == "date-time":
+        return "date-time"
+    if "YYYY-MM-DDTHH:MM:SS" in description.upper():
+        return "spelled"
+    if _ISO_8601.search(description) and not _OTHER_FORMS.search(description):
+        return "iso"
+    return None
+
+
+def parse_time(text: str) -> datetime | None:
+    """The wall-clock time of an ISO 8601 date or time, or None."""
+    match = _TIME.fullmatch(text)
+    if not match:
+        return None
+    year, month, day, hour, minute, second = map(int, match.groups("0"))
+    try:
+        return datetime(year, month, day, hour, minute, second)
+    except ValueError:
+        return None
+
+
+def is_well_formed(text: str, rule: str) -> bool:
+    if " " in text or parse_time(text) is None:
+        return False
+    return rule == "iso" or (len(text) >= _FULL_LENGTH and text[16] == ":")
+
+
+def restore_time(value: Any) -> Any:
+    """Undo what `to_json` and `str()` do to a time. Anything else comes back as it is.
+
+    >>> restore_time(1749218400000), restore_time("2025-06-06 14:00:00")
+    ('2025-06-06T14:00:00', '2025-06-06T14:00:00')
+    """
+    if isinstance(value, str):
+        return value.replace(" ", "T") if value[10:11] == " " and parse_time(value) else value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    try:
+        seconds = value if abs(value) < 1e11 else value / 1000
+        return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat()
+    except OverflowError:
+        return value
