@@ -1,0 +1,1 @@
+"""Files and Hub repos in, Conversations out."""

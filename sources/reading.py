@@ -1,0 +1,30 @@
+"""From a record to a repaired Conversation."""
+
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import Problem, clip
+from droidcall.sources.catalog import Catalog
+from droidcall.sources.records import Record
+from droidcall.sources.repairs import repair_call
+from droidcall.sources.shapes import read_shape, unwrap_raw
+from droidcall.sources.splits import split_of_row
+
+
+def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
+    """Raises RowError where the record is no row of a known shape."""
+    if record.error:
+        raise record.error
+    row = unwrap_raw(record.value)
+    conversation = read_shape(row)
+    conversation.split = split_of_row(record.value, default_split)
+    if row is not record.value and not record.value.get("split"):
+        conversation.split = split_of_row(row, conversation.split)
+    if record.had_timestamps:
+        conversation.repairs.add("times")
+    for call in conversation.calls:
+        tool = conversation.tool(call.name)
+        if tool is None and (tool := catalog.find(call.name, conversation.shape)):
+            conversation.tools.append(tool)
+            message = f"{clip(call.name)} is missing from the row's tools. The catalogue's is used."
+            conversation.notes.append(Problem("unlisted-function", message))
+        repair_call(call, tool, conversation.repairs)
+    return conversation

@@ -1,0 +1,1 @@
+"""The model-written sample, as JSONL in both upstream shapes."""

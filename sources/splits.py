@@ -1,0 +1,56 @@
+"""Which split a row belongs to."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+from droidcall.conversation.errors import DroidCallError, RowError
+from droidcall.conversation.problems import clip
+
+SPLITS = ("train", "validation", "test")
+_WORDS = {
+    word: split
+    for split, words in {
+        "train": "train training",
+        "validation": "validation val valid dev",
+        "test": "test testing eval evaluation holdout heldout",
+    }.items()
+    for word in words.split()
+}
+
+
+def split_in(name: str) -> str | None:
+    """The split that a word of `name` states. Of several, the held-out one wins.
+
+    >>> split_in("DroidCall_test"), split_in("contest")
+    ('test', None)
+    """
+    found = {_WORDS.get(word) for word in re.split(r"[^a-z]+", name.lower())}
+    return next((split for split in reversed(SPLITS) if split in found), None)
+
+
+def split_named(name: str) -> str:
+    """The split that an option such as `--split eval` means."""
+    if name.lower() not in _WORDS:
+        raise DroidCallError(f"There is no split {name!r}. Choose from {', '.join(SPLITS)}.")
+    return _WORDS[name.lower()]
+
+
+def split_of_file(relative_path: str) -> str:
+    parts = reversed(PurePosixPath(relative_path).parts)
+    return next((split for part in parts if (split := split_in(part))), "train")
+
+
+def split_of_row(row: Any, default: str) -> str:
+    if not isinstance(row, dict):
+        return default
+    metadata, stated = row.get("metadata"), row.get("split")
+    if isinstance(metadata, dict):
+        metadata = metadata.get("split")
+    noted = _WORDS.get(metadata.strip().lower()) if isinstance(metadata, str) else None
+    if stated is None or stated == "":
+        return noted or default
+    split = split_in(stated) if isinstance(stated, str) else None
+    if split is None:
+        raise RowError("unknown-split", f"The split {clip(stated)} must be one of {SPLITS}.")
+    return noted if noted and split == "train" else split

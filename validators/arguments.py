@@ -1,0 +1,122 @@
+"""Each call against its tool's JSON Schema."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from droidcall.conversation.jsontext import Object
+from droidcall.conversation.model import Call, Tool
+from droidcall.conversation.problems import Problem, clip
+from droidcall.conversation.times import is_well_formed, time_rule
+from droidcall.conversation.typenames import items_of, types_of
+
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "null": (type(None),),
+}
+_TYPE_ONLY = {"type", "description", "default", "title", "format"}
+_CODES = {
+    "type": "wrong-type",
+    "required": "missing-argument",
+    "additionalProperties": "unknown-argument",
+}
+
+
+def check_call(call: Call, tool: Tool) -> list[Problem]:
+    arguments = call.arguments
+    plain = _plain_types(tool)
+    if plain is not None:
+        # Most calls pass on their types alone, which is 100 times quicker than jsonschema.
+        for name, value in arguments.items():
+            if type(value) not in plain.get(name, ()):
+                break
+        else:
+            if all(name in arguments for name in tool.required):
+                rules = tool.time_rules.items()
+                return [
+                    p for n, rule in rules for p in _check_time(call, n, arguments.get(n), rule)
+                ]
+    return [*_check_schema(call, tool), *_check_times(call, "", arguments, tool.parameters)]
+
+
+@lru_cache(maxsize=4096)
+def _plain_types(tool: Tool) -> dict[str, tuple[type, ...]] | None:
+    """The Python types that settle a parameter, for those whose schema says nothing more."""
+    if not tool.parameters.keys() <= {"type", "properties", "required", "description"}:
+        return None
+    if tool.parameters["type"] != "object":
+        return None
+    return {
+        name: tuple(kind for each in types_of(schema) for kind in _PYTHON_TYPES[each])
+        for name, schema in tool.properties.items()
+        if schema.keys() <= _TYPE_ONLY
+    }
+
+
+@lru_cache(maxsize=4096)
+def _validator(tool: Tool) -> Any:
+    from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
+    from referencing import Registry
+
+    schema = dict(tool.parameters)
+    if not schema.keys() & {"$ref", "allOf", "anyOf", "oneOf"}:
+        schema.setdefault("additionalProperties", False)
+    for draft in (Draft202012Validator, Draft7Validator):
+        try:
+            draft.check_schema(schema)
+        except SchemaError as error:
+            fault = error.message
+        else:
+            return draft(schema, registry=Registry())  # an empty registry never fetches a $ref
+    return Problem("invalid-schema", f"The schema of {tool.name}: {fault[:200]}. Mend the schema.")
+
+
+def _check_schema(call: Call, tool: Tool) -> list[Problem]:
+    from referencing.exceptions import Unresolvable
+
+    validator = _validator(tool)
+    if isinstance(validator, Problem):
+        return [validator]
+    try:
+        errors = list(validator.iter_errors(call.arguments))
+    except (Unresolvable, RecursionError, re.error):
+        message = (
+            f"The schema of {tool.name} has a $ref or pattern that leads nowhere. "
+            "A $ref is never fetched: write the schema in place."
+        )
+        return [Problem("invalid-schema", message)]
+    return [_problem(call, error) for error in errors]
+
+
+def _problem(call: Call, error: Any) -> Problem:
+    path = ".".join(map(str, error.absolute_path))
+    place = f"{call.name}({path})" if path else call.name
+    fits_no_type = error.context and all(each.validator == "type" for each in error.context)
+    code = "wrong-type" if fits_no_type else _CODES.get(error.validator, "invalid-value")
+    cause = error.message.replace(repr(error.instance), clip(error.instance))
+    return Problem(code, f"{place}: {cause[:300]}. Correct the call or the schema.")
+
+
+def _check_times(call: Call, path: str, value: Any, schema: Object) -> Iterator[Problem]:
+    if isinstance(value, dict):
+        for name, inner in schema.get("properties", {}).items():
+            if name in value and isinstance(inner, dict):
+                yield from _check_times(call, f"{path}.{name}".lstrip("."), value[name], inner)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _check_times(call, path, item, items_of(schema))
+    elif rule := time_rule(schema):
+        yield from _check_time(call, path, value, rule)
+
+
+def _check_time(call: Call, path: str, value: Any, rule: str) -> list[Problem]:
+    if not isinstance(value, str) or is_well_formed(value, rule):
+        return []
+    message = f"{call.name}({path}): {clip(value)} is no time. Write YYYY-MM-DDTHH:MM:SS."
+    return [Problem("doubtful-time" if rule == "iso" else "malformed-time", message)]

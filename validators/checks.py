@@ -1,0 +1,46 @@
+"""All checks of one repaired Conversation."""
+
+from droidcall.conversation import references
+from droidcall.conversation.model import Call, Conversation
+from droidcall.conversation.problems import Problem, clip
+from droidcall.conversation.resolve import resolve
+from droidcall.validators.arguments import check_call
+from droidcall.validators.references import check_references
+from droidcall.validators.roles import check_roles
+
+
+def check_conversation(conversation: Conversation) -> list[Problem]:
+    problems = conversation.notes + check_roles(conversation.roles, conversation.shape)
+    names = [tool.name for tool in conversation.tools]
+    if len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        problems.append(Problem("duplicate-tool", f"{clip(repeated)} is declared twice. Keep one."))
+    for index, turn in enumerate(conversation.turns):
+        if turn.calls:
+            problems += _check_calls(conversation, turn.calls)
+        elif not turn.text.strip():
+            message = f"Turn {index} ({turn.role}) has no text and no call. Fill it or remove it."
+            problems.append(Problem("empty-message", message))
+    return problems
+
+
+def _check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+    problems = check_references(conversation, calls)
+    has_broken_reference = any(problem.severity == "error" for problem in problems)
+    if references.numbered(calls) and not has_broken_reference:
+        calls = [step.call for step in resolve(conversation, calls)]
+    for call in calls:
+        tools = [tool for tool in conversation.tools if tool.name == call.name]
+        if not tools:
+            message = f"{clip(call.name)} is not among the tools. Declare it, or pass a catalogue."
+            problems.append(Problem("unknown-function", message))
+        for tool in tools:
+            found = check_call(call, tool)
+            if has_broken_reference and references.whole_references(call.arguments):
+                # The type of a result that doesn't exist can't be wrong.
+                found = [problem for problem in found if problem.code != "wrong-type"]
+            if len(tools) > 1:
+                note = f" {call.name} is declared {len(tools)} times, and must suit each."
+                found = [Problem(problem.code, problem.message + note) for problem in found]
+            problems += found
+    return problems

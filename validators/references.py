@@ -1,0 +1,39 @@
+"""A reference must name an earlier call of its turn."""
+
+from droidcall.conversation import references
+from droidcall.conversation.model import Call, Conversation
+from droidcall.conversation.problems import Problem
+
+
+def check_references(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+    ids = [call.id for call in calls if call.id is not None]
+    if len(set(ids)) < len(ids):
+        return [Problem("duplicate-call-id", f"The call ids {ids} repeat. Give each its own.")]
+    if not references.numbered(calls):
+        return []
+    problems = []
+    returning = set()
+    for position, call in enumerate(calls):
+        for target in references.whole_references(call.arguments):
+            if code := _fault(target, position, ids):
+                message = f'Call {call.id} ({call.name}) uses "#{target}". Name an earlier call.'
+                problems.append(Problem(code, message))
+        for target in references.embedded_references(call.arguments, returning):
+            message = (
+                f"Call {call.id} ({call.name}) has #{target} inside a longer string. It is read as "
+                "that call's result; reword it if it is text."
+            )
+            problems.append(Problem("embedded-reference", message))
+        if (tool := conversation.tool(call.name)) and tool.returns is not None:
+            returning.add(call.id)
+    return problems
+
+
+def _fault(target: int, position: int, ids: list[int | str]) -> str | None:
+    if target not in ids:
+        return "dangling-reference"
+    if ids.index(target) == position:
+        return "self-reference"
+    if ids.index(target) > position:
+        return "forward-reference"
+    return None
