@@ -1,0 +1,1 @@
+"""Conversations in, the rows of a config out."""

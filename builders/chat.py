@@ -1,0 +1,47 @@
+"""The chat config, for TRL's SFTTrainer and `apply_chat_template`."""
+
+from typing import Any
+
+from droidcall.builders.messages import as_function, write_messages
+from droidcall.builders.options import Context
+from droidcall.builders.turns import staged
+from droidcall.conversation.errors import RowError
+from droidcall.conversation.jsontext import Object, compact
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import Problem
+
+
+def build(conversation: Conversation, context: Context) -> list[Object]:
+    turns = staged(conversation, context.options)
+    tools = [as_function(tool.declaration()) for tool in conversation.tools]
+    return [{"messages": write_messages(conversation.system, turns), "tools": tools}]
+
+
+def check_json_columns(row: Object) -> list[Problem]:
+    """Warn where `datasets` would read a number back changed, and refuse where it would fail."""
+    numbers = _fragile_numbers(row)
+    if not numbers:
+        return []
+    from pandas.io.json import ujson_loads  # what the Json feature decodes with
+
+    try:
+        is_intact = ujson_loads(compact(numbers)) == numbers
+    except ValueError:
+        message = "`datasets` can't read an integer past 64 bits from a Json column. Use text."
+        raise RowError("not-representable", message) from None
+    message = "A number reads back slightly changed. `droidcall export` writes it exactly."
+    return [] if is_intact else [Problem("float-drift", message)]
+
+
+def _fragile_numbers(row: Object) -> list[Any]:
+    found = []
+    pending: list[Any] = [row]
+    while pending:
+        value = pending.pop()
+        if type(value) is dict:
+            pending += value.values()
+        elif type(value) is list:
+            pending += value
+        elif type(value) is float or (type(value) is int and abs(value) >= 2**63):
+            found.append(value)
+    return found

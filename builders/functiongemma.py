@@ -1,0 +1,33 @@
+"""The functiongemma config: rendered text, one row for each model turn.
+
+There is no <bos>, because the tokenizer adds one.
+"""
+
+from droidcall.builders.options import Context
+from droidcall.builders.turns import alternating, staged, with_thought
+from droidcall.conversation.jsontext import Object
+from droidcall.conversation.model import Conversation
+from droidcall.syntax import gemma
+
+_END = f"{gemma.END_TURN}\n"
+
+
+def build(conversation: Conversation, context: Context) -> list[Object]:
+    header = gemma.plain_text(conversation.system.strip())
+    header += "".join(map(gemma.write_declaration, conversation.tools))
+    text = f"<start_of_turn>developer\n{header}{_END}" if header else ""
+    rows = []
+    for turn in alternating(staged(conversation, context.options)):
+        said = gemma.plain_text(with_thought(turn))
+        if turn.role == "user":
+            text += f"<start_of_turn>user\n{said}{_END}<start_of_turn>model\n"
+            continue
+        said += gemma.write_calls(turn.calls)
+        rows.append(
+            {"prompt": text, "completion": said + (gemma.START_RESPONSE if turn.calls else _END)}
+        )
+        text += said if turn.calls else said + _END
+        for call in turn.calls:
+            if call.result is not None:
+                text += gemma.write_response(call.name, call.result)
+    return rows

@@ -1,0 +1,34 @@
+"""OpenAI's message layout, which cleaned, chat and openai share."""
+
+from droidcall.conversation.jsontext import Object
+from droidcall.conversation.model import Call, Turn
+
+
+def write_messages(system: str, turns: list[Turn]) -> list[Object]:
+    """Absent keys are left out: Llama's templates raise on `tool_calls` of None or []."""
+    messages: list[Object] = [{"role": "system", "content": system}] if system else []
+    for turn in turns:
+        message: Object = {"role": turn.role}
+        if turn.reasoning:
+            message["reasoning_content"] = turn.reasoning
+        if turn.text or not turn.calls:
+            message["content"] = turn.text
+        if turn.calls:
+            message["tool_calls"] = [_call(call) for call in turn.calls]
+        messages.append(message)
+        messages += [_result(call) for call in turn.calls if call.result is not None]
+    return messages
+
+
+def _call(call: Call) -> Object:
+    body = {"type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+    return body if call.id is None else {"id": call.id, **body}
+
+
+def _result(call: Call) -> Object:
+    id = {} if call.id is None else {"tool_call_id": call.id}
+    return {"role": "tool", **id, "name": call.name, "content": call.result}
+
+
+def as_function(declaration: Object) -> Object:
+    return {"type": "function", "function": declaration}

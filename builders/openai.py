@@ -1,0 +1,58 @@
+"""The openai config: OpenAI's fine-tuning layout."""
+
+import re
+from itertools import count
+
+from droidcall.builders.messages import as_function, write_messages
+from droidcall.builders.options import Context
+from droidcall.builders.turns import staged, with_thought
+from droidcall.conversation.errors import RowError
+from droidcall.conversation.jsontext import Object, dumps
+from droidcall.conversation.model import Conversation, Tool, Turn
+from droidcall.conversation.problems import clip
+
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+def build(conversation: Conversation, context: Context) -> list[Object]:
+    turns = staged(conversation, context.options)
+    turns = [Turn(turn.role, with_thought(turn), turn.calls) for turn in turns]
+    messages = wire_messages(write_messages(conversation.system, turns))
+    return [{"messages": messages, "tools": [_tool(tool) for tool in conversation.tools]}]
+
+
+def wire_messages(messages: list[Object]) -> list[Object]:
+    """Chat messages as OpenAI's API takes them: call ids, and arguments as strings."""
+    taken = {call.get("id") for message in messages for call in message.get("tool_calls", ())}
+    fresh = (id for number in count() if (id := f"call_{number}") not in taken)
+    waiting: list[str] = []
+    wired = []
+    for message in messages:
+        if message.get("tool_calls"):
+            calls = [_call(call, call.get("id") or next(fresh)) for call in message["tool_calls"]]
+            waiting = [call["id"] for call in calls]
+            message = {**message, "tool_calls": calls}
+        elif message["role"] == "tool":
+            message = {
+                "role": "tool",
+                "tool_call_id": waiting.pop(0),
+                "content": message["content"],
+            }
+        wired.append(message)
+    return wired
+
+
+def _call(call: Object, id: str) -> Object:
+    function = {**call["function"], "arguments": dumps(call["function"]["arguments"])}
+    return {"id": id, **as_function(function)}
+
+
+def _tool(tool: Tool) -> Object:
+    if not _NAME.fullmatch(tool.name):
+        raise RowError(
+            "not-representable",
+            f"OpenAI refuses the name {clip(tool.name)}. Use up to 64 letters, digits, _ and -.",
+        )
+    declared = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    strict = {"strict": tool.extras["strict"]} if "strict" in tool.extras else {}
+    return as_function(declared | strict)

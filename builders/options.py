@@ -1,0 +1,55 @@
+"""What a builder gets besides the conversation."""
+
+from dataclasses import asdict, dataclass, field
+
+from droidcall.conversation.errors import DroidCallError
+from droidcall.conversation.jsontext import Object
+from droidcall.conversation.problems import Problem
+from droidcall.sources.catalog import Catalog
+from droidcall.syntax.prompts import Prompt
+
+
+@dataclass(frozen=True)
+class Options:
+    """Everything but the source that decides a row's bytes."""
+
+    seed: int = 0
+    num_tools: int = 4  # DroidCall's four fill a row's tools up to this
+    separators: tuple[str, str] = ("$", "$")
+    prompt: Prompt = field(default_factory=Prompt)
+    one_call_per_turn: bool = False
+    negatives: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.negatives <= 1:
+            raise DroidCallError(f"negatives is {self.negatives}. Give a fraction from 0 to 1.")
+        if self.num_tools < 0:
+            raise DroidCallError(f"num_tools is {self.num_tools}. Give 0 or more.")
+
+    def flags(self) -> list[str]:
+        """The command-line words for what differs from the defaults."""
+        words = {
+            "seed": ["--seed", str(self.seed)],
+            "num_tools": ["--num-tools", str(self.num_tools)],
+            "separators": ["--separators", *self.separators],
+            "prompt": ["--prompt", "prompt.toml"],
+            "one_call_per_turn": ["--one-call-per-turn"],
+            "negatives": ["--negatives", str(self.negatives)],
+        }
+        changed = [name for name in words if getattr(self, name) != getattr(Options(), name)]
+        return [word for name in changed for word in words[name]]
+
+    def to_json(self) -> Object:
+        return {**asdict(self), "separators": list(self.separators)}
+
+    @classmethod
+    def from_json(cls, stored: Object) -> "Options":
+        start, end = stored["separators"]
+        return cls(**{**stored, "separators": (start, end), "prompt": Prompt(**stored["prompt"])})
+
+
+@dataclass
+class Context:
+    options: Options = field(default_factory=Options)
+    catalog: Catalog = field(default_factory=Catalog)
+    warnings: list[Problem] = field(default_factory=list)  # a builder adds to these

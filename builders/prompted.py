@@ -1,0 +1,96 @@
+"""DroidCall's four configs: code, code_short, json and json_short."""
+
+import random
+from typing import Any
+
+from droidcall.builders.options import Context
+from droidcall.conversation import references
+from droidcall.conversation.errors import RowError
+from droidcall.conversation.jsontext import Object
+from droidcall.conversation.model import Call, Conversation, Tool
+from droidcall.conversation.problems import Problem
+from droidcall.conversation.resolve import SUCCESS
+from droidcall.syntax import code, jsoncalls, listing, prompts
+
+
+def build(conversation: Conversation, context: Context, syntax: str, short: bool) -> list[Object]:
+    start, end = context.options.separators
+    wording = context.options.prompt
+    system = prompts.SHORT if short else prompts.LONG[syntax]
+    system = system if wording.system is None else wording.system
+    system = prompts.fill(system, start=start, end=end)
+    calls = _calls(conversation, context)
+    functions = listing.write_listing(offered_tools(conversation, context), syntax, not short)
+    user = prompts.fill(
+        wording.user, functions=functions, query=conversation.request, start=start, end=end
+    )
+    write = code.write_calls if syntax == "code" else jsoncalls.write_calls
+    reply = f"{start}{write(calls)}{end}" if calls else conversation.turns[-1].text
+    contents = {
+        "system": "\n\n".join(filter(None, [system, conversation.system])),
+        "user": user,
+        "assistant": reply,
+    }
+    return [{"messages": [{"role": role, "content": text} for role, text in contents.items()]}]
+
+
+def offered_tools(conversation: Conversation, context: Context) -> list[Tool]:
+    """The row's tools, filled up with distractors and shuffled."""
+    chance = random.Random(conversation.dice(context.options.seed, "tools"))
+    tools = sorted(conversation.tools, key=lambda tool: tool.name)
+    missing = context.options.num_tools - len(tools)
+    # A distractor might be just what a row without calls declines for the lack of.
+    if missing > 0 and conversation.calls:
+        pool = context.catalog.tools(conversation.shape)
+        drawn = chance.sample(pool, min(len(pool), context.options.num_tools))
+        tools += [tool for tool in drawn if conversation.tool(tool.name) is None][:missing]
+    chance.shuffle(tools)
+    return tools
+
+
+def _calls(conversation: Conversation, context: Context) -> list[Call]:
+    """The calls of the one reply that these configs have, numbered from 0."""
+    roles = [turn.role for turn in conversation.turns]
+    replies = conversation.turns[1:]
+    if roles[:1] != ["user"] or set(roles[1:]) != {"assistant"}:
+        raise _unfit("has one request and one reply a row")
+    with_calls = [turn for turn in replies if turn.calls]
+    if any(call.result not in (None, SUCCESS) for turn in with_calls[:-1] for call in turn.calls):
+        raise _unfit("can't show the result that a later call may rest on")
+    has_prose = any(turn.text or turn.reasoning for turn in replies)
+    is_whole = not has_prose if with_calls else not replies[0].reasoning
+    if len(replies) > 1 or not is_whole or any(c.result is not None for c in conversation.calls):
+        message = "Results, reasoning and prose beside calls have no place here; `chat` keeps them."
+        context.warnings.append(Problem("calls-only", message))
+
+    calls: list[Call] = []
+    for turn in with_calls:
+        first = len(calls)
+        new_ids = {call.id: first + position for position, call in enumerate(turn.calls)}
+        returning = set()
+        for position, call in enumerate(turn.calls):
+            arguments = call.arguments
+            if references.numbered(turn.calls):
+                arguments = _renumber(arguments, new_ids, returning)
+            elif references.whole_references(arguments) or references.embedded_references(
+                arguments, {each.id for each in calls if _returns(conversation, each)}
+            ):
+                raise _unfit('would read the text "#0" as a reference')
+            calls.append(Call(call.name, arguments, first + position))
+            if _returns(conversation, call):
+                returning.add(call.id)
+    return calls
+
+
+def _returns(conversation: Conversation, call: Call) -> bool:
+    tool = conversation.tool(call.name)
+    return tool is not None and tool.returns is not None
+
+
+def _renumber(arguments: Object, new_ids: dict[Any, int], returning: set[Any]) -> Object:
+    renamed = {old: f"#{new}" for old, new in new_ids.items()}
+    return dict(references.substitute(arguments, renamed, returning))
+
+
+def _unfit(reason: str) -> RowError:
+    return RowError("not-representable", f"This config {reason}. Use `chat` or `rectified`.")

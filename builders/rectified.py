@@ -1,0 +1,47 @@
+"""The rectified config: reason, call, read the result, and so on until the answer."""
+
+from droidcall.builders.narration import Narrator
+from droidcall.builders.options import Context
+from droidcall.builders.turns import alternating, prose
+from droidcall.conversation.jsontext import Object, compact
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.resolve import resolve
+from droidcall.syntax import tags
+
+
+def build(conversation: Conversation, context: Context) -> list[Object]:
+    text = compact(messages(conversation, context))
+    return [{"messages": text, "split": conversation.split}]
+
+
+def messages(conversation: Conversation, context: Context) -> list[Object]:
+    narrator = Narrator(conversation, context.options.seed)
+    written = [("system", tags.write_system(conversation.tools, conversation.system))]
+    calls_so_far = 0
+
+    def answer(thought: str = "", reply: str = "") -> None:
+        own_thought, confirmation = narrator.close()
+        written.append(("reasoning", tags.write_text("think", thought or own_thought)))
+        written.append(("answer", tags.write_text("answer", reply or confirmation)))
+
+    for turn in alternating(conversation.turns):
+        if turn.role == "user":
+            if written[-1][0] == "tool_output":
+                answer()
+            written.append(("user", turn.text))
+            continue
+        thought, text = tags.split_thought(turn.text)
+        if not turn.calls:
+            answer(prose(turn.reasoning, thought), text if text.strip() else turn.text)
+            continue
+        real = prose(turn.reasoning, thought, text.strip())
+        for step in resolve(conversation, turn.calls, calls_so_far):
+            synthetic = narrator.before(step)
+            written.append(("reasoning", tags.write_text("think", real or synthetic)))
+            written.append(("tool_call", tags.write_call(step.call)))
+            written.append(("tool_output", tags.write_response(step.output)))
+            real = ""
+        calls_so_far += len(turn.calls)
+    if written[-1][0] == "tool_output":
+        answer()
+    return [{"role": role, "content": content} for role, content in written]

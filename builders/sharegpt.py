@@ -1,0 +1,48 @@
+"""The sharegpt config: LLaMA-Factory's layout."""
+
+from typing import Any
+
+from droidcall.builders.options import Context
+from droidcall.builders.turns import alternating, prose, staged, with_thought
+from droidcall.conversation.jsontext import Object, dumps, try_loads
+from droidcall.conversation.model import Conversation, Turn
+from droidcall.syntax import tags
+
+
+def build(conversation: Conversation, context: Context) -> list[Object]:
+    said = []
+    for turn in alternating(staged(conversation, context.options)):
+        if not turn.calls:
+            said.append(("human" if turn.role == "user" else "gpt", with_thought(turn)))
+            continue
+        said.append(("function_call", _calls(turn)))
+        results = [call.result for call in turn.calls if call.result is not None]
+        if results:
+            several = dumps([_nested(result) for result in results])
+            said.append(("observation", results[0] if len(results) == 1 else several))
+    return [
+        {
+            "conversations": [{"from": speaker, "value": value} for speaker, value in said],
+            "system": conversation.system,
+            "tools": dumps([tool.declaration() for tool in conversation.tools]),
+        }
+    ]
+
+
+def _calls(turn: Turn) -> str:
+    calls = [{"name": call.name, "arguments": call.arguments} for call in turn.calls]
+    # LLaMA-Factory looks for tags in this text, and allows only a thought beside the JSON.
+    text = dumps(calls[0] if len(calls) == 1 else calls).replace("<", "\\u003c")
+    thought = prose(turn.reasoning, *tags.split_thought(turn.text))
+    return prose(tags.write_text("think", f"\n{thought}\n"), text) if thought else text
+
+
+def _nested(result: str) -> Any:
+    parsed = try_loads(result)
+    return parsed if isinstance(parsed, dict | list) and dumps(parsed) == result else result
+
+
+def dataset_info(file_name: str) -> Object:
+    """The entry by which LLaMA-Factory's dataset_info.json finds a file of these rows."""
+    columns = {"messages": "conversations", "system": "system", "tools": "tools"}
+    return {"file_name": file_name, "formatting": "sharegpt", "columns": columns}

@@ -1,0 +1,74 @@
+"""The synthetic sentences. `{do}` is an action to come, and `{did}` what has been done."""
+
+BEFORE_FIRST_CALL = (
+    "To handle this request, I need to {do}.",
+    "I have a tool for this. I will {do}.",
+    "The request calls for an action, so I will {do}.",
+    "Going by what the user wrote, I should {do}.",
+    "My next step is to {do}.",
+    "I have what I need in order to {do}.",
+    "This needs a tool call. I have to {do}.",
+    "One of the listed tools lets me {do}, so I will use it.",
+    "Let me {do}, as the request requires.",
+    "The right move here is to {do}.",
+    "I will start on this request now and {do}.",
+    "From the user's message, it is clear that I should {do}.",
+)
+BETWEEN_CALLS = (
+    "I {did}. Next I need to {do}.",
+    "I {did}, but there is more to do. I will now {do}.",
+    "That step worked: I {did}. I still have to {do}.",
+    "I {did}, so I can move on and {do}.",
+    "The request has another part. I {did}, and now I should {do}.",
+    "So far I {did}. The next step is to {do}.",
+    "I {did}. Before I reply, I also have to {do}.",
+    "Good, I {did}. Now I will {do}.",
+    "I just {did}. Let me {do} as well.",
+    "I am not finished yet. I {did}, and I must still {do}.",
+    "I {did} without trouble. Now it is time to {do}.",
+    "One step is behind me: I {did}. I will go on and {do}.",
+)
+AFTER_LAST_RESULT = (
+    "I {did}. Nothing else was asked, so I can reply.",
+    "I {did}, which covers the whole request.",
+    "The work is done: I {did}. I should tell the user.",
+    "I {did}. No further call is needed.",
+    "No error came back when I {did}, so I can confirm it.",
+    "I {did}. All that remains is to let the user know.",
+    "The request is complete, because I {did}.",
+    "I {did}, and that is everything the user wanted.",
+    "There is nothing left to do now. I {did}, and I will say so.",
+    "I {did}. A short confirmation will finish this.",
+    "I {did}. No part of the request is left.",
+    "I {did}, so it is time to report back.",
+)
+CONFIRMATION = (
+    "Done. I {did}.",
+    "I {did}.",
+    "All set. I {did}.",
+    "As you asked, I {did}.",
+    "I {did}. Is there anything else you need?",
+    "That's taken care of. I {did}.",
+    "Okay, I {did}.",
+    "I just {did}.",
+    "Sure. I {did}.",
+    "I {did}. Let me know if you need anything more.",
+    "It's done: I {did}.",
+    "No problem. I {did}.",
+)
+POOLS = (BEFORE_FIRST_CALL, BETWEEN_CALLS, AFTER_LAST_RESULT, CONFIRMATION)
+
+# The pools all claim success, so these stand in where a real result reports an error.
+AFTER_FAILURE = "The last call reported an error. I will now {do}."
+BEFORE_BAD_NEWS = "A call reported an error, so I should tell the user where things stand."
+BAD_NEWS = "I tried to {do}, but got an error."
+
+BEFORE_PLAIN_REPLY = "No tool call would help here, so I will reply directly."
+DECLINES = (
+    "I can't do that, because none of my tools is made for it.",
+    "Sorry, I don't have a tool for that.",
+    "That isn't something I can do with the tools I have.",
+    "I'm not able to help with that. The tool it needs isn't available to me.",
+    "None of the available tools can do that, so I haven't changed anything.",
+    "I'm afraid I have no way to do that on this device.",
+)

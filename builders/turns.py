@@ -1,0 +1,82 @@
+"""A conversation as turn-by-turn configs need it: values for references, results between turns."""
+
+from droidcall.builders.narration import Narrator
+from droidcall.builders.options import Options
+from droidcall.conversation.errors import RowError
+from droidcall.conversation.model import Call, Conversation, Turn
+from droidcall.conversation.resolve import Step, resolve
+from droidcall.syntax import tags
+
+
+def alternating(turns: list[Turn]) -> list[Turn]:
+    """For configs with one reply to each request: prose before a step joins that step."""
+    joined: list[Turn] = []
+    for turn in turns:
+        last = joined[-1] if joined else None
+        if turn.role != "assistant" and (turn.role != "user" or (last and last.role == "user")):
+            raise RowError(
+                "not-representable",
+                "This config needs a reply after each user turn. Join the turns, or use `chat`.",
+            )
+        if last and last.role == turn.role and not last.calls:
+            joined.pop()
+            text, thought = prose(last.text, turn.text), prose(last.reasoning, turn.reasoning)
+            turn = Turn(turn.role, text, turn.calls, thought)
+        joined.append(turn)
+    return joined
+
+
+def prose(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def with_thought(turn: Turn) -> str:
+    """A turn's text, for configs that have no field for reasoning."""
+    thought = tags.write_text("think", turn.reasoning) if turn.reasoning else ""
+    return prose(thought, turn.text)
+
+
+def staged(conversation: Conversation, options: Options) -> list[Turn]:
+    """The turns, with each dependent call moved after the result that it needs.
+
+    Every call has its result, but for those of a last turn that had none in the source.
+    """
+    narrator = Narrator(conversation, options.seed)
+    turns: list[Turn] = []
+    calls_so_far = 0
+    for turn, following in zip(conversation.turns, [*conversation.turns[1:], None], strict=False):
+        if not turn.calls:
+            turns.append(turn)
+            narrator.close()
+            continue
+        steps = resolve(conversation, turn.calls, calls_so_far)
+        calls_so_far += len(steps)
+        for index, group in enumerate(_groups(steps, options.one_call_per_turn)):
+            calls = [_answered(step) for step in group]
+            text, reasoning = ("", "") if index else (turn.text, turn.reasoning)
+            turns.append(Turn("assistant", text, calls, reasoning))
+        for step in steps:
+            narrator.before(step)
+        if following is None and all(call.result is None for call in turn.calls):
+            for call in turns[-1].calls:
+                call.result = None
+        elif following is None or following.role != "assistant":
+            turns.append(Turn("assistant", narrator.close()[1]))
+    return turns
+
+
+def _answered(step: Step) -> Call:
+    # A whole-number id would make a "#1" among the resolved values a reference again.
+    id = step.call.id if isinstance(step.call.id, str) else None
+    return Call(step.call.name, step.call.arguments, id, step.output)
+
+
+def _groups(steps: list[Step], one_each: bool) -> list[list[Step]]:
+    groups: list[list[Step]] = []
+    first = 0
+    for position, step in enumerate(steps):
+        if not groups or one_each or any(needed >= first for needed in step.needs):
+            groups.append([])
+            first = position
+        groups[-1].append(step)
+    return groups

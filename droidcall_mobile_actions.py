@@ -1,0 +1,234 @@
+"""The `datasets` builder, which converts Mobile Actions, DroidCall or your own rows at load time.
+
+    from droidcall_mobile_actions import load
+    rows = load("rectified", source="sample")
+
+On datasets 3.6 this file also runs as a loading script, with the package installed:
+
+    load_dataset("droidcall_mobile_actions.py", "rectified", trust_remote_code=True)
+"""
+
+# datasets 3.6 scans a script's import lines, and can follow only absolute ones.
+import hashlib
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+
+from droidcall.builders import configs
+from droidcall.builders.arrow import schema_of
+from droidcall.builders.batch import Job, convert_chunk
+from droidcall.builders.convert import convert, require_rows
+from droidcall.builders.options import Options
+from droidcall.builders.tally import Tally, describe_counts, describe_each
+from droidcall.conversation.errors import DroidCallError
+from droidcall.conversation.files import json_line, sha256_of, write_json
+from droidcall.conversation.jsontext import Object, digest, loads
+from droidcall.conversation.progress import say
+from droidcall.sources.catalog import catalog_for, catalog_path
+from droidcall.sources.opening import open_source
+from droidcall.sources.source import Source
+from droidcall.sources.splits import SPLITS
+from droidcall.syntax.prompts import Prompt, read_prompt
+
+_CONVERTER = ("conversation", "syntax", "sources", "validators", "builders")
+
+
+class RowsWarning(UserWarning):
+    """Rows were set aside, or kept in spite of errors."""
+
+
+@cache
+def _code_hash() -> str:
+    hasher = hashlib.sha256(Path(__file__).read_bytes())
+    for package in _CONVERTER:
+        folder = Path(str(import_module(f"droidcall.{package}").__file__)).parent
+        for path in sorted(folder.rglob("*.py")):
+            hasher.update(path.read_bytes())
+    return hasher.hexdigest()
+
+
+@dataclass
+class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
+    """The keyword arguments of `load`, and of `load_dataset` on the script."""
+
+    source: Any = "mobile-actions"
+    from_config: str | None = None
+    catalog: str | Path | None = None
+    on_error: str = "skip"
+    seed: int = 0
+    num_tools: int = 4
+    separators: tuple[str, str] = ("$", "$")
+    prompt: str | Path | None = None
+    one_call_per_turn: bool = False
+    negatives: float = 0.0
+
+    @cached_property
+    def opened(self) -> Source:
+        return open_source(self.source, self.from_config)
+
+    @cached_property
+    def job(self) -> Job:
+        prompt = read_prompt(Path(self.prompt)) if self.prompt else Prompt()
+        options = Options(
+            self.seed,
+            self.num_tools,
+            self.separators,
+            prompt,
+            self.one_call_per_turn,
+            self.negatives,
+        )
+        catalog = catalog_for(self.opened, self.catalog)
+        return Job((self.name,), options, catalog, on_error=self.on_error, as_arrow=True)
+
+    def create_config_id(self, config_kwargs: Object, custom_features: Any = None) -> str:
+        """The cache's key. datasets' own ignores the content of files, and our code."""
+        catalog = self.catalog or self.opened.catalog
+        key = [
+            _code_hash(),
+            [(part.name, part.split, part.sha256()) for part in self.opened.parts],
+            sha256_of(catalog_path(catalog)) if catalog else None,
+            self.job.options.to_json(),
+            self.on_error,
+        ]
+        return f"{self.name}-{digest(key).hex()[:32]}"
+
+
+class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
+    BUILDER_CONFIG_CLASS = DroidCallConfig
+    BUILDER_CONFIGS = [DroidCallConfig(name=name) for name in configs.CONFIGS]  # noqa: RUF012
+    DEFAULT_CONFIG_NAME = configs.DEFAULT
+
+    jobs = 1
+    _counts: Object | None = None
+
+    def _info(self) -> Any:
+        if self.config.name == "chat" and not hasattr(datasets, "Json"):
+            raise DroidCallError(
+                f"`chat` needs the Json feature, which datasets {datasets.__version__} lacks. "
+                "Run `pip install -U datasets`, or write JSONL with `droidcall export`."
+            )
+        features = datasets.Features.from_arrow_schema(schema_of(self.config.name))
+        return datasets.DatasetInfo(features=features)
+
+    def _split_generators(self, dl_manager: Any) -> list[Any]:
+        """Convert once: only the rows can tell which splits there are, and what is set aside."""
+        is_streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
+        folder = None if is_streaming else Path(self._output_dir)
+        self._counts = self._survey(folder)
+        if folder:
+            write_json(folder / "counts.json", self._counts)
+        self.report()
+        return [
+            datasets.SplitGenerator(
+                name=split, gen_kwargs={"split": split, "spool": folder and str(folder / split)}
+            )
+            for split in SPLITS
+            if split in self._counts["output_rows"]
+        ]
+
+    def _survey(self, folder: Path | None) -> Object:
+        """Count the rows. With a folder, also keep them there for `_generate_tables`."""
+        source, job, name = self.config.opened, self.config.job, self.config.name
+        tally, first_reject = Tally(), None
+        with ExitStack() as stack:
+            spools: dict[str, Any] = {}
+            rejected = (
+                stack.enter_context((folder / "rejected.jsonl").open("wb")) if folder else None
+            )
+            for batch in convert(source, job, tally, self.jobs):
+                first_reject = first_reject or next(iter(batch.rejects), None)
+                if folder is None or rejected is None:
+                    continue
+                rejected.writelines(json_line(vars(reject)) for reject in batch.rejects)
+                for (_, split), output in batch.outputs.items():
+                    if split not in spools:
+                        sink = stack.enter_context(pa.OSFile(str(folder / split), "wb"))
+                        spools[split] = stack.enter_context(
+                            pa.ipc.new_stream(sink, schema_of(name))
+                        )
+                    spools[split].write_batch(output.rows)
+        require_rows(source, job, tally, first_reject)
+        return {
+            **tally.counts(name),
+            "warnings": dict(sorted(tally.warnings.items())),
+            "first_set_aside": first_reject and str(first_reject),
+        }
+
+    def _generate_tables(self, split: str, spool: str | None) -> Iterator[tuple[Any, Any]]:
+        batches = self._spooled(spool) if spool else self._converted(split)
+        key = getattr(datasets.builder, "Key", None)  # datasets 4.4 and later ask for these
+        for number, batch in enumerate(batches):
+            yield key(0, number) if key else number, pa.Table.from_batches([batch])
+
+    def _spooled(self, spool: str) -> Iterator[Any]:
+        with pa.OSFile(spool) as file:
+            yield from pa.ipc.open_stream(file)
+        Path(spool).unlink()
+
+    def _converted(self, split: str) -> Iterator[Any]:
+        job = Job(**{**vars(self.config.job), "splits": (split,)})
+        for chunk in self.config.opened.chunks():
+            yield from (output.rows for output in convert_chunk(chunk, job).outputs.values())
+
+    @property
+    def counts(self) -> Object:
+        """Rows read, written and set aside, once the data set is prepared or streaming."""
+        return self._counts or dict(loads((Path(self.cache_dir) / "counts.json").read_bytes()))
+
+    def report(self) -> None:
+        counts = self.counts
+        line = describe_counts(self.config.name, counts)
+        if counts["warnings"]:
+            line += f"; rows with warnings: {describe_each(counts['warnings'])}"
+        say(line)
+        is_altered = self.config.on_error == "keep" or "float-drift" in counts["warnings"]
+        if counts["rows_set_aside"]:
+            first = f"The first: {counts['first_set_aside']} `droidcall validate` lists the errors."
+            warnings.warn(f"{line}. {first}", RowsWarning, stacklevel=4)
+        elif counts["warnings"] and is_altered:
+            warnings.warn(line, RowsWarning, stacklevel=4)
+
+    def _as_dataset(self, *arguments: Any, **keywords: Any) -> Any:
+        if self._counts is None:  # a cache hit
+            self._counts = self.counts
+            self.report()
+        return super()._as_dataset(*arguments, **keywords)
+
+
+def load(
+    config: str = configs.DEFAULT,
+    source: Any = "mobile-actions",
+    split: str | None = None,
+    streaming: bool = False,
+    on_error: str = "skip",
+    num_proc: int | None = None,
+    cache_dir: str | Path | None = None,
+    **options: Any,
+) -> Any:
+    """Convert `source` to `config`, and return what `load_dataset` would.
+
+    `source` is "mobile-actions", "droidcall", "sample", a file, a folder, a Hub id, or rows in
+    memory. `on_error` is "skip" (with a warning), "raise" or "keep". `options` are the other
+    fields of `DroidCallConfig`.
+    """
+    configs.config_named(config)
+    builder = DroidCallMobileActions(
+        cache_dir=cache_dir and str(cache_dir),
+        config_name=config,
+        source=open_source(source, options.pop("from_config", None)),
+        on_error=on_error,
+        **options,
+    )
+    builder.jobs = num_proc or 1
+    if streaming:
+        return builder.as_streaming_dataset(split=split)
+    builder.download_and_prepare()
+    return builder.as_dataset(split=split)
