@@ -80,15 +80,15 @@ class Action(NamedTuple):
 
 
 def describe(call: Call) -> Action:
-    """A function that we don't know is named as it is: "run get_weather"."""
+    """A function that we don't know is named as it is: "use the get_weather tool"."""
     do, did, *objects = _PHRASES.get(call.name) or ("", "")
     for pattern in objects:
         values = {name: _spoken(name, call.arguments.get(name)) for name in _fields(pattern)}
         if all(values.values()):
             target = pattern.format_map(values)
             return Action(f"{do} {target}", f"{did} {target}")
-    name = _spoken("", call.name) or "the tool"
-    return Action(f"run {name}", f"ran {name}")
+    tool = f"the {_spoken('', call.name) or 'requested'} tool"
+    return Action(f"use {tool}", f"used {tool}")
 
 
 @cache

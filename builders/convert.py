@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from droidcall.builders.batch import Batch, Job, convert_chunk
+from droidcall.builders.cluster import run_on_ray
 from droidcall.builders.tally import Tally, describe_each
 from droidcall.builders.workers import run_locally
 from droidcall.conversation.errors import DataError, DroidCallError
@@ -12,6 +13,8 @@ from droidcall.conversation.progress import progress, say
 from droidcall.sources.chunks import Rows
 from droidcall.sources.source import Source
 
+ENGINES = {"local": run_locally, "ray": run_on_ray}
+
 
 def convert(
     source: Source, job: Job, tally: Tally, jobs: int = 1, engine: str = "local"
@@ -19,7 +22,9 @@ def convert(
     """The batches in the source's order. Each is added to `tally` as it passes."""
     if jobs < 1:
         raise DroidCallError(f"jobs is {jobs}. Give 1 or more.")
-    batches = run_locally(source.chunks(), job, jobs)
+    if engine not in ENGINES:
+        raise DroidCallError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
+    batches = ENGINES[engine](source.chunks(), job, jobs)
     rows = 0
     with progress(f"Converting {source.name}") as bar:
         for batch in batches:

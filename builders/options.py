@@ -52,4 +52,5 @@ class Options:
 class Context:
     options: Options = field(default_factory=Options)
     catalog: Catalog = field(default_factory=Catalog)
+    tools_are_chosen: bool = False  # so they are neither filled up nor shuffled again
     warnings: list[Problem] = field(default_factory=list)  # a builder adds to these

@@ -20,7 +20,8 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     system = system if wording.system is None else wording.system
     system = prompts.fill(system, start=start, end=end)
     calls = _calls(conversation, context)
-    functions = listing.write_listing(offered_tools(conversation, context), syntax, not short)
+    tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
+    functions = listing.write_listing(tools, syntax, not short)
     user = prompts.fill(
         wording.user, functions=functions, query=conversation.request, start=start, end=end
     )
@@ -67,7 +68,7 @@ def _calls(conversation: Conversation, context: Context) -> list[Call]:
     for turn in with_calls:
         first = len(calls)
         new_ids = {call.id: first + position for position, call in enumerate(turn.calls)}
-        returning = set()
+        returning: set[Any] = set()
         for position, call in enumerate(turn.calls):
             arguments = call.arguments
             if references.numbered(turn.calls):

@@ -2,13 +2,13 @@
 
 BEFORE_FIRST_CALL = (
     "To handle this request, I need to {do}.",
-    "I have a tool for this. I will {do}.",
+    "I can take care of this. I will {do}.",
     "The request calls for an action, so I will {do}.",
     "Going by what the user wrote, I should {do}.",
     "My next step is to {do}.",
     "I have what I need in order to {do}.",
-    "This needs a tool call. I have to {do}.",
-    "One of the listed tools lets me {do}, so I will use it.",
+    "A reply alone is not enough. I have to {do}.",
+    "The way to do this is to {do}.",
     "Let me {do}, as the request requires.",
     "The right move here is to {do}.",
     "I will start on this request now and {do}.",

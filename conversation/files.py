@@ -74,6 +74,10 @@ def _receipt(path: Path) -> Path:
     return cache / "droidcall" / "written" / name
 
 
+def rejected_path(out: Path) -> Path:
+    return out.with_name(f"{out.stem}.rejected.jsonl")
+
+
 def sha256_of(path: Path) -> str:
     hasher = hashlib.sha256()
     with path.open("rb") as file:

@@ -4,6 +4,7 @@ The file is read, never run.
 """
 
 import ast
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from droidcall.sources.tools import MATCH_TYPES
 
 _VARIADIC = (griffe.ParameterKind.var_positional, griffe.ParameterKind.var_keyword)
 _UNKNOWN = object()
+_MARK = re.compile(rf"Annotated\[.*, '?({'|'.join(MATCH_TYPES)})'?\]$")
 
 
 @dataclass
@@ -94,7 +96,7 @@ def _entry(function: griffe.Function, names: _Names, faults: list[str]) -> Objec
     sections: dict[str, list[Any]] = {}
     if function.docstring:
         options = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
-        for section in function.docstring.parse("google", **options):  # type: ignore[arg-type]
+        for section in function.docstring.parse("google", **options):
             is_example = section.kind.value == "admonition" and section.title == "Example"
             kind = "example" if is_example else section.kind.value
             value = section.value
@@ -138,9 +140,8 @@ def _argument(parameter: griffe.Parameter, about: Any, names: _Names, faults: li
             faults.append(f"the default of `{parameter.name}` is left out. Write it as a literal.")
         else:
             argument["default"] = default
-    for match_type in MATCH_TYPES:
-        if "Annotated[" in str(annotation) and str(annotation).endswith(f", '{match_type}']"):
-            argument["match_type"] = match_type
+    if marked := _MARK.search(str(annotation)):
+        argument["match_type"] = marked[1]
     return argument
 
 

@@ -86,7 +86,7 @@ def _downloading(repo: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not is_hub_error(error):
+        if not (is_hub_error(error) or type(error) is RuntimeError):  # as Xet raises them
             raise
         raise DroidCallError(
             f"Could not get {repo} from the Hugging Face Hub: {first_line(error)}\n"

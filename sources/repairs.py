@@ -86,15 +86,22 @@ def _repair_type(declared: Any, repairs: set[str]) -> Object:
 
 def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
     declared = tool.properties if tool else {}
-    repaired = {}
-    for name, value in call.arguments.items():
-        if value is None and not (name in declared and is_nullable(declared[name])):
+    if None in call.arguments.values():
+        kept = {
+            name: value
+            for name, value in call.arguments.items()
+            if value is not None or (name in declared and is_nullable(declared[name]))
+        }
+        if len(kept) < len(call.arguments):
             repairs.add("null-arguments")
-        elif type(value) is str and not (tool and name in tool.time_rules):
-            repaired[name] = value
-        else:
-            repaired[name] = _repair_value(value, declared.get(name, {}), repairs)
-    call.arguments = repaired
+        call.arguments = kept
+    times = tool.time_rules if tool else {}
+    call.arguments = {
+        name: value
+        if type(value) is str and name not in times
+        else _repair_value(value, declared.get(name), repairs)
+        for name, value in call.arguments.items()
+    }
 
 
 def _repair_value(value: Any, schema: Any, repairs: set[str]) -> Any:

@@ -12,7 +12,7 @@ def check_references(conversation: Conversation, calls: list[Call]) -> list[Prob
     if not references.numbered(calls):
         return []
     problems = []
-    returning = set()
+    returning: set[object] = set()
     for position, call in enumerate(calls):
         for target in references.whole_references(call.arguments):
             if code := _fault(target, position, ids):

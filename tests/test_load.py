@@ -1,0 +1,132 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from datasets import load_dataset
+from helpers import ROOT, call, chat, droid, function, numbered_rows, write
+
+import droidcall_mobile_actions
+from droidcall.builders.configs import CONFIGS
+from droidcall.conversation.errors import DataError, DroidCallError
+from droidcall.publishing.build import build
+from droidcall_mobile_actions import RowsWarning, load
+
+ROWS = [droid(call("dial", number="1")), droid(call("dial")), {"nothing": 1}]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("built") / "out"
+    build(["sample"], out)
+    return str(out)
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_load_streaming_and_the_folder_give_equal_rows(folder, config):
+    loaded, streamed = load(config, "sample"), load(config, "sample", streaming=True)
+    assert list(loaded) == list(streamed) == ["train", "test"]
+    for split, rows in load_dataset(folder, config).items():
+        assert list(loaded[split]) == list(streamed[split]) == list(rows)
+        assert loaded[split].features == rows.features
+
+
+def test_the_cache_follows_content_options_and_code(monkeypatch):
+    def first(**options):
+        return load("code", "rows.jsonl", split="train", **options)
+
+    write("rows.jsonl", [droid(call("dial", number="1"))])
+    before, stamp = first(), os.stat("rows.jsonl").st_mtime_ns
+    write("rows.jsonl", [droid(call("dial", number="2"))])
+    os.utime("rows.jsonl", ns=(stamp, stamp))
+    assert [
+        d[0]["messages"][2]["content"] for d in (before, first(), first(separators=("<", ">")))
+    ] == [
+        '$result0 = dial(number="1")$',
+        '$result0 = dial(number="2")$',
+        '<result0 = dial(number="2")>',
+    ]
+    cached = first().cache_files
+    assert first().cache_files == cached
+    monkeypatch.setattr(droidcall_mobile_actions, "_code_hash", lambda: "another release")
+    assert first().cache_files != cached
+
+
+def test_counts_are_reported_cold_cached_and_streaming():
+    write("rows.jsonl", ROWS)
+    for streaming in (False, False, True):
+        with pytest.warns(RowsWarning, match="3 read, 1 written, 2 set aside") as caught:
+            rows = load("cleaned", "rows.jsonl", split="train", streaming=streaming)
+        assert (len(list(rows)), len([w for w in caught if w.category is RowsWarning])) == (1, 1)
+
+
+def test_on_error():
+    with pytest.raises(DataError, match="row 1: missing-argument"):
+        load("cleaned", ROWS, on_error="raise")
+    with pytest.warns(RowsWarning, match="2 written, 1 set aside.*missing-argument 1"):
+        assert len(load("cleaned", ROWS, split="train", on_error="keep")) == 2
+    with pytest.raises(DroidCallError, match="no good row"):
+        load("cleaned", ROWS[1:])
+    with pytest.raises(DroidCallError, match='Use "skip"'):
+        load("cleaned", ROWS, on_error="ignore")
+
+
+def test_floats_that_would_read_back_changed_are_counted():
+    rows = [chat({"a": number}, function(a={})) for number in (0.5, 0.3, 1e-12)]
+    with pytest.warns(RowsWarning, match="float-drift") as caught:
+        found = load("chat", rows, split="train")
+    changed = sum(
+        row["messages"] != given["messages"] for row, given in zip(found, rows, strict=True)
+    )
+    assert f"float-drift {changed}" in str(caught[0].message)
+
+
+def test_num_proc_gives_the_same_rows():
+    write("rows.jsonl", numbered_rows(5000))
+    one, two = (
+        load(source="rows.jsonl", num_proc=n, cache_dir=f"cache{n}")["train"] for n in (1, 2)
+    )
+    assert one.to_list() == two.to_list()
+
+
+OLD = """
+import json, sys, datasets
+configs = [name for name in sys.argv[2:] if name != "chat"]
+rows = {name: list(datasets.load_dataset(sys.argv[1], name)["test"]) for name in configs}
+print(json.dumps([datasets.__version__, rows]))
+"""
+SCRIPT = """
+import json, sys, datasets
+options = dict(source="sample", split="test", trust_remote_code=True)
+rows = list(datasets.load_dataset(sys.argv[1], "code_short", **options))
+assert rows == list(datasets.load_dataset(sys.argv[1], "code_short", streaming=True, **options))
+ran = any(name.startswith("datasets_modules.datasets.") for name in sys.modules)
+print(json.dumps([ran, rows]))
+"""
+
+
+def old_python(version, *words):
+    """.ci/run makes these environments."""
+    python = os.environ.get(f"PYTHON_WITH_DATASETS_{version.replace('.', '_')}")
+    if not python:
+        pytest.skip(f"no environment with datasets {version} is named")
+    environment = {**os.environ, "HF_HOME": str(Path("hf").resolve()), "HF_DATASETS_CACHE": "old"}
+    done = subprocess.run([python, "-c", *words], capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("version", ["3.6", "4.3"])
+def test_the_folder_loads_on_older_datasets(folder, version):
+    found, rows = old_python(version, OLD, folder, *CONFIGS)
+    assert found.startswith(version)
+    assert rows == {
+        name: list(load_dataset(folder, name)["test"]) for name in CONFIGS if name != "chat"
+    }
+
+
+def test_the_script_runs_on_datasets_3_6(folder):
+    really_ran, rows = old_python("3.6", SCRIPT, str(ROOT / "droidcall_mobile_actions.py"))
+    assert really_ran
+    assert rows == list(load_dataset(folder, "code_short")["test"])

@@ -1,0 +1,95 @@
+import json
+import time
+from datetime import datetime
+
+import pytest
+from helpers import built, calls_of, chat, conversation_of, function
+
+from droidcall.conversation.typenames import schema_of, type_name
+
+WHEN = {"type": "STRING", "description": "In the format YYYY-MM-DDTHH:MM:SS."}
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata", "America/Los_Angeles"])
+@pytest.mark.parametrize(
+    "name", ["rows_damaged.parquet", "rows_damaged_to_json.jsonl", "rows_damaged_str.jsonl"]
+)
+def test_damaged_files_clean_to_the_same_values(shared, monkeypatch, name, zone):
+    def cleaned(file):
+        rows = built(shared / "mobile_actions" / file, "cleaned")
+        return [
+            (json.loads(row["messages"]), json.loads(row["tools"]), row["split"]) for row in rows
+        ]
+
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        found = cleaned(name)
+    time.tzset()
+    assert found == cleaned("rows.jsonl")
+    assert len(found) == 12
+
+
+@pytest.mark.parametrize(
+    "damaged", [1749218400000, 1749218400, "2025-06-06 14:00:00", datetime(2025, 6, 6, 14)]
+)
+def test_a_time_is_restored(damaged):
+    assert calls_of(chat({"at": damaged}, function(at=WHEN))) == [
+        ("f", {"at": "2025-06-06T14:00:00"})
+    ]
+
+
+def test_what_only_looks_like_a_time_stays():
+    given = {"subject": "2025-06-06 14:00:00", "count": 1749218400000}
+    tool = function(subject={"type": "string"}, count={**WHEN, "type": "integer"})
+    assert calls_of(chat(given, tool)) == [("f", given)]
+
+
+def test_only_nulls_that_are_not_nullable_go():
+    tool = function(
+        **{key: {} for key in "abcde"}, text={"type": "string"}, maybe={"type": ["string", "null"]}
+    )
+    empty = {"a": 0, "b": False, "c": "", "d": [], "e": {}, "maybe": None}
+    assert calls_of(chat({**empty, "text": None, "other": None}, tool)) == [("f", empty)]
+
+
+def test_a_nested_null_goes_only_where_the_row_is_padded():
+    tool = function(info={"type": "object"})
+    assert calls_of(chat({"info": {"a": None}}, tool)) == [("f", {"info": {"a": None}})]
+    assert calls_of(chat({"info": {"a": None}, "pad": None}, tool)) == [("f", {"info": {}})]
+
+
+@pytest.mark.parametrize(
+    ("name", "schema"),
+    [
+        ("str, optional", {"type": "string"}),
+        ("set", {"type": "array"}),
+        ("Callable[[float], float]", {}),
+        ("int | None", {"type": ["integer", "null"]}),
+        ("Literal['a', 'b']", {"type": "string", "enum": ["a", "b"]}),
+        ("List[Union[int, float]]", {"type": "array", "items": {"type": ["integer", "number"]}}),
+        (
+            "List[Tuple[float, float]]",
+            {"type": "array", "items": {"type": "array", "items": {"type": "number"}}},
+        ),
+        ("Optional[Dict[str, Any]]", {"type": ["object", "null"]}),
+        ("__import__('os')", {}),
+    ],
+)
+def test_type_names(name, schema):
+    assert schema_of(name) == schema
+    assert schema_of(type_name(schema)) == schema
+
+
+def test_an_xlam_parameter_is_required_without_optional_or_default():
+    parameters = {
+        "type": {"type": "str"},
+        "b": {"type": "str, optional"},
+        "c": {"type": "int", "default": 1},
+    }
+    row = {
+        "query": "Q",
+        "answers": "[]",
+        "tools": json.dumps([{"name": "f", "parameters": parameters}]),
+    }
+    assert conversation_of(row).tools[0].required == ["type"]
