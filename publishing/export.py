@@ -12,7 +12,14 @@ from droidcall.builders.convert import convert, require_rows
 from droidcall.builders.options import Options
 from droidcall.builders.tally import Tally
 from droidcall.conversation.errors import DroidCallError
-from droidcall.conversation.files import check_output, json_line, output_file, read_text, write_json
+from droidcall.conversation.files import (
+    check_output,
+    json_line,
+    output_file,
+    read_text,
+    rejected_path,
+    write_json,
+)
 from droidcall.conversation.jsontext import try_loads
 from droidcall.conversation.progress import say
 from droidcall.sources.catalog import catalog_for
@@ -31,10 +38,6 @@ class Exported:
 class _NoTrainRows(Exception):
     def __init__(self, splits: list[str]) -> None:
         self.splits = splits
-
-
-def rejected_path(out: Path) -> Path:
-    return out.with_name(f"{out.stem}.rejected.jsonl")
 
 
 def export(
