@@ -1,0 +1,1 @@
+"""What is in the data, what is doubtful in it, and what a model would see of it."""

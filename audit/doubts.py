@@ -1,0 +1,69 @@
+"""Labels that break no schema and still look wrong."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from droidcall.conversation import references
+from droidcall.conversation.model import Call, Conversation, Tool
+from droidcall.conversation.problems import Problem, clip
+from droidcall.conversation.times import parse_time
+from droidcall.conversation.typenames import items_of
+
+DOUBTS = {
+    "weekday-mismatch": "The request names a weekday, and the labelled date falls on another.",
+    "not-an-address": "A parameter that asks for an email address holds something else.",
+    "empty-value": "A required argument is empty.",
+}
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAY = re.compile("|".join(_DAYS))
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+_ASKS_FOR_ADDRESS = re.compile(r"^(\S+ ){0,4}e-?mail address", re.IGNORECASE)
+
+
+def find_doubts(conversation: Conversation) -> Iterator[Problem]:
+    yield from _weekday(conversation)
+    for call in conversation.calls:
+        if tool := conversation.tool(call.name):
+            yield from _values(call, tool)
+
+
+def _weekday(conversation: Conversation) -> Iterator[Problem]:
+    named = Counter(_DAY.findall(conversation.request.lower()))
+    if not named:
+        return
+    texts = [text for call in conversation.calls for text in references.strings_in(call.arguments)]
+    dates = [when for text in texts if (when := parse_time(text))]
+    if not dates or any(_DAYS[when.weekday()] in named for when in dates):
+        return
+    # A weekday that the request dictates into a subject or a body says nothing of the date.
+    if unexplained := named - Counter(_DAY.findall(" ".join(texts).lower())):
+        said, labelled = next(iter(unexplained)).title(), _DAYS[dates[0].weekday()].title()
+        message = f"The request says {said}, but {dates[0]:%Y-%m-%d} is a {labelled}. Mend one."
+        yield Problem("weekday-mismatch", message)
+
+
+def _values(call: Call, tool: Tool) -> Iterator[Problem]:
+    for name, value in call.arguments.items():
+        place = f"{call.name}({name})"
+        is_empty = not value.strip() if isinstance(value, str) else value in ([], {})
+        if is_empty and name in tool.required:
+            yield Problem("empty-value", f"{place} is required, and empty. Fill it in.")
+        elif name in _address_parameters(tool):
+            for text in references.strings_in(value):
+                if text and not _ADDRESS.search(text) and references.target(text) is None:
+                    message = f"{place}: {clip(text)} is no email address. Write one."
+                    yield Problem("not-an-address", message)
+
+
+@lru_cache(maxsize=4096)
+def _address_parameters(tool: Tool) -> set[str]:
+    is_mail = "mail" in tool.name.lower()
+    return {
+        name
+        for name, schema in tool.properties.items()
+        if "email" in (schema.get("format"), items_of(schema).get("format"), name.lower())
+        or (is_mail and name.lower() in ("to", "cc", "bcc"))
+        or (_ASKS_FOR_ADDRESS.search(text := str(schema.get("description"))) and " or " not in text)
+    }

@@ -1,0 +1,80 @@
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from helpers import SMOL, built, chat, function, several_turns, write
+
+from droidcall.audit.rendering import load_tokenizer
+from droidcall.audit.templates import check
+
+TEMPLATES = Path(find_spec("trl").origin).parent / "chat_templates"
+ROW = chat({"city": "Oslo"}, function("weather", city={"type": "string"}))
+
+
+def codes(rows, template, **options):
+    tokenizer = load_tokenizer(SMOL, template and TEMPLATES / f"{template}.jinja")
+    return sorted({each["code"] for each in check(rows, tokenizer, **options)["problems"]})
+
+
+@pytest.mark.parametrize(
+    "template", ["qwen2_5", "qwen3", "qwen3_5_think", "qwen3_5_nothink", "llama3_1"]
+)
+@pytest.mark.parametrize(
+    "source", ["sample", "mobile_actions/rows.jsonl", "droidcall/DroidCall_test.jsonl"]
+)
+def test_chat_renders_without_a_finding(request, template, source):
+    path = source if source == "sample" else request.getfixturevalue("shared") / source
+    rows = built(path, "chat", one_call_per_turn=template == "llama3_1")
+    assert codes(rows + built([several_turns()], "chat"), template) == []
+
+
+def test_the_lost_date_and_the_damage_are_found(shared, run):
+    words = ["--tokenizer", SMOL, "--chat-template", TEMPLATES / "qwen3.jinja", "--json"]
+    problems = run("check", shared / "mobile_actions/rows.jsonl", *words, status=1).json()[
+        "problems"
+    ]
+    assert [(each["row"], each["code"]) for each in problems] == [
+        (row, "lost-text") for row in range(12)
+    ]
+    assert "2025-06-04T15:29:23" in problems[0]["message"]
+    assert "Rename the role to `system`" in problems[0]["message"]
+    for name in ("rows_damaged_str.jsonl", "rows_damaged.parquet"):
+        assert {"leaked-none", "mangled-time"} <= set(
+            codes(shared / "mobile_actions" / name, "qwen2_5")
+        )
+
+
+def test_each_finding():
+    assert codes([ROW], None) == ["template-error"]  # SmolLM2 knows no tool calls
+    assert codes(built([ROW], "openai"), "llama3_1") == ["double-encoded"]
+    assert codes(built("sample", "chat"), "llama3_1") == ["template-error"]
+    assert codes(built([ROW], "rectified"), "qwen2_5") == ["lost-text"]
+    assert codes(built([ROW], "sharegpt"), "qwen2_5") == ["not-renderable"]
+    assert codes([ROW], "qwen2_5", max_length=20) == ["too-long"]
+    assert codes([{"text": "call:f{body:None,a:1}"}], None) == ["leaked-none"]
+    assert codes([chat({"city": "None"}, ROW["tools"][0], "None of it, null")], "qwen2_5") == []
+
+
+def test_a_template_that_ignores_tools():
+    Path("plain.jinja").write_text("{% for m in messages %}{{ m.content }}\n{% endfor %}")
+    problems = check([ROW], load_tokenizer(SMOL, "plain.jinja"))["problems"]
+    assert [each["code"] for each in problems] == ["lost-call", "lost-tool"]
+
+
+def test_a_doubled_bos_and_lengths():
+    tokenizer = load_tokenizer("FacebookAI/roberta-large")  # it adds a BOS, as Gemma's does
+    report = check([{"prompt": "<s>a", "completion": " b"}, {"text": "a"}], tokenizer)
+    assert [(each["row"], each["code"]) for each in report["problems"]] == [(0, "double-bos")]
+    assert (report["tokens"]["min"], report["tokens"]["max"]) == (3, 5)
+
+
+def test_check_needs_no_torch():
+    write("rows.jsonl", built([ROW], "code"))
+    code = "import sys; sys.modules['torch'] = None\n"
+    code += "from droidcall.cli.main import main; sys.exit(main())"
+    out = subprocess.check_output(
+        [sys.executable, "-c", code, "check", "rows.jsonl", "--tokenizer", SMOL], text=True
+    )
+    assert "No findings." in out
