@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from droidcall.conversation import references
@@ -15,13 +15,14 @@ from droidcall.conversation.jsontext import Object, dumps, is_too_deep
 from droidcall.conversation.model import Call
 from droidcall.conversation.problems import clip
 
-Parameters = Mapping[str, Sequence[str]]  # each function's parameter names, in order
+Parameters = Mapping[str, Mapping[str, Object]]  # each function's parameters and schemas
 
 _RESULT = re.compile(r"result(0|[1-9][0-9]{0,2})")
 _JSON_CONSTANTS = {"true": True, "false": False, "null": None}
 _CALL_START = re.compile(
     r"(?<![\w.])(?P<variable>[^\W\d]\w*[ \t]*=[ \t]*)?(?P<name>[^\W\d][\w.]*)\("
 )
+_KEYWORDS = re.compile(r"\s*(?:\)|\w+\s*=|\*\*)")
 _STRING_OR_BRACKET = re.compile(
     r'''""".*?"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[()]''', re.DOTALL
 )
@@ -76,20 +77,45 @@ def parse_calls(text: str, parameters: Parameters | None = None) -> list[Call]:
         raise RowError("malformed-row", message) from None
 
 
-def find_calls(text: str, parameters: Parameters | None = None) -> list[Call]:
+def find_calls(text: str, parameters: Parameters) -> list[Call]:
     """Read the calls amid prose, code fences and separators. A broken call raises."""
-    found = []
+    spans = list(call_spans(text, parameters))
+    # Beside real statements, a function that the prose names is not one more call.
+    if any(is_statement(text, start) for start, _ in spans):
+        ends = [-1, *(end for _, end in spans)]
+        spans = [
+            (start, end)
+            for (start, end), last in zip(spans, ends, strict=False)
+            if is_statement(text, start) or (last >= 0 and not text[last:start].strip(" ,;"))
+        ]
+    return parse_calls("\n".join(text[start:end] for start, end in spans), parameters)
+
+
+def is_statement(text: str, position: int) -> bool:
+    """Whether the call at `position` is assigned, or starts its line."""
+    call = _CALL_START.match(text, position)
+    return bool(call and call["variable"]) or _starts_line(text, position)
+
+
+def _starts_line(text: str, position: int) -> bool:
+    return not _line_before(text, position).strip(" \t$`[")
+
+
+def _line_before(text: str, position: int) -> str:
+    return text[max(position - 200, 0) : position].rpartition("\n")[2]
+
+
+def call_spans(text: str, parameters: Parameters) -> Iterator[tuple[int, int]]:
+    """Where the text holds something that is meant as a call."""
     position = 0
     while start := _CALL_START.search(text, position):
         position = start.end()
-        line = text[text.rfind("\n", 0, start.start()) + 1 : start.start()]
-        is_meant = start["variable"] or start["name"] in (parameters or {})
-        if line.lstrip().startswith(("#", "def ")) or not (is_meant or not line.strip(" \t$`[")):
+        if _line_before(text, start.start()).lstrip().startswith(("# ", "def ")):
             continue
-        position = _closing(text, start.end() - 1)
-        if is_meant or re.match(r"\)|\s*\w+\s*=|\*\*", text[start.end() : position]):
-            found.append(text[start.start() : position])
-    return parse_calls("\n".join(found), parameters)
+        is_meant = start["variable"] or start["name"] in parameters
+        if is_meant or (_starts_line(text, start.start()) and _KEYWORDS.match(text, position)):
+            position = _closing(text, position - 1)
+            yield start.start(), position
 
 
 def _closing(text: str, opening: int) -> int:
@@ -118,7 +144,9 @@ def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
     calls = []
     for number, (variable, node) in zip(numbers, parsed, strict=True):
         name = ast.unparse(node.func)
-        calls.append(Call(name, _arguments(node, parameters.get(name, ()), variables), number))
+        calls.append(
+            Call(name, _arguments(node, list(parameters.get(name, ())), variables), number)
+        )
         variables[variable] = number
     return calls
 

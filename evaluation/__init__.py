@@ -1,0 +1,1 @@
+"""Offer functions, ask a model, score its replies, and keep the results."""

@@ -1,0 +1,219 @@
+"""`droidcall evaluate`: ask a model each row of a split, and score what it calls."""
+
+import re
+from collections import Counter
+from dataclasses import asdict, replace
+from pathlib import Path
+from statistics import fmean
+
+from msgspec import structs
+
+from droidcall.builders.messages import as_function
+from droidcall.builders.options import Context
+from droidcall.builders.rows import Row, ValidRows, read_valid
+from droidcall.conversation.errors import DroidCallError, RowError
+from droidcall.conversation.files import write_jsonl
+from droidcall.conversation.jsontext import Object, digest
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.progress import progress, say
+from droidcall.evaluation import results
+from droidcall.evaluation.definitions import definitions
+from droidcall.evaluation.dialogue import Dialogue, first_request
+from droidcall.evaluation.offering import choose_examples, offer
+from droidcall.evaluation.scoring import score
+from droidcall.evaluation.task import Task
+from droidcall.inference.backend import Backend, Model, Reply
+from droidcall.inference.journal import open_journal
+from droidcall.inference.views import view_of
+from droidcall.sources.splits import SPLITS, split_named
+
+_REPLIES_VERSION = 1
+
+
+def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
+    """Run or resume an evaluation in a folder of its own under `out`, and return its result."""
+    config, options = task.prompting(model)
+    found = read_valid(task.source, task.catalog, task.from_config)
+    split, rows = _rows(found, task)
+    dialogues, unfit = _dialogues(found, rows, task, config, Context(options, found.catalog))
+    asked = [
+        [d.request and asdict(d.request), [c.to_json() for c in d.labelled]]
+        for d in dialogues.values()
+    ]
+    run = digest([model.identity(), asked, task.max_steps]).hex()[:12]
+    name = task.name or _task_name(found, split, config, task)
+    folder = Path(out) / f"{_slug(model.label)}--{_slug(found.source.name)}-{config}--{run}"
+
+    _converse(model, list(dialogues.values()), folder / "replies.jsonl")
+    known = found.catalog.given
+    predictions = [_prediction(number, each, known) for number, each in dialogues.items()]
+    write_jsonl(folder / "predictions.jsonl", predictions)
+    errors = [each.error for each in dialogues.values() if each.error]
+    if len(errors) == len(dialogues):
+        raise DroidCallError(f"All {len(errors):,} requests failed. The first: {errors[0]}")
+    if errors:
+        say(
+            f"warning: {len(errors):,} rows failed, and are not scored. Run this again. {errors[0]}"
+        )
+
+    scores = score(folder / "predictions.jsonl", task.metric, task.catalog, semantic=task.semantic)
+    result = {
+        "format_version": results.FORMAT_VERSION,
+        "run": f"{run}-{task.metric}-{scores.summary['semantic']}",
+        "model": model.label,
+        "task": name,
+        "config": config,
+        "split": split,
+        "options": options.to_json(),
+        **scores.summary,
+        "rows_set_aside": len(found.rejects) + unfit,
+        "endings": dict(Counter(each.ending for each in dialogues.values())),
+        "retrieval_recall": _recall(dialogues) if task.tools == "retrieved" else None,
+        "scores": {row["id"]: row["score"] for row in scores.rows},
+    }
+    results.save_run(folder, result, scores.rows)
+    return {**result, "folder": str(folder)}
+
+
+def _rows(found: ValidRows, task: Task) -> tuple[str, list[Row]]:
+    present = [split for split in SPLITS if found.of_split(split)]
+    split = split_named(task.split) if task.split else present[-1]
+    if split not in present:
+        raise DroidCallError(f"{found.source.name} has no {split} rows, only {', '.join(present)}.")
+    if split == "train" and not task.split:
+        say(f"warning: {found.source.name} has no held-out rows, so its train rows are used.")
+    return split, found.of_split(split)[: task.limit]
+
+
+def _dialogues(
+    found: ValidRows, rows: list[Row], task: Task, config: str, context: Context
+) -> tuple[dict[int, Dialogue], int]:
+    conversations = [_as_catalogued(row.conversation, found, task) for row in rows]
+    pool = _example_pool(found, task, config, context)
+    dialogues, unfit = {}, []
+    for row, whole, tools in zip(
+        rows, conversations, offer(conversations, task.tools, config, context), strict=True
+    ):
+        shown = structs.replace(whole, tools=tools)
+        examples = choose_examples(shown, pool, task.shots, context.options.seed) if pool else []
+        try:
+            request = first_request(
+                shown, examples, config, replace(context, tools_are_chosen=True)
+            )
+        except RowError as error:
+            unfit.append(f"row {row.number}: {error}")
+            continue
+        request = replace(request, max_tokens=task.max_tokens)
+        dialogues[row.number] = Dialogue(shown, request, config, task.max_steps)
+        dialogues[row.number].judged_by += [t for t in whole.tools if not shown.tool(t.name)]
+    if not dialogues:
+        raise DroidCallError(f"No row can be asked in {config}. The first, {unfit[0]}")
+    if unfit:
+        say(f"warning: {len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
+    return dialogues, len(unfit)
+
+
+def _as_catalogued(conversation: Conversation, found: ValidRows, task: Task) -> Conversation:
+    """With --catalog, its wording is shown for all functions, or style would betray the label's."""
+    if not task.catalog:
+        return conversation
+    tools = [found.catalog.given.get(tool.name, tool) for tool in conversation.tools]
+    alike = [
+        new if new.properties.keys() == old.properties.keys() else old
+        for new, old in zip(tools, conversation.tools, strict=True)
+    ]
+    return structs.replace(conversation, tools=alike)
+
+
+def _example_pool(
+    found: ValidRows, task: Task, config: str, context: Context
+) -> list[Conversation]:
+    if not task.shots:
+        return []
+    source = read_valid(task.examples, task.catalog) if task.examples else found
+    held_out = {row.conversation.request for row in found.of_split("test")}
+    pool = []
+    for _, conversation in source.of_split("train"):
+        if conversation.request not in held_out and _fits(conversation, config, context):
+            pool.append(_as_catalogued(conversation, found, task))
+    if len(pool) < task.shots:
+        raise DroidCallError(
+            f"{source.source.name} has {len(pool)} train rows for {task.shots} examples, and "
+            "held-out rows are never shown. Name a source with --examples."
+        )
+    return pool
+
+
+def _fits(conversation: Conversation, config: str, context: Context) -> bool:
+    try:
+        view_of(conversation, config, context)
+    except RowError:
+        return False
+    return True
+
+
+def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> None:
+    """Take all dialogues one step at a time. A saved reply is not asked for again."""
+    backend: Backend | None = None
+    header = {"format_version": _REPLIES_VERSION, **model.identity()}
+    with open_journal(path, header) as journal:
+        saved = {entry["request"]: Reply(**entry["reply"]) for entry in journal.entries}
+        while waiting := [(each, each.request) for each in dialogues if each.request]:
+            keys = [digest(asdict(request)).hex()[:32] for _, request in waiting]
+            new = {
+                key: request
+                for key, (_, request) in zip(keys, waiting, strict=True)
+                if key not in saved
+            }
+            if new:
+                backend, order = backend or model.open(), list(new)
+                with progress(f"Asking {model.label}", len(new)) as bar:
+                    for index, reply in backend.complete(list(new.values())):
+                        saved[order[index]] = reply
+                        if not reply.error:
+                            journal.append({"request": order[index], "reply": asdict(reply)})
+                        bar.update()
+            for key, (dialogue, _) in zip(keys, waiting, strict=True):
+                dialogue.advance(saved[key])
+
+
+def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
+    conversation = dialogue.conversation
+    row = {
+        "row": number,
+        "id": f"{conversation.identity()}.{number}",
+        "query": conversation.request,
+        "answers": [call.to_json() for call in dialogue.labelled],
+    }
+    if dialogue.error:
+        return {**row, "response": None, "error": dialogue.error}
+    row |= {"response": [call.to_json() for call in dialogue.calls], "replies": dialogue.replies}
+    row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}
+    # Whole definitions, so that `droidcall score` needs nothing but this file.
+    tools = definitions(dialogue.judged_by, catalog)
+    declared = [tools[tool.name] for tool in dialogue.judged_by]
+    return {
+        **row,
+        "tools": [as_function({**t.declaration(), "match_types": t.match_types}) for t in declared],
+    }
+
+
+def _recall(dialogues: dict[int, Dialogue]) -> float | None:
+    """The share of labelled functions that were offered."""
+    hits = [
+        each.conversation.tool(name) is not None
+        for each in dialogues.values()
+        for name in {call.name for call in each.labelled}
+    ]
+    return fmean(hits) if hits else None
+
+
+def _task_name(found: ValidRows, split: str, config: str, task: Task) -> str:
+    parts = [found.source.name.partition("@")[0], config]
+    parts += [split] * (split != "test") + [task.tools] * (task.tools != "row")
+    parts += [f"{task.shots}-shot"] * bool(task.shots) + [f"first {task.limit}"] * bool(task.limit)
+    return " ".join(parts)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^\w.+-]+", "-", text.rpartition("/")[2])[:60].strip(".-")

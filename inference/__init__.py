@@ -1,0 +1,1 @@
+"""One interface over servers and local models, and the prompts that training shares."""

@@ -1,0 +1,58 @@
+"""An OpenAI-compatible server on loopback that answers by a script."""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+NO_CHOICES = object()
+
+
+class ScriptedServer:
+    """`script(request)` gives the reply's text, its tool calls, an HTTP status, or NO_CHOICES."""
+
+    def __init__(self, script):
+        self.requests, self.keys = [], []
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self.server.owner, self.script = self, script
+        self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
+        self.words = ["--model", "scripted", "--base-url", self.url]
+        threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        owner = self.server.owner
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        owner.requests.append(request)
+        owner.keys.append(self.headers["Authorization"])
+        said, status = owner.script(request), 200
+        if isinstance(said, int):
+            status, answer = (
+                said,
+                {"error": {"message": f"Refused {self.headers['Authorization']}"}},
+            )
+        elif said is NO_CHOICES:
+            answer = {"choices": []}
+        else:
+            message = {
+                "role": "assistant",
+                "tool_calls" if isinstance(said, list) else "content": said,
+            }
+            choice = {"message": message} if "messages" in request else {"text": said}
+            answer = {"choices": [{"index": 0, **choice}], "usage": {"total_tokens": 100}}
+        data = json.dumps(answer).encode()
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", len(data))
+            self.send_header("retry-after-ms", "1")
+            self.end_headers()
+            self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
