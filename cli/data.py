@@ -27,6 +27,9 @@ def add_commands(commands: Any) -> None:
         "--split", action="append", metavar="NAME", help="train, validation or test (default: all)"
     )
     parser.add_argument("--license", metavar="ID", help="of your own files, such as cc-by-4.0")
+    parser.add_argument(
+        "--engine", choices=["local", "ray"], default="local", help="ray: Ray Data, at RAY_ADDRESS"
+    )
     _add_conversion(parser)
 
     summary = "write one split of one config as JSONL"
@@ -86,6 +89,7 @@ def _build(arguments: Namespace) -> None:
         license=arguments.license,
         strict=arguments.strict,
         jobs=arguments.jobs or default_jobs(),
+        engine=arguments.engine,
     )
     for name, counts in manifest["configs"].items():
         print(describe_counts(name, counts))

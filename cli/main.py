@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from droidcall.cli import data
+from droidcall.cli import data, evaluation, generation, inspection, publishing, training
 from droidcall.conversation.errors import DataError, DroidCallError
 
-_GROUPS = (data,)
+_GROUPS = (data, inspection, publishing, generation, training, evaluation)
 _EPILOG = """\
 example:
   droidcall build sample --out out

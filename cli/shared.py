@@ -126,6 +126,22 @@ def row_options(arguments: Namespace) -> "Options":
     return Options(**given_options(arguments))
 
 
+def add_chat_template(parser: Any) -> None:
+    parser.add_argument(
+        "--chat-template", metavar="FILE", help="a Jinja template in place of the tokenizer's own"
+    )
+
+
+def add_threshold(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=fraction,
+        default=0.75,
+        metavar="X",
+        help="requests are alike above this ROUGE-L (default: 0.75)",
+    )
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 

@@ -1,0 +1,1 @@
+"""LoRA fine-tuning through TRL and PEFT, and merging."""

@@ -1,0 +1,25 @@
+"""Training settings."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults suit a model under a billion parameters and some hundreds of rows or more."""
+
+    epochs: float = 3.0
+    max_steps: int | None = None  # in place of epochs
+    learning_rate: float = 5e-4
+    rank: int = 16
+    alpha: int = 32
+    batch_size: int = 4  # rows to a step on each device
+    max_length: int = 4096
+    validation: float = 0.05  # the share of train to hold out
+    save_steps: int | None = None  # by default, ten times a run
+
+
+PRESETS = {
+    "small": Settings(),
+    # The DroidCall paper's LoRA. Its code sets alpha to 32.
+    "paper": Settings(epochs=24, learning_rate=1.41e-5, rank=8, alpha=16),
+}
