@@ -58,7 +58,7 @@ def _problem(
 def _duplicates(rows: list[Row], threshold: float) -> Iterator[Object]:
     first: dict[str, Row] = {}
     for row in rows:
-        original = first.setdefault(row.conversation.identity(), row).number
+        original = first.setdefault(row.conversation.identity, row).number
         if original != row.number:
             message = f"It repeats row {original}. `droidcall dedupe` removes it."
             yield _problem(row.number, "duplicate", message, other_row=original)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from droidcall.builders import chat
@@ -20,6 +21,8 @@ from droidcall.sources.records import Record
 from droidcall.sources.shapes import unwrap_raw
 from droidcall.sources.splits import SPLITS, split_of_row
 from droidcall.validators.checks import check_conversation
+
+_GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,13 @@ class Batch:
 
 def convert_chunk(chunk: Chunk, job: Job) -> Batch:
     converter = _Converter(chunk, job)
-    for record in chunk.records():
-        converter.add(record)
+    records = chunk.records(keep_tools_encoded=True)
+    # Each stage takes a few rows before the next begins, which keeps its code in the CPU's cache.
+    while group := list(islice(records, _GROUP)):
+        read = [converter.read(record) for record in group]
+        problems = [check_conversation(c) if isinstance(c, Conversation) else [c] for c in read]
+        for record, each, found in zip(group, read, problems, strict=True):
+            converter.add(record, each if isinstance(each, Conversation) else None, found)
     return converter.finish()
 
 
@@ -88,13 +96,16 @@ class _Converter:
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
         self.kinds: Counter[tuple[str, bool, int, tuple[str, ...], frozenset[str]]] = Counter()
 
-    def add(self, record: Record) -> None:
-        conversation = None
+    def read(self, record: Record) -> Conversation | Problem:
         try:
-            conversation = read_record(record, self.chunk.split, self.job.catalog)
-            split, problems = conversation.split, check_conversation(conversation)
+            return read_record(record, self.chunk.split, self.job.catalog)
         except RowError as error:
-            split, problems = self._split_of(record), [Problem(error.code, error.message)]
+            return Problem(error.code, error.message)
+
+    def add(
+        self, record: Record, conversation: Conversation | None, problems: list[Problem]
+    ) -> None:
+        split = conversation.split if conversation else self._split_of(record)
         errors = [problem for problem in problems if problem.severity == "error"]
         if conversation:
             names = tuple([call.name for call in conversation.calls])
@@ -120,7 +131,7 @@ class _Converter:
     def _write(
         self, record: Record, conversation: Conversation | None, split: str, errors: list[Problem]
     ) -> None:
-        identity = conversation.identity() if conversation else digest(record.value)[:8].hex()
+        identity = conversation.identity if conversation else digest(record.value)[:8].hex()
         refused: dict[Problem, list[str]] = {}
         if "raw" in self.job.configs:
             try:

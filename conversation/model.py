@@ -65,7 +65,7 @@ class Turn(msgspec.Struct):
     reasoning: str = ""
 
 
-class Conversation(msgspec.Struct):
+class Conversation(msgspec.Struct, dict=True):
     system: str = ""
     tools: list[Tool] = msgspec.field(default_factory=list)
     turns: list[Turn] = msgspec.field(default_factory=list)
@@ -90,6 +90,7 @@ class Conversation(msgspec.Struct):
                 return tool
         return None
 
+    @cached_property
     def identity(self) -> str:
         """Names the row across configs and versions: a hash of what is asked, and one of the calls.
 
@@ -100,4 +101,4 @@ class Conversation(msgspec.Struct):
 
     def dice(self, seed: int, purpose: str) -> bytes:
         """32 random bytes that depend on the content and the seed, not on the row's position."""
-        return digest([seed, purpose, self.identity()])
+        return digest([seed, purpose, self.identity])

@@ -181,7 +181,7 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     conversation = dialogue.conversation
     row = {
         "row": number,
-        "id": f"{conversation.identity()}.{number}",
+        "id": f"{conversation.identity}.{number}",
         "query": conversation.request,
         "answers": [call.to_json() for call in dialogue.labelled],
     }

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from droidcall.conversation.errors import DroidCallError, RowError
-from droidcall.conversation.jsontext import loads
+from droidcall.conversation.errors import DroidCallError
 from droidcall.conversation.limits import MAX_ROW_BYTES
 from droidcall.sources import decoding
 from droidcall.sources.jsonstream import split_rows
-from droidcall.sources.records import Record, record_from_text, record_from_value, too_large
+from droidcall.sources.records import (
+    Record,
+    record_from_text,
+    record_from_value,
+    too_large,
+    usual_record,
+)
 
 CHUNK_BYTES = 2**20
 _ARROW_ROWS = 256
@@ -28,25 +33,27 @@ class ByteRange:
     first_line: int
     stamp: tuple[int, int]
 
-    def records(self) -> list[Record]:
+    def records(self, keep_tools_encoded: bool = False) -> Iterator[Record]:
+        """One at a time: a chunk's worth of live objects would keep the garbage collector busy."""
         with self.path.open("rb") as file:
             file.seek(self.start)
-            data = file.read(self.size)
+            lines = file.read(self.size).split(b"\n")
         if _stamp(self.path) != self.stamp:
             raise DroidCallError(f"{self.name} changed while it was read. Run this again.")
-        try:
-            return list(self._lines(data))
-        except RowError:
-            text = decoding.text_blocks([data], "utf-8", self.name, self.first_line)
-            return list(split_rows(text, self.name, self.first_line))
-
-    def _lines(self, data: bytes) -> Iterator[Record]:
-        """The quick way, for one object a line."""
-        for line, padded in enumerate(data.split(b"\n"), self.first_line):
-            if text := padded.strip():
-                if text[:1] != b"{" or len(text) > MAX_ROW_BYTES:
-                    raise RowError("invalid-json", "not one object a line")
-                yield Record(line, text, loads(text))
+        for line, padded in enumerate(lines, self.first_line):
+            if not (text := padded.strip()):
+                continue
+            if keep_tools_encoded and (usual := usual_record(line, text)):
+                yield usual
+                continue
+            record = record_from_text(self.name, line, text)
+            if type(record.value) is not dict:
+                # Not one object a line, so the rest is cut the slow way.
+                rest = b"\n".join(lines[line - self.first_line :])
+                blocks = decoding.text_blocks([rest], "utf-8", self.name, line)
+                yield from split_rows(blocks, self.name, line)
+                return
+            yield record
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,9 @@ class Rows:
     split: str
     rows: list[Record]
 
-    def records(self) -> list[Record]:
-        return [
-            row if row.error or row.value is not None else self._parsed(row) for row in self.rows
-        ]
+    def records(self, keep_tools_encoded: bool = False) -> Iterator[Record]:
+        for row in self.rows:
+            yield row if row.error or row.value is not None else self._parsed(row)
 
     def _parsed(self, row: Record) -> Record:
         record = record_from_text(self.name, row.line, row.data)

@@ -42,6 +42,29 @@ def record_from_text(name: str, line: int, data: bytes) -> Record:
         return Record(line, data, error=error)
 
 
+class _UsualRow(msgspec.Struct, forbid_unknown_fields=True):
+    messages: Any
+    tools: list[msgspec.Raw]
+    metadata: Any = None
+
+
+_decode_usual = msgspec.json.Decoder(_UsualRow).decode
+
+
+def usual_record(line: int, data: bytes) -> Record | None:
+    """A short cut for Mobile Actions and chat rows, or None for any other line.
+
+    Most of such a row is its tools. They stay JSON text, by which `read_tools` finds them cached.
+    """
+    if len(data) > MAX_ROW_BYTES or data.count(b"{") + data.count(b"[") > MAX_DEPTH:
+        return None
+    try:
+        data.decode()  # text that is skipped is not checked
+        return Record(line, data, msgspec.structs.asdict(_decode_usual(data)))
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+
+
 def record_from_value(name: str, line: int, value: Any) -> Record:
     """A record from what Arrow or the user's program holds, timestamps and arrays included."""
     timestamps: list[datetime] = []

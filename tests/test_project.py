@@ -1,0 +1,56 @@
+"""The layout and the docs."""
+
+import ast
+import re
+import shlex
+
+import pytest
+from helpers import ROOT
+
+from droidcall.audit import report, templates
+from droidcall.cli.main import make_parser
+from droidcall.evaluation.matched import MISTAKES
+from droidcall.generation.judging import REASONS
+
+ORDER = "conversation syntax sources validators builders droidcall_mobile_actions publishing audit"
+ORDER = f"{ORDER} inference generation training evaluation cli".split()
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", ORDER)
+def test_a_folder_imports_only_from_those_before_it(layer):
+    paths = list((ROOT / layer).rglob("*.py")) or [ROOT / f"{layer}.py"]
+    ours = [name for path in paths for name in imported(path) if name.startswith("droidcall")]
+    used = {name.removeprefix("droidcall.").partition(".")[0] for name in ours}
+    assert used <= set(ORDER[: ORDER.index(layer) + 1])
+
+
+@pytest.mark.parametrize(
+    ("page", "codes"),
+    [
+        ("audit", [*report.CODES, *templates.CODES]),
+        ("evaluation", MISTAKES),
+        ("generation", REASONS),
+    ],
+)
+def test_every_code_is_in_the_docs(page, codes):
+    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    assert [code for code in codes if f"| `{code}` |" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    for line in re.findall(r"^droidcall (.*)", text.replace("\\\n", ""), re.MULTILINE):
+        assert callable(make_parser().parse_args(shlex.split(line, comments=True)).run)
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+        assert (page.parent / link).exists(), link
