@@ -13,7 +13,7 @@ import hashlib
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -69,6 +69,10 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     prompt: str | Path | None = None
     one_call_per_turn: bool = False
     negatives: float = 0.0
+
+    def __deepcopy__(self, memo: object) -> "DroidCallConfig":
+        # datasets copies a config to set its fields, and the copy must not keep what was opened.
+        return replace(self)
 
     @cached_property
     def opened(self) -> Source:
@@ -174,7 +178,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         Path(spool).unlink()
 
     def _converted(self, split: str) -> Iterator[Any]:
-        job = Job(**{**vars(self.config.job), "splits": (split,)})
+        job = replace(self.config.job, splits=(split,))
         for chunk in self.config.opened.chunks():
             yield from (output.rows for output in convert_chunk(chunk, job).outputs.values())
 

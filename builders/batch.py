@@ -9,7 +9,7 @@ from droidcall.builders import chat
 from droidcall.builders.configs import CONFIGS, config_named
 from droidcall.builders.negatives import negative_for
 from droidcall.builders.options import Context, Options
-from droidcall.builders.tally import Tally
+from droidcall.builders.tally import Kind, Tally
 from droidcall.conversation.errors import DroidCallError, RowError
 from droidcall.conversation.jsontext import Object, digest
 from droidcall.conversation.model import Conversation
@@ -94,7 +94,7 @@ class _Converter:
         self.tally = self.batch.tally
         self.built = [name for name in job.configs if CONFIGS[name].build]
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
-        self.kinds: Counter[tuple[str, bool, int, tuple[str, ...], frozenset[str]]] = Counter()
+        self.kinds: Counter[Kind] = Counter()
 
     def read(self, record: Record) -> Conversation | Problem:
         try:
@@ -197,16 +197,8 @@ class _Converter:
                 from droidcall.builders.arrow import to_batch
 
                 output.rows = to_batch(name, output.rows)
-        for (split, is_valid, tools, names, repairs), rows in self.kinds.items():
-            seen = ["rows", f"rows with {len(names)} calls", *(f"calls of {n}" for n in names)]
-            for what in seen:
-                self.tally.seen[f"{split}: {what}"] += rows
-            if split in self.job.splits and is_valid:
-                self.tally.repairs.update(dict.fromkeys(repairs, rows))
-                self.tally.profile[split, "tools_per_row", str(tools)] += rows
-                self.tally.profile[split, "calls_per_row", str(len(names))] += rows
-                for name in names:
-                    self.tally.profile[split, "calls", name] += rows
+        for kind, rows in self.kinds.items():
+            self.tally.count(kind, rows, is_wanted=kind[0] in self.job.splits)
         return self.batch
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from droidcall.conversation.jsontext import Object
 from droidcall.sources.splits import SPLITS
 
+# A row's split, whether it is valid, its number of tools, the names of its calls, and its repairs.
+Kind = tuple[str, bool, int, tuple[str, ...], frozenset[str]]
+
 
 @dataclass
 class Tally:
@@ -26,6 +29,17 @@ class Tally:
         for name, value in vars(self).items():
             if isinstance(value, Counter):
                 value.update(getattr(other, name))
+
+    def count(self, kind: Kind, rows: int, is_wanted: bool) -> None:
+        split, is_valid, tools, names, repairs = kind
+        for what in ["rows", f"rows with {len(names)} calls", *(f"calls of {n}" for n in names)]:
+            self.seen[f"{split}: {what}"] += rows
+        if is_wanted and is_valid:
+            self.repairs.update(dict.fromkeys(repairs, rows))
+            self.profile[split, "tools_per_row", str(tools)] += rows
+            self.profile[split, "calls_per_row", str(len(names))] += rows
+            for name in names:
+                self.profile[split, "calls", name] += rows
 
     def counts(self, config: str) -> Object:
         """One config's account. `rows_read` is `rows_written` plus `rows_set_aside`."""

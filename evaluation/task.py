@@ -1,6 +1,6 @@
 """What a model is evaluated on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from droidcall.builders.configs import config_named
@@ -11,6 +11,7 @@ from droidcall.evaluation.offering import MODES
 from droidcall.evaluation.scoring import check_choices
 from droidcall.inference.backend import Model
 from droidcall.inference.recipe import read_recipe
+from droidcall.inference.views import ONE_REPLY, syntax_of
 
 DEFAULT_CONFIG = "code"  # it explains its syntax, and suits any template
 
@@ -46,5 +47,7 @@ class Task:
         if trained and self.config not in (None, trained):
             say(f"warning: {model.label} was trained on {trained}, and is asked in {self.config}.")
         options = Options.from_json(recipe["options"]) if "options" in recipe else Options()
-        chosen = Options(**{**vars(options), "negatives": 0.0, **self.options})
-        return self.config or trained or DEFAULT_CONFIG, chosen
+        config = self.config or trained or DEFAULT_CONFIG
+        if config == trained and self.tools == "row" and syntax_of(config) not in ONE_REPLY:
+            options = replace(options, num_tools=0)  # these rows had no distractors in training
+        return config, replace(options, **{"negatives": 0.0, **self.options})

@@ -23,8 +23,8 @@ class Journal:
             lines = [loads(line) for line in whole.split(b"\n") if line.strip()]
         except RowError as error:
             raise DroidCallError(f"{path} is damaged: {error} Or move it away.") from None
-        if lines:
-            check_format(lines[0], header["format_version"], path)
+        if not json_line(header).startswith(data):
+            check_format(next(iter(lines), None), header["format_version"], path)
         if len(whole) < len(data):
             os.truncate(path, len(whole))  # a line that a kill cut short
         self.entries: list[Object] = lines[1:]

@@ -8,6 +8,7 @@ from typing import Any
 from droidcall.builders.openai import wire_messages
 from droidcall.conversation.errors import DroidCallError, require
 from droidcall.conversation.jsontext import Object
+from droidcall.conversation.progress import say
 from droidcall.inference.backend import SERVICES, Model, Reply, Request
 
 _NO_KEY = "unused"  # the SDK insists on one; local servers take any
@@ -83,6 +84,8 @@ class Server:
             refused = _blamed(str(error), [name for name in optional if name in fields])
             if refused is None:
                 raise
+            if refused not in self._refused:
+                say(f"note: the server refuses `{refused}`, so requests go without it.")
             self._refused.add(refused)
             return self._send(request)
 

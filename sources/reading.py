@@ -6,7 +6,7 @@ from droidcall.sources.catalog import Catalog
 from droidcall.sources.records import Record
 from droidcall.sources.repairs import repair_call
 from droidcall.sources.shapes import read_shape, unwrap_raw
-from droidcall.sources.splits import split_of_row
+from droidcall.sources.splits import split_in, split_of_row
 
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
@@ -18,6 +18,11 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
     conversation.split = split_of_row(record.value, default_split)
     if row is not record.value and not record.value.get("split"):
         conversation.split = split_of_row(row, conversation.split)
+    if conversation.shape == "mobile-actions" and not split_in(row["metadata"]):
+        message = (
+            f"`metadata` is {clip(row['metadata'])}, no split. The row is {conversation.split}."
+        )
+        conversation.notes.append(Problem("stray-key", message))
     if record.had_timestamps:
         conversation.repairs.add("times")
     for call in conversation.calls:

@@ -1,6 +1,7 @@
 """Which split a row belongs to."""
 
 import re
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -19,6 +20,7 @@ _WORDS = {
 }
 
 
+@lru_cache(maxsize=256)
 def split_in(name: str) -> str | None:
     """The split that a word of `name` states. Of several, the held-out one wins.
 
@@ -47,10 +49,12 @@ def split_of_row(row: Any, default: str) -> str:
     metadata, stated = row.get("metadata"), row.get("split")
     if isinstance(metadata, dict):
         metadata = metadata.get("split")
-    noted = _WORDS.get(metadata.strip().lower()) if isinstance(metadata, str) else None
+    noted = split_in(metadata) if isinstance(metadata, str) else None
+    if noted == "train" and str(metadata).strip().lower() not in _WORDS:
+        noted = None  # a passing mention must not pull a held-out file's row into train
     if stated is None or stated == "":
         return noted or default
     split = split_in(stated) if isinstance(stated, str) else None
     if split is None:
         raise RowError("unknown-split", f"The split {clip(stated)} must be one of {SPLITS}.")
-    return noted if noted and split == "train" else split
+    return max(split, noted or split, key=SPLITS.index)

@@ -24,7 +24,7 @@ _CALL_START = re.compile(
 )
 _KEYWORDS = re.compile(r"\s*(?:\)|\w+\s*=|\*\*)")
 _STRING_OR_BRACKET = re.compile(
-    r'''""".*?"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[()]''', re.DOTALL
+    r'''""".*?"""|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[()]''', re.DOTALL
 )
 
 

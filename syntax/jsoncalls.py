@@ -48,6 +48,10 @@ def call_from(value: Any) -> Call:
     identifier = value.get("id")
     if type(identifier) is float and identifier.is_integer():
         identifier = int(identifier)  # pandas makes floats of a column with gaps
+    if body is value and isinstance(identifier, str) and re.fullmatch("[0-9]{1,3}", identifier):
+        identifier = int(
+            identifier
+        )  # or its "#0" would pass for text; OpenAI's ids stay as they are
     if identifier is not None and type(identifier) not in (int, str):
         raise RowError("malformed-row", f"The call id {clip(identifier)} must be a number or text.")
     return Call(body["name"], arguments, identifier)

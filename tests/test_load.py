@@ -82,6 +82,15 @@ def test_floats_that_would_read_back_changed_are_counted():
     assert f"float-drift {changed}" in str(caught[0].message)
 
 
+def test_a_default_source_does_not_stick_to_later_builders(monkeypatch):
+    builder = droidcall_mobile_actions.DroidCallMobileActions
+    monkeypatch.setattr(
+        builder, "BUILDER_CONFIGS", [builder.BUILDER_CONFIG_CLASS(name="json", source="sample")]
+    )
+    assert builder(config_name="json").config.opened.name == "sample"
+    assert builder(config_name="json", source=ROWS).config.opened.name == "rows"
+
+
 def test_num_proc_gives_the_same_rows():
     write("rows.jsonl", numbered_rows(5000))
     one, two = (

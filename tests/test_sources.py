@@ -116,6 +116,8 @@ def test_any_rows_in_any_layout_come_back(rows, indent, between):
         ("train_and_test.jsonl", {}, "test"),
         ("dev/rows.jsonl", {}, "validation"),
         ("train.jsonl", {"metadata": "eval"}, "test"),
+        ("rows.jsonl", {"metadata": "Eval set.", "split": "train"}, "test"),
+        ("test.jsonl", {"metadata": "about a train"}, "test"),
         ("test.jsonl", {"split": "val"}, "validation"),
     ],
 )

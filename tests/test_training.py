@@ -14,6 +14,8 @@ from helpers import SMOL, TOOLS, call, conversation_of, droid, numbered_rows, re
 from droidcall.audit.rendering import load_tokenizer
 from droidcall.builders.options import Context
 from droidcall.evaluation.dialogue import first_request
+from droidcall.evaluation.task import Task
+from droidcall.inference.backend import Model
 from droidcall.inference.models import Template
 from droidcall.inference.views import TRAINABLE, view_of
 from droidcall.training.examples import examples_of
@@ -92,7 +94,11 @@ def test_the_loss_covers_what_the_model_should_write(run, tiny, config, monkeypa
     rows = write("rows.jsonl", [ROW, droid(call("dial", number="held out"), split="test")])
     run("train", rows, "--config", config, "--model", tiny, "--out", "adapter", "--max-steps", "2")
     assert [learned(labels, load_tokenizer(tiny)) for labels in seen] == [LABELS[config]] * 2
-    assert Path("adapter/adapter_model.safetensors").exists()
+    asked_in, options = Task(rows).prompting(Model(str(tiny), adapter="adapter"))
+    assert (asked_in, options.num_tools) == (
+        config,
+        4 if config.startswith(("code", "json")) else 0,
+    )
 
 
 @pytest.mark.parametrize("config", TRAINABLE)

@@ -157,6 +157,14 @@ def test_a_hash_is_text_without_whole_number_ids():
     assert codes(droid(call("dial", number="#008000"))) == []
 
 
+def test_ids_saved_as_text_still_make_references():
+    assert codes(droid(call("dial", "0", number="#0"))) == ["self-reference"]
+
+
+def test_metadata_that_names_no_split_is_reported():
+    assert codes(chat({}, function(), metadata="evl")) == ["stray-key"]
+
+
 def test_a_ref_is_never_fetched():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
