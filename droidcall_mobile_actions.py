@@ -13,7 +13,7 @@ import hashlib
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -35,7 +35,7 @@ from droidcall.conversation.progress import say
 from droidcall.sources.catalog import catalog_for, catalog_path
 from droidcall.sources.opening import open_source
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS
+from droidcall.sources.splits import SPLITS, split_named
 from droidcall.syntax.prompts import Prompt, read_prompt
 
 _CONVERTER = ("conversation", "syntax", "sources", "validators", "builders")
@@ -224,6 +224,11 @@ def load(
     fields of `DroidCallConfig`.
     """
     configs.config_named(config)
+    known = [each.name for each in fields(DroidCallConfig)[len(fields(datasets.BuilderConfig)) :]]
+    if unknown := options.keys() - set(known):
+        raise TypeError(f"load() has no option {min(unknown)!r}. It has {', '.join(known)}.")
+    if isinstance(split, str) and split.isalpha() and split != "all":
+        split = split_named(split)
     builder = DroidCallMobileActions(
         cache_dir=cache_dir and str(cache_dir),
         config_name=config,

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from droidcall.audit.rendering import render
@@ -16,7 +15,7 @@ from droidcall.sources.opening import open_source
 from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record
 from droidcall.sources.shapes import unwrap_raw
-from droidcall.sources.shapes.transcript import as_objects, as_text
+from droidcall.sources.shapes.transcript import as_objects
 from droidcall.syntax.tags import split_thought
 
 CODES = {
@@ -121,16 +120,16 @@ def check_rendering(rendered: str, messages: list[Object], tools: list[Any]) -> 
     cursor = 0  # calls are looked for after their request, past the tools that share their names
     for message in messages:
         role, content = message.get("role"), message.get("content")
-        text = content if isinstance(content, str) else ""
-        with suppress(RowError):
-            text = as_text(content, "content")
-        # Templates reformat a thought, and drop those of earlier turns on purpose.
-        text = split_thought(text)[1] if role == "assistant" else text
-        end = _find(rendered, text, 0 if role in ("system", "developer") else cursor)
-        if end < 0:
-            problems.append(_lost_text(str(role), text))
-        elif role == "user":
-            cursor = end
+        parts = content if isinstance(content, list) else [{"text": content}]
+        for text in (each.get("text") for each in parts if isinstance(each, dict)):
+            text = text if isinstance(text, str) else ""
+            # Templates reformat a thought, and drop those of earlier turns on purpose.
+            text = split_thought(text)[1] if role == "assistant" else text
+            end = _find(rendered, text, 0 if role in ("system", "developer") else cursor)
+            if end < 0:
+                problems.append(_lost_text(str(role), text))
+            elif role == "user":
+                cursor = end
         for call in as_objects(message.get("tool_calls") or [], "tool_calls"):
             body = call["function"] if isinstance(call.get("function"), dict) else call
             end = _find(rendered, str(body.get("name")), cursor)

@@ -15,6 +15,8 @@ def write_messages(system: str, turns: list[Turn]) -> list[Object]:
             message["content"] = turn.text
         if turn.calls:
             message["tool_calls"] = [_call(call) for call in turn.calls]
+        if turn.weight is not None:
+            message["weight"] = turn.weight
         messages.append(message)
         messages += [_result(call) for call in turn.calls if call.result is not None]
     return messages

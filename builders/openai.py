@@ -16,7 +16,7 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     turns = staged(conversation, context.options)
-    turns = [Turn(turn.role, with_thought(turn), turn.calls) for turn in turns]
+    turns = [Turn(turn.role, with_thought(turn), turn.calls, weight=turn.weight) for turn in turns]
     messages = wire_messages(write_messages(conversation.system, turns))
     return [{"messages": messages, "tools": [_tool(tool) for tool in conversation.tools]}]
 

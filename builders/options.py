@@ -23,6 +23,8 @@ class Options:
     def __post_init__(self) -> None:
         if not 0 <= self.negatives <= 1:
             raise DroidCallError(f"negatives is {self.negatives}. Give a fraction from 0 to 1.")
+        if isinstance(self.separators, str) or len(self.separators) != 2:
+            raise DroidCallError('separators must be a start and an end, such as ("$", "$").')
         if self.num_tools < 0:
             raise DroidCallError(f"num_tools is {self.num_tools}. Give 0 or more.")
 

@@ -76,7 +76,7 @@ def _calls(conversation: Conversation, context: Context) -> list[Call]:
             elif references.whole_references(arguments) or references.embedded_references(
                 arguments, {each.id for each in calls if _returns(conversation, each)}
             ):
-                raise _unfit('would read the text "#0" as a reference')
+                raise _unfit(f"would read the # in {call.name}'s arguments as a reference")
             calls.append(Call(call.name, arguments, first + position))
             if _returns(conversation, call):
                 returning.add(call.id)

@@ -54,7 +54,7 @@ def staged(conversation: Conversation, options: Options) -> list[Turn]:
         for index, group in enumerate(_groups(steps, options.one_call_per_turn)):
             calls = [_answered(step) for step in group]
             text, reasoning = ("", "") if index else (turn.text, turn.reasoning)
-            turns.append(Turn("assistant", text, calls, reasoning))
+            turns.append(Turn("assistant", text, calls, reasoning, turn.weight))
         for step in steps:
             narrator.before(step)
         if following is None and all(call.result is None for call in turn.calls):

@@ -113,7 +113,7 @@ def _report(name: str, repairs: dict[str, int], warnings: dict[str, int], left_o
         print(f"Rows of {name} in other splits, left out: {left_out:,}.")
     if warnings:
         counts = describe_each(dict(sorted(warnings.items())))
-        say(f"warning: rows of {name} with warnings: {counts}. `droidcall validate` lists them.")
+        say(f"warning: rows of {name} with warnings: {counts}. `validate` lists the source's own.")
 
 
 def _export(arguments: Namespace) -> None:

@@ -85,7 +85,7 @@ def _add_task(parser: ArgumentParser) -> None:
     )
     add("--shots", type=at_least(0), default=0, metavar="N", help="examples to show (default: 0)")
     add("--examples", metavar="SOURCE", help="their source (default: this one's train split)")
-    add("--max-steps", type=at_least(1), default=8, metavar="N", help="turns a row (default: 8)")
+    add("--max-turns", type=at_least(1), default=8, metavar="N", help="turns a row (default: 8)")
     add("--max-tokens", type=at_least(1), default=512, metavar="N", help="a reply (default: 512)")
     add("--name", metavar="TEXT", help="the task's column in `droidcall results`")
 
@@ -96,6 +96,8 @@ def _score(arguments: Namespace) -> None:
     from droidcall.evaluation.scoring import score
     from droidcall.sources.opening import open_source
 
+    if arguments.pass_file and arguments.pass_file == arguments.fail_file:
+        raise DroidCallError("--pass-file and --fail-file are the same. Name two files.")
     source = open_source(arguments.file)
     for path in filter(None, [arguments.pass_file, arguments.fail_file]):
         check_output(path, arguments.overwrite, source.paths)

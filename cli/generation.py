@@ -147,7 +147,7 @@ def _generate(arguments: Namespace) -> None:
         is_short = len(target.rows) < target.wanted
         lines.append([target.name, len(target.rows), target.wanted, cause if is_short else "done"])
     shared.print_table(["function", "rows", "wanted", "stopped"], lines)
-    print(f"\n{done.accepted:,} rows are in {arguments.out}.")
+    print(f"\n{done.in_file:,} rows are in {arguments.out}.")
     if done.rejects:
         reasons = describe_each(dict(done.rejects.most_common()))
         print(f"{done.rejects.total():,} rejects are in {rejected_path(arguments.out)}: {reasons}.")

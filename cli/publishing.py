@@ -23,7 +23,11 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("old", metavar="OLD", help="a built folder, or owner/repo@tag")
     parser.add_argument("new", metavar="NEW", help="likewise")
     parser.add_argument(
-        "--examples", type=at_least(0), default=3, metavar="N", help="of each kind (default: 3)"
+        "--limit",
+        type=at_least(0),
+        default=3,
+        metavar="N",
+        help="examples of each kind (default: 3)",
     )
     shared.add_json(parser)
 
@@ -46,7 +50,7 @@ def _push(arguments: Namespace) -> None:
 def _diff(arguments: Namespace) -> None:
     from droidcall.publishing.diff import diff
 
-    differences = diff(arguments.old, arguments.new, arguments.examples)
+    differences = diff(arguments.old, arguments.new, arguments.limit)
     if arguments.json:
         shared.print_json({"differences": [vars(each) for each in differences]})
         return

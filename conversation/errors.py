@@ -31,5 +31,6 @@ def require(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise DroidCallError(
             f"This needs the package '{error.name}', which is not installed. "
-            f'In a clone of droidcall-mobile-actions, run: pip install ".[{extra}]"'
+            f'In a clone, run: pip install ".[{extra}]"; or add [{extra}] to the wheel or URL that '
+            "you installed."
         ) from error

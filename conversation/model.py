@@ -8,6 +8,7 @@ import msgspec
 
 from droidcall.conversation.jsontext import Object, digest
 from droidcall.conversation.problems import Problem
+from droidcall.conversation.schemas import inlined
 from droidcall.conversation.times import time_rule
 
 
@@ -29,7 +30,7 @@ class Tool:
 
     @cached_property
     def properties(self) -> dict[str, Object]:
-        declared = self.parameters.get("properties", {})
+        declared = inlined(self.parameters).get("properties", {})
         return {name: each if isinstance(each, dict) else {} for name, each in declared.items()}
 
     @cached_property
@@ -63,6 +64,7 @@ class Turn(msgspec.Struct):
     text: str = ""
     calls: list[Call] = msgspec.field(default_factory=list)
     reasoning: str = ""
+    weight: float | None = None  # OpenAI's: 0 means "do not train on this turn"
 
 
 class Conversation(msgspec.Struct, dict=True):
@@ -85,7 +87,7 @@ class Conversation(msgspec.Struct, dict=True):
         return "\n".join([turn.text for turn in self.turns if turn.role == "user"])
 
     def tool(self, name: str) -> Tool | None:
-        for tool in self.tools:
+        for tool in reversed(self.tools):  # as in Python, the later of two counts
             if tool.name == name:
                 return tool
         return None

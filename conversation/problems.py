@@ -30,10 +30,12 @@ ERRORS = {
 }
 WARNINGS = {
     "unlisted-function": "The called function was missing from the row; the catalogue gave it.",
-    "duplicate-tool": "Two tools share a name. A call must suit both.",
+    "duplicate-tool": "Two tools share a name. Calls are checked against the later one.",
     "doubtful-time": "A parameter that asks for ISO 8601 holds something else.",
     "embedded-reference": "A reference stands inside a longer string.",
     "stray-key": "A key has no place in the shape. Only `raw` keeps it.",
+    "missing-result": "Some calls of a turn have a result. The others get a synthetic success.",
+    "zero-weight": "A turn has `weight` 0. Only OpenAI's trainer heeds that; others learn it.",
     "null-padding": "A source row holds null padding, which a build removes.",
     "damaged-time": "A source row holds a mangled time, which a build restores.",
     "calls-only": "The config keeps the row's calls, and has no place for its results or prose.",

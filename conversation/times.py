@@ -9,8 +9,9 @@ _TIME = re.compile(
     re.ASCII,
 )
 _FULL_LENGTH = len("YYYY-MM-DDTHH:MM:SS")
+_EARLIEST_EPOCH = 1e8  # March 1973. A smaller number, such as 20260305, is something else.
 _ISO_8601 = re.compile(r"ISO[ -]?8601", re.IGNORECASE)
-_OTHER_FORMS = re.compile(r"duration|country|currency|YYYY-MM-DD(?!T)", re.IGNORECASE)
+_OTHER_FORMS = re.compile(r"duration|year|country|currency|YYYY-MM-DD(?!T)", re.IGNORECASE)
 
 
 def time_rule(schema: dict[str, Any]) -> str | None:
@@ -55,6 +56,8 @@ def restore_time(value: Any) -> Any:
     if isinstance(value, str):
         return value.replace(" ", "T") if value[10:11] == " " and parse_time(value) else value
     if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    if abs(value) < _EARLIEST_EPOCH:
         return value
     try:
         seconds = value if abs(value) < 1e11 else value / 1000

@@ -1,6 +1,7 @@
 """Python type names to JSON Schema, and back."""
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,6 +30,7 @@ _PYTHON_NAMES = {
     "null": "None",
 }
 _LONGEST_TYPE_NAME = 2000
+_REMARKS = re.compile(r",\s*(?:optional|required|default)\b(?![^\[]*\]).*")  # xLAM: "int, optional"
 
 
 def json_type(name: str) -> str | None:
@@ -47,9 +49,8 @@ def schema_of(type_name: str, named: Mapping[str, Object] | None = None) -> Obje
     if len(type_name) > _LONGEST_TYPE_NAME:
         return {}
     try:
-        node = ast.parse(type_name.strip(), mode="eval").body
-        # xLAM appends remarks: "str, optional".
-        return _schema(node.elts[0] if isinstance(node, ast.Tuple) else node, named or {})
+        node = ast.parse(_REMARKS.sub("", type_name.strip()), mode="eval").body
+        return _schema(node, named or {})
     except (SyntaxError, ValueError, IndexError, RecursionError, MemoryError):
         return {}
 

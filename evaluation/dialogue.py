@@ -67,7 +67,7 @@ def labelled_calls(conversation: Conversation) -> list[Call]:
 
 class Dialogue:
     def __init__(
-        self, conversation: Conversation, request: Request, config: str, steps: int
+        self, conversation: Conversation, request: Request, config: str, turns: int
     ) -> None:
         self.conversation = conversation
         self.request: Request | None = request  # None once it is over
@@ -78,7 +78,7 @@ class Dialogue:
         self.error: str | None = None
         self.ending = "answer"  # or unparsable, repeat, step-limit, error
         self._syntax = syntax_of(config)
-        self._steps = steps
+        self._turns = turns
         self._last: list[Object] = []
         self._values: dict[int, Any] = {}  # what we invented, by the position of its call
         self._real = [call for call in self.labelled if call.result is not None]
@@ -110,7 +110,7 @@ class Dialogue:
         self._last = said
         known = dict(self._values)
         answered = [self._run(call, known) for call in calls]
-        if len(self.replies) >= self._steps:
+        if len(self.replies) >= self._turns:
             self.ending = "step-limit"
         else:
             self.request = self._continued(request, reply, answered)

@@ -35,7 +35,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         [d.request and asdict(d.request), [c.to_json() for c in d.labelled]]
         for d in dialogues.values()
     ]
-    run = digest([model.identity(), asked, task.max_steps]).hex()[:12]
+    run = digest([model.identity(), asked, task.max_turns]).hex()[:12]
     name = task.name or _task_name(found, split, config, task)
     folder = Path(out) / f"{_slug(model.label)}--{_slug(found.source.name)}-{config}--{run}"
 

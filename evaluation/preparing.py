@@ -44,7 +44,7 @@ def open_dialogues(
             unfit.append(f"row {row.number}: {error}")
             continue
         request = replace(request, max_tokens=task.max_tokens)
-        dialogues[row.number] = Dialogue(shown, request, config, task.max_steps)
+        dialogues[row.number] = Dialogue(shown, request, config, task.max_turns)
         dialogues[row.number].judged_by += [t for t in whole.tools if not shown.tool(t.name)]
     if not dialogues:
         raise DroidCallError(f"No row can be asked in {config}. The first, {unfit[0]}")

@@ -1,11 +1,11 @@
 """Whether two different strings mean the same, for arguments marked `semantic`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from droidcall.conversation.errors import require
+from droidcall.conversation.errors import DroidCallError, require
 
 Pair = tuple[str, str]  # the label, and the prediction
 
@@ -87,6 +87,9 @@ class Meanings:
     def settle(self) -> bool:
         """Decide the noted pairs, and tell whether any of them matched."""
         pairs, self._asked = list(self._asked), {}
-        answers: Iterable[bool] = self._decide(pairs) if pairs else []
+        try:
+            answers = self._decide(pairs) if pairs else []
+        except DroidCallError as error:
+            raise DroidCallError(f"{error}\nOr compare text strictly: --semantic off.") from error
         self._known.update(zip(pairs, answers, strict=True))
         return any(self._known[pair] for pair in pairs)

@@ -29,7 +29,7 @@ class Task:
     shots: int = 0
     examples: Any = None  # a source; by default, the train split of `source`
     limit: int | None = None
-    max_steps: int = 8
+    max_turns: int = 8
     max_tokens: int = 512
     metric: str = "matched"
     semantic: str | None = None

@@ -37,6 +37,7 @@ class Outcome:
     requests: int = 0
     failed_requests: int = 0
     tokens: int = 0
+    in_file: int = 0  # with the rows of functions that this run was not asked for
 
     @property
     def accepted(self) -> int:
@@ -76,6 +77,7 @@ def generate(
             for path, kind in files.items():
                 if journal.entries:
                     write_jsonl(path, _saved(journal, kind))
+        outcome.in_file = sum(len(entry["accepted"]) for entry in journal.entries)
     return outcome
 
 

@@ -42,6 +42,11 @@ def split(
     Rows that are already held out stay so, and take their near duplicates with them.
     """
     listed = [sources] if isinstance(sources, str | Path) else sources
+    for source in listed:
+        if isinstance(source, str | Path) and Path(out).resolve().is_relative_to(
+            Path(source).resolve()
+        ):
+            raise DroidCallError(f"{source} would hold its rows twice. Choose an --out outside it.")
     opened = [open_source(source, from_config) for source in listed]
     paths = {name: Path(out) / f"{name}.jsonl" for name in (*SPLITS, "rejected")}
     for path in paths.values():

@@ -77,7 +77,10 @@ class Server:
                 create, fields["prompt"] = self._client.completions.create, request.text
             else:
                 create = self._client.chat.completions.create
-                fields["messages"] = wire_messages(request.messages)
+                fields["messages"] = [
+                    {key: value for key, value in message.items() if key != "weight"}
+                    for message in wire_messages(request.messages)
+                ]
                 fields |= {"tools": request.tools} if request.tools else {}
             return create(model=self._model.name, **fields)
         except (self._sdk.BadRequestError, self._sdk.UnprocessableEntityError) as error:

@@ -8,6 +8,7 @@ from typing import Any
 
 from droidcall.builders import sharegpt
 from droidcall.builders.batch import Job
+from droidcall.builders.configs import CONFIGS
 from droidcall.builders.convert import convert, require_rows
 from droidcall.builders.options import Options
 from droidcall.builders.tally import Tally
@@ -25,7 +26,7 @@ from droidcall.conversation.progress import say
 from droidcall.sources.catalog import catalog_for
 from droidcall.sources.opening import open_source
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS, split_named
+from droidcall.sources.splits import SPLITS, split_named, split_of_file
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def export(
 ) -> Exported:
     """Write `split`, else train, else the only split. Rows set aside go to a file beside `out`."""
     out, opened = Path(out), open_source(source, from_config)
+    if out.suffix.lower() in (".parquet", ".csv", ".gz", ".zst"):
+        raise DroidCallError("export writes plain JSONL. Name a .jsonl file, or use `build`.")
     for path in (out, rejected_path(out)):
         check_output(path, overwrite, opened.paths)
     job = Job(
@@ -70,6 +73,11 @@ def export(
             splits = " and ".join(found.splits)
             raise DroidCallError(f"{opened.name} has {splits} rows. Choose with --split.") from None
         exported = _write(opened, replace(job, splits=(found.splits[0],)), out, jobs, False)
+    if (
+        exported.split not in ("train", split_of_file(out.name))
+        and "split" not in CONFIGS[config].columns
+    ):
+        say(f"warning: {out} would be read back as train. Put `{exported.split}` in its name.")
     if config == "sharegpt":
         _register(out)
     return exported

@@ -14,7 +14,7 @@ from droidcall.sources.splits import SPLITS, split_in, split_of_file
 
 CATALOG_FILES = ("annotated_api.jsonl", "api.jsonl")
 _DATA_FILE = re.compile(r"\.(parquet|(json|jsonl|ndjson)(\.gz|\.zst)?)$", re.IGNORECASE)
-_UNREAD_DATA = re.compile(r"\.(csv|tsv|xlsx|arrow|zip|gz|zst|bz2|xz)$", re.IGNORECASE)
+_UNREAD_DATA = re.compile(r"\.(csv|tsv|txt|bak|xlsx|arrow|zip|gz|zst|bz2|xz)$", re.IGNORECASE)
 _NOT_ROWS = {"manifest.json", "rejected.jsonl", "dataset_info.json", "dataset_infos.json"}
 _NOT_ROWS |= {"state.json", "dataset_dict.json", *CATALOG_FILES}
 _FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)

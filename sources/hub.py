@@ -82,12 +82,14 @@ def first_line(error: BaseException) -> str:
 
 
 @contextmanager
-def _downloading(repo: str) -> Iterator[None]:
+def _downloading(repo: str, revision: str | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         if not (is_hub_error(error) or type(error) is RuntimeError):  # as Xet raises them
             raise
+        if type(error).__name__ == "RevisionNotFoundError" and revision:
+            raise DroidCallError(f"{repo} has no revision {revision}. Check the tag.") from error
         raise DroidCallError(
             f"Could not get {repo} from the Hugging Face Hub: {first_line(error)}\n"
             "Check the name and the connection, and log in (`hf auth login`) if it is private. "
@@ -99,7 +101,7 @@ def _downloading(repo: str) -> Iterator[None]:
 def download(repo: str, name: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
-    with _downloading(repo):
+    with _downloading(repo, revision):
         return Path(hf_hub_download(repo, name, repo_type="dataset", revision=revision))
 
 
@@ -145,7 +147,7 @@ def repo_listing(repo: str, revision: str | None) -> tuple[str, list[str]]:
 
     folder = cached_assets_path("droidcall", repo, revision or "main")
     remembered = folder / "listing.json"
-    with _downloading(repo):
+    with _downloading(repo, revision):
         try:
             api = HfApi()
             commit = str(api.dataset_info(repo, revision=revision).sha)

@@ -33,7 +33,7 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
         return Source(path.name, [Part(path.name, split_of_file(path.name), path.absolute())])
     if path.exists() and str(source):
         raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
-    if is_hub_id(source):
+    if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
         return hub.repo_source(str(source), from_config)
     raise DroidCallError(
         f"There is no file or folder {source}. A source is a path, a Hub id such as owner/name, "
@@ -65,6 +65,12 @@ def _folder_source(folder: Path, config: str | None) -> Source:
 
 
 def _memory_source(rows: Any) -> Source:
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], str | os.PathLike):
+        raise DroidCallError(
+            "A source is one path, or a list of rows. For several files, name their folder."
+        )
+    if isinstance(rows, Mapping) and rows.keys() & {"messages", "query", "conversations"}:
+        rows = [rows]
     if isinstance(rows, Mapping):  # a DatasetDict
         parts = [_memory_part(each, split_in(k) or split_named(k)) for k, each in rows.items()]
     else:

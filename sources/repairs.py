@@ -19,6 +19,7 @@ REPAIRS = {
     "times": "times restored to YYYY-MM-DDTHH:MM:SS",
     "roles": "`developer` renamed to `system`",
     "types": "type names changed to JSON Schema's",
+    "tagged-calls": "calls read from `<tool_call>` tags in a reply",
     "declines": "a declining reply written for an empty list of answers",
 }
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions"}

@@ -12,9 +12,9 @@ SPLITS = ("train", "validation", "test")
 _WORDS = {
     word: split
     for split, words in {
-        "train": "train training",
-        "validation": "validation val valid dev",
-        "test": "test testing eval evaluation holdout heldout",
+        "train": "train training trainset",
+        "validation": "validation val valid dev valset devset",
+        "test": "test tests testset testing eval evals evalset evaluation holdout heldout",
     }.items()
     for word in words.split()
 }
@@ -27,7 +27,8 @@ def split_in(name: str) -> str | None:
     >>> split_in("DroidCall_test"), split_in("contest")
     ('test', None)
     """
-    found = {_WORDS.get(word) for word in re.split(r"[^a-z]+", name.lower())}
+    words = re.split(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])", name)
+    found = {_WORDS.get(word.lower()) for word in words}
     return next((split for split in reversed(SPLITS) if split in found), None)
 
 

@@ -22,7 +22,8 @@ _JSON_CONSTANTS = {"true": True, "false": False, "null": None}
 _CALL_START = re.compile(
     r"(?<![\w.])(?P<variable>[^\W\d]\w*[ \t]*=[ \t]*)?(?P<name>[^\W\d][\w.]*)\("
 )
-_KEYWORDS = re.compile(r"\s*(?:\)|\w+\s*=|\*\*)")
+_KEYWORD = re.compile(r"\s*\w+\s*=")
+_OTHER_ARGUMENT = re.compile(r"""\s*(?:[)"']|\*\*)""")
 _STRING_OR_BRACKET = re.compile(
     r'''""".*?"""|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[()]''', re.DOTALL
 )
@@ -112,8 +113,12 @@ def call_spans(text: str, parameters: Parameters) -> Iterator[tuple[int, int]]:
         position = start.end()
         if _line_before(text, start.start()).lstrip().startswith(("# ", "def ")):
             continue
-        is_meant = start["variable"] or start["name"] in parameters
-        if is_meant or (_starts_line(text, start.start()) and _KEYWORDS.match(text, position)):
+        is_meant = (
+            start["variable"] or start["name"] in parameters or _KEYWORD.match(text, position)
+        )
+        if is_meant or (
+            _starts_line(text, start.start()) and _OTHER_ARGUMENT.match(text, position)
+        ):
             position = _closing(text, position - 1)
             yield start.start(), position
 

@@ -10,6 +10,7 @@ from droidcall.conversation.jsontext import Object, dumps, loads, too_deep, try_
 from droidcall.conversation.limits import MAX_DEPTH
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
+from droidcall.conversation.schemas import inlined
 from droidcall.conversation.typenames import items_of, types_of
 
 ESCAPE = "<escape>"
@@ -70,7 +71,7 @@ def write_response(name: str, output: str) -> str:
 
 @lru_cache(maxsize=4096)
 def write_declaration(tool: Tool) -> str:
-    body = {"description": tool.description, "parameters": _declared(tool.parameters)}
+    body = {"description": tool.description, "parameters": _declared(inlined(tool.parameters))}
     return _block("declaration", tool.name, body)
 
 

@@ -12,7 +12,7 @@ from droidcall.conversation.problems import clip
 from droidcall.syntax import code, gemma, jsoncalls, tags
 from droidcall.syntax.code import Parameters
 
-_TAGGED = re.compile(r"<tool_call>\s*(?:```\w*\s*)?")
+_TAGGED = re.compile(r"<tool_call>\s*(?:```\w*\s*)?|(?=<function=)")
 _XML_CALL = re.compile(r"<function=([^>\n]+)>(.*?)</function>", re.DOTALL)
 _XML_ARGUMENT = re.compile(r"<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -36,6 +36,8 @@ def parse_reply(
     if len(reply) > MAX_REPLY_CHARS:
         raise RowError("malformed-row", f"The reply is over {MAX_REPLY_CHARS:,} characters.")
     text = tags.split_thought(reply)[1]
+    if text.lstrip().startswith("<think>"):
+        raise RowError("bad-tag", "The reply ends within its reasoning.")
     if syntax in ("auto", "native"):
         syntax = _first_syntax(text, parameters or {})
     return _PARSERS[syntax](text, parameters or {})
@@ -43,9 +45,9 @@ def parse_reply(
 
 def _first_syntax(text: str, parameters: Parameters) -> str:
     """The syntax that starts first. The others' marks may stand within its values."""
-    json_start = _JSON_START.search(text)
+    json_start, tagged = _JSON_START.search(text), _TAGGED.search(text)
     starts = {
-        "tags": text.find("<tool_call>"),
+        "tags": tagged.start() if tagged else -1,
         "functiongemma": text.find(gemma.START_CALL),
         "json": json_start.start() if json_start else -1,
         "code": next((start for start, _ in code.call_spans(text, parameters)), -1),
@@ -102,6 +104,8 @@ def _tagged(text: str, parameters: Parameters) -> list[Call]:
 
 def _xml_call(name: str, body: str, parameters: Parameters) -> Call:
     """Qwen3.5 writes values bare, so only the schema tells the text "5" from the number."""
+    if body.lstrip().startswith("{"):  # Llama 3.1 has JSON between the same tags
+        return jsoncalls.call_from({"name": name, "arguments": body})
     arguments = {}
     for key, text in _XML_ARGUMENT.findall(body):
         is_text = parameters.get(name, {}).get(key, {}).get("type") in (

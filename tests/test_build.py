@@ -225,6 +225,12 @@ def test_export_says_which_split_it_wrote(run):
     assert not Path("a.rejected.jsonl").exists()
 
 
+def test_export_warns_of_a_name_that_loses_the_split(run):
+    words = ["export", "sample", "--config", "chat", "--split", "test", "--out"]
+    assert "read back as train" in run(*words, "held.jsonl").err
+    assert run(*words, "held_test.jsonl").err == ""
+
+
 def test_export_overwrites_only_its_own(run):
     words = ["export", write("rows.jsonl", MIXED[:1]), "--config", "sharegpt", "--out"]
     Path("mine.jsonl").write_text("mine")

@@ -258,6 +258,28 @@ def test_sharegpt_alternates_with_one_observation_for_parallel_calls():
     assert [len(json.loads(each["value"])) for each in said[1:3]] == [2, 2]
 
 
+@pytest.mark.parametrize("config", ["code", "json_short", "functiongemma"])
+def test_local_refs_are_written_out_where_a_config_has_no_defs(config):
+    person = {"$ref": "#/$defs/Person"}
+    tool = function(who=person)
+    properties = {"age": {"type": "integer"}, "parent": person}
+    tool["function"]["parameters"]["$defs"] = {
+        "Person": {"type": "object", "properties": properties}
+    }
+    rows = built([chat({"who": {"age": 3}}, tool)], config)
+    assert_valid(rows)
+    assert conversation_of(rows[0]).tools[0].properties["who"]["properties"] == properties | {
+        "parent": {}
+    }
+
+
+def test_openai_keeps_weights_and_text_parts_stay_apart():
+    parts = [{"type": "text", "text": text} for text in ("one", "two")]
+    reply = {"role": "assistant", "content": "Bad.", "weight": 0}
+    (row,) = built([{"messages": [{"role": "user", "content": parts}, reply]}], "openai")
+    assert row["messages"] == [{"role": "user", "content": "one\ntwo"}, reply]
+
+
 def test_one_call_a_turn():
     messages = built([DEPENDENT], "chat", one_call_per_turn=True)[0]["messages"]
     assert [len(each["tool_calls"]) for each in messages if each["role"] == "assistant"] == [

@@ -132,7 +132,7 @@ def test_errors_that_every_request_would_meet_stop_the_run(run, serve, rows):
 def test_a_model_that_never_stops(run, serve, rows):
     numbers = count()
     endless = serve(lambda _: json.dumps(call("dial", number=f"x{next(numbers)}")))
-    words = ["evaluate", rows, "--config", "rectified", "--max-steps", "3", "--json"]
+    words = ["evaluate", rows, "--config", "rectified", "--max-turns", "3", "--json"]
     result = run(*words, *endless.words).json()
     assert (result["endings"], result["accuracy"], len(endless.requests)) == (
         {"step-limit": 4},

@@ -326,6 +326,7 @@ def test_split_covers_the_functions_and_parts_no_near_duplicates(run):
         {"dial", "photo"}
     ] * 2
     assert test[:2] == twins[:2]
+    assert "twice" in run("split", "one", "--out", "one/more", status=2).err
     report = audit(read_valid("one"))
     assert (report["splits"], "leak" in report["rows_by_code"]) == (
         {"train": 53, "test": 10},

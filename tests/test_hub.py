@@ -121,6 +121,7 @@ def test_two_versions_load_by_tag_and_diff_names_the_row(hub, python, push):
     assert [(d["added"], d["removed"], d["changed"], d["unchanged"]) for d in found] == [
         (0, 0, 1, 2)
     ] * 2
+    assert "no revision v9" in python(CLI, "diff", "you/repo@v9", "v2", status=2).stderr
     text = python(CLI, "diff", "you/repo@v1", "v2").stdout
     assert "changed: row 1 (train), in cleaned, rectified\n  Ring 1.\n" in text
 

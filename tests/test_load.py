@@ -82,13 +82,22 @@ def test_floats_that_would_read_back_changed_are_counted():
     assert f"float-drift {changed}" in str(caught[0].message)
 
 
-def test_a_default_source_does_not_stick_to_later_builders(monkeypatch):
-    builder = droidcall_mobile_actions.DroidCallMobileActions
-    monkeypatch.setattr(
-        builder, "BUILDER_CONFIGS", [builder.BUILDER_CONFIG_CLASS(name="json", source="sample")]
-    )
-    assert builder(config_name="json").config.opened.name == "sample"
-    assert builder(config_name="json", source=ROWS).config.opened.name == "rows"
+def test_a_default_source_does_not_stick_to_later_builders():
+    class Builder(droidcall_mobile_actions.DroidCallMobileActions):
+        BUILDER_CONFIGS = (droidcall_mobile_actions.DroidCallConfig(name="json", source="sample"),)
+
+    assert Builder(config_name="json").config.opened.name == "sample"
+    assert Builder(config_name="json", source=ROWS).config.opened.name == "rows"
+
+
+def test_mistaken_arguments_are_explained():
+    assert len(load("raw", "sample", split="eval")) == 16
+    with pytest.raises(TypeError, match=r"no option 'sead'.*seed"):
+        load(source="sample", sead=1)
+    with pytest.raises(DroidCallError, match="a start and an end"):
+        load(source="sample", separators="$")
+    with pytest.raises(DroidCallError, match="name their folder"):
+        load(source=["a.jsonl", "b.jsonl"])
 
 
 def test_num_proc_gives_the_same_rows():

@@ -45,6 +45,29 @@ def test_what_only_looks_like_a_time_stays():
     assert calls_of(chat(given, tool)) == [("f", given)]
 
 
+def test_a_small_number_is_no_epoch():
+    assert calls_of(chat({"at": 20260305}, function(at=WHEN))) == [("f", {"at": 20260305})]
+
+
+def test_hermes_tags_become_calls_and_results():
+    tagged = '<tool_call>\n{"name": "f", "arguments": {}}\n</tool_call>'
+    results = "<tool_response>\n1\n</tool_response>\n<tool_response>2</tool_response>"
+    said = [("human", "Hi"), ("gpt", f"On it.\n{tagged}\n{tagged}"), ("tool", results)]
+    row = {"conversations": [{"from": who, "value": text} for who, text in said]}
+    turn = conversation_of(row | {"tools": [function()]}).turns[1]
+    assert (turn.text, [each.result for each in turn.calls]) == ("On it.", ["1", "2"])
+
+
+def test_one_observation_answers_all_parallel_calls():
+    said = [
+        ("human", "Hi"),
+        ("function_call", '[{"name": "f"}, {"name": "f"}]'),
+        ("observation", "both"),
+    ]
+    row = {"conversations": [{"from": who, "value": text} for who, text in said]}
+    assert [each.result for each in conversation_of(row).calls] == ["both", "both"]
+
+
 def test_only_nulls_that_are_not_nullable_go():
     tool = function(
         **{key: {} for key in "abcde"}, text={"type": "string"}, maybe={"type": ["string", "null"]}
@@ -63,6 +86,7 @@ def test_a_nested_null_goes_only_where_the_row_is_padded():
     ("name", "schema"),
     [
         ("str, optional", {"type": "string"}),
+        ("int, optional, default=5", {"type": "integer"}),
         ("set", {"type": "array"}),
         ("Callable[[float], float]", {}),
         ("int | None", {"type": ["integer", "null"]}),

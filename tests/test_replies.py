@@ -48,6 +48,7 @@ def test_native_calls(given):
     "reply",
     [
         "dial('1', loud=true)",
+        '<function=dial>{"number": "1", "loud": true}</function>',
         'I will use dial() for it.\n<sep>x = dial(\n  number="1",\n  loud=True,\n)</sep>',
         '<think>Or dial(number="2")?</think>\n'
         '{"name": "dial", "parameters": {"number": "1", "loud": true}}',
@@ -59,6 +60,10 @@ def test_native_calls(given):
 )
 def test_how_models_really_write(reply):
     assert parsed(reply) == [["dial", {"number": "1", "loud": True}]]
+
+
+def test_an_unknown_function_in_prose_is_a_call():
+    assert parsed("Okay, calling wipe(force=True) now.") == [["wipe", {"force": True}]]
 
 
 def test_variables_become_references():
@@ -84,6 +89,8 @@ def test_prose_has_no_calls(reply):
     "reply",
     [
         'result0 = dial(number="1',
+        '<think>I could dial(number="1")',
+        'dial(number="1")\nos.system("ls")',
         "result0 = dial(number=open('made', 'w'))",
         '[{"name": "dial", "arguments": {}}, {"name": "dial", "argu',
         "<tool_call>{'name': 'dial'}</tool_call>",

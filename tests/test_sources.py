@@ -111,6 +111,7 @@ def test_any_rows_in_any_layout_come_back(rows, indent, between):
     ("path", "stated", "split"),
     [
         ("rows.jsonl", {}, "train"),
+        ("TestData.jsonl", {}, "test"),
         ("contest.jsonl", {}, "train"),
         ("DroidCall_test.jsonl", {}, "test"),
         ("train_and_test.jsonl", {}, "test"),

@@ -110,6 +110,15 @@ TRIGGERS = {
         {"a": "this Friday"}, function(a={"type": "string", "description": "ISO 8601"})
     ),
     "embedded-reference": droid(call("photo"), call("mail", body="See #0 in Room #12.")),
+    "missing-result": {
+        "tools": [function()],
+        "messages": [
+            USER,
+            {"role": "assistant", "tool_calls": [call("f")] * 2},
+            {"role": "tool", "content": "1"},
+        ],
+    },
+    "zero-weight": {"messages": [USER, {"role": "assistant", "content": "Bad.", "weight": 0}]},
     "stray-key": GOOD | {"tool": "dial"},
     "null-padding": droid(call("dial", number="1", body=None)),
     "damaged-time": chat({"a": 1749218400000}, function(a=TIME), metadata="train"),
@@ -258,9 +267,8 @@ def test_the_pytest_plugin():
 
 def test_xlam_rows_that_break_their_own_tools_are_set_aside(shared):
     rows, rejects = convert_all(shared / "xlam/xlam_sample.json", "rectified")
-    # Row 14 declares two different functions of one name, and its call suits only one.
-    assert [each.row for each in rejects] == [1, 14, 34, 59, 161, 170, 185, 239, 241]
-    assert len(rows) == 241
+    assert [each.row for each in rejects] == [1, 34, 59, 161, 170, 185, 239, 241]
+    assert len(rows) == 242
 
 
 def test_droidcalls_quirks_are_warnings(shared, run):

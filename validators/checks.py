@@ -16,6 +16,9 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
         repeated = sorted({name for name in names if names.count(name) > 1})
         problems.append(Problem("duplicate-tool", f"{clip(repeated)} is declared twice. Keep one."))
     for index, turn in enumerate(conversation.turns):
+        if turn.weight == 0:
+            message = f"Turn {index} has weight 0, which only `openai` honours. Or remove the row."
+            problems.append(Problem("zero-weight", message))
         if turn.calls:
             problems += _check_calls(conversation, turn.calls)
         elif not turn.text.strip():
@@ -30,17 +33,17 @@ def _check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]
     if references.numbered(calls) and not has_broken_reference:
         calls = [step.call for step in resolve(conversation, calls)]
     for call in calls:
-        tools = [tool for tool in conversation.tools if tool.name == call.name]
-        if not tools:
+        tool = conversation.tool(call.name)
+        if tool is None:
             message = f"{clip(call.name)} is not among the tools. Declare it, or pass a catalogue."
             problems.append(Problem("unknown-function", message))
-        for tool in tools:
-            found = check_call(call, tool)
-            if has_broken_reference and references.whole_references(call.arguments):
-                # The type of a result that doesn't exist can't be wrong.
-                found = [problem for problem in found if problem.code != "wrong-type"]
-            if len(tools) > 1:
-                note = f" {call.name} is declared {len(tools)} times, and must suit each."
-                found = [Problem(problem.code, problem.message + note) for problem in found]
-            problems += found
+            continue
+        found = check_call(call, tool)
+        if has_broken_reference and references.whole_references(call.arguments):
+            # The type of a result that doesn't exist can't be wrong.
+            found = [problem for problem in found if problem.code != "wrong-type"]
+        problems += found
+    if len(calls) > 1 and len({call.result is None for call in calls}) > 1:
+        message = "Only some calls of a turn have a result. Add the others', or they will succeed."
+        problems.append(Problem("missing-result", message))
     return problems

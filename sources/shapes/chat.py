@@ -9,7 +9,7 @@ from droidcall.sources.tools import read_tools
 
 _ROW_KEYS = transcript.ROW_KEYS | {"messages", "tools", "functions", "system"}
 _KEYS = {"role", "content"}
-_ASSISTANT_KEYS = _KEYS | {"tool_calls", "function_call", "reasoning_content", "thinking"}
+_ASSISTANT_KEYS = _KEYS | {"tool_calls", "function_call", "reasoning_content", "thinking", "weight"}
 _RESULT_KEYS = _KEYS | {"tool_call_id", "name"}
 
 
@@ -55,6 +55,7 @@ def _assistant(conversation: Conversation, message: Object) -> Turn:
         as_text(message.get("content"), "content"),
         transcript.read_calls(conversation, declared),
         as_text(reasoning, "reasoning_content"),
+        message.get("weight"),
     )
 
 

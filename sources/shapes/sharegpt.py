@@ -18,7 +18,8 @@ def read(row: Object) -> Conversation:
     transcript.note_stray_keys(conversation, row, _ROW_KEYS, "The row")
     if row.get("system"):
         transcript.add_system(conversation, as_text(row["system"], "system"))
-    for message in as_objects(row["conversations"], "conversations"):
+    messages = as_objects(row["conversations"], "conversations")
+    for message, following in zip(messages, [*messages[1:], {}], strict=False):
         speaker, value = message.get("from"), message.get("value")
         transcript.note_stray_keys(conversation, message, {"from", "value"}, "A message")
         if speaker == "system":
@@ -34,7 +35,7 @@ def read(row: Object) -> Conversation:
             calls = transcript.read_calls(conversation, listed)
             transcript.add_turn(conversation, Turn("assistant", "", calls, reasoning))
         elif speaker in ("observation", "tool"):
-            _observe(conversation, _json_text(value))
+            _observe(conversation, _json_text(value), following.get("from") != speaker)
         else:
             raise transcript.unknown_role(speaker, "human, gpt, function_call or observation")
     return conversation
@@ -44,9 +45,11 @@ def _json_text(value: Any) -> str:
     return value if isinstance(value, str) else dumps(value)
 
 
-def _observe(conversation: Conversation, text: str) -> None:
-    """One observation answers parallel calls with a list of their results."""
+def _observe(conversation: Conversation, text: str, is_last: bool) -> None:
+    """One observation answers parallel calls: with a list of their results, or all at once."""
     waiting, results = len(transcript.open_calls(conversation)), try_loads(text)
-    is_one_each = waiting > 1 and isinstance(results, list) and len(results) == waiting
-    for result in results if is_one_each else [text]:
+    if not (waiting > 1 and isinstance(results, list) and len(results) == waiting):
+        is_shared = is_last and waiting and "<tool_response>" not in text
+        results = [text] * (waiting if is_shared else 1)
+    for result in results:
         transcript.add_result(conversation, _json_text(result))

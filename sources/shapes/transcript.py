@@ -1,15 +1,20 @@
 """Gathers a source's messages into a Conversation, and pairs results with their calls."""
 
+import re
 from collections.abc import Set
+from contextlib import suppress
 from typing import Any
 
 from droidcall.conversation.errors import RowError
 from droidcall.conversation.jsontext import Object, loads
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem, clip
+from droidcall.syntax import tags
 from droidcall.syntax.jsoncalls import call_from
 
 ROW_KEYS = {"metadata", "split", "id", "model"}
+_TAGGED_CALL = re.compile(r"(<tool_call>(?:(?!<tool_call>).)*?</tool_call>)", re.DOTALL)
+_TAGGED_RESULT = re.compile(r"\s*<tool_response>(.*?)</tool_response>\s*", re.DOTALL)
 _CALL_KEYS = {"id", "type", "index", "function", "name", "arguments", "parameters"}
 
 
@@ -41,7 +46,7 @@ def as_text(value: Any, key: str) -> str:
     for part in value:
         if not (isinstance(part, dict) and isinstance(part.get("text"), str)):
             raise RowError("unsupported-content", f"`{key}` holds {clip(part)}. Keep only text.")
-    return "".join(part["text"] for part in value)
+    return "\n".join(part["text"] for part in value)
 
 
 def note_stray_keys(conversation: Conversation, item: Object, known: Set[str], where: str) -> None:
@@ -72,8 +77,20 @@ def add_system(conversation: Conversation, text: str) -> None:
 
 
 def add_turn(conversation: Conversation, turn: Turn) -> None:
+    if turn.role == "assistant" and not turn.calls and "<tool_call>" in turn.text:
+        _untag(conversation, turn)
     conversation.turns.append(turn)
     conversation.roles.append(turn.role)
+
+
+def _untag(conversation: Conversation, turn: Turn) -> None:
+    """Hermes writes calls into the reply. Tags around anything else are text."""
+    parts = _TAGGED_CALL.split(turn.text)
+    with suppress(RowError):
+        calls = [tags.parse_call(part) for part in parts[1::2]]
+        if calls and all(conversation.tool(call.name) for call in calls):
+            turn.calls, turn.text = calls, "".join(parts[::2]).strip()
+            conversation.repairs.add("tagged-calls")
 
 
 def open_calls(conversation: Conversation) -> list[Call]:
@@ -82,6 +99,11 @@ def open_calls(conversation: Conversation) -> list[Call]:
 
 
 def add_result(conversation: Conversation, output: str, id: Any = None, name: Any = None) -> None:
+    if "tagged-calls" in conversation.repairs and (first := _TAGGED_RESULT.match(output)):
+        add_result(conversation, first[1].strip(), id, name)
+        if rest := output[first.end() :]:
+            add_result(conversation, rest)
+        return
     waiting = open_calls(conversation)
     if id is not None and any(call.id is not None for call in waiting):
         waiting = [call for call in waiting if str(call.id) == str(id)]
