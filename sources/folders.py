@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from droidcall.conversation.errors import DroidCallError
+from droidcall.conversation.errors import DroidCallError, RowError
 from droidcall.conversation.files import read_text
-from droidcall.conversation.jsontext import Object
+from droidcall.conversation.jsontext import Object, loads
 from droidcall.conversation.progress import say
 from droidcall.sources.splits import SPLITS, split_in, split_of_file
 
@@ -41,6 +41,17 @@ def read_card(folder: Path) -> Object:
     except yaml.YAMLError as error:
         raise DroidCallError(f"{path} starts with invalid YAML: {error}") from None
     return metadata if isinstance(metadata, dict) else {}
+
+
+def built_credit(folder: Path) -> str | None:
+    """Whom a folder that we built credits, so that a build from it does too."""
+    try:
+        credits = [
+            each["credit"] for each in loads((folder / "manifest.json").read_bytes())["sources"]
+        ]
+        return "; ".join(filter(None, credits)) or None
+    except (OSError, RowError, KeyError, TypeError):
+        return None
 
 
 def choose_files(

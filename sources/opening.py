@@ -61,7 +61,9 @@ def _folder_source(folder: Path, config: str | None) -> Source:
     ]
     catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
     license = card.get("license") if isinstance(card.get("license"), str) else None
-    return Source(folder.resolve().name, parts, Origin(license=license), catalog)
+    return Source(
+        folder.resolve().name, parts, Origin(folders.built_credit(folder), license), catalog
+    )
 
 
 def _memory_source(rows: Any) -> Source:

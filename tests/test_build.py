@@ -98,6 +98,13 @@ def test_the_card_and_the_manifest(run, tmp_path):
     assert DatasetCard.load("out/README.md").data.license == ["apache-2.0", "mit"]
 
 
+def test_a_build_from_a_built_folder_keeps_the_credit(run):
+    run("build", "sample", "--out", "first", "--config", "cleaned")
+    run("build", "first", "--out", "out", "--config", "code")
+    (before,), (after,) = manifest("first")["sources"], manifest()["sources"]
+    assert (after["credit"], after["license"]) == (before["credit"], "apache-2.0")
+
+
 def test_files_that_we_did_not_write_are_safe(run):
     run("build", "sample", "--out", "out", "--config", "raw")
     assert "holds the source" in run("build", "out", "--out", "out", status=2).err

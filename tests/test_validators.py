@@ -146,6 +146,15 @@ def test_a_config_triggers_its_code(code):
     assert [reject.code for reject in batch.rejects] + list(batch.tally.warnings) == [code]
 
 
+def test_a_build_of_every_kind_of_fault_finishes_and_accounts_for_it(run):
+    run("build", write("rows.jsonl", TRIGGERS.values()), "--out", "out", "--config", "rectified")
+    # A build repairs left-over nulls.
+    wanted = [code for code in TRIGGERS if code in ERRORS and code != "leftover-null"]
+    assert [each["code"] for each in read("out/rejected.jsonl")] == wanted
+    counts = json.loads(Path("out/manifest.json").read_text())["configs"]["rectified"]
+    assert counts["rows_written"] == len(TRIGGERS) - len(wanted)
+
+
 def test_the_catalogue_supplies_a_forgotten_function():
     assert codes(GOOD | {"tools": []}, catalog=write("api.jsonl", TOOLS)) == ["unlisted-function"]
 
