@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.cli import shared
-from droidcall.cli.shared import at_least, command, printable
+from droidcall.cli.shared import Once, at_least, command, printable
 
 
 def add_commands(commands: Any) -> None:
@@ -35,9 +35,13 @@ def add_commands(commands: Any) -> None:
     summary = "write one split of one config as JSONL"
     parser = command(commands, "export", _export, summary, "sample --config chat --out chat.jsonl")
     shared.add_source(parser)
-    parser.add_argument("--config", required=True, metavar="NAME", help=shared.CONFIG_NAMES)
+    parser.add_argument(
+        "--config", action=Once, required=True, metavar="NAME", help=shared.CONFIG_NAMES
+    )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the file to write")
-    parser.add_argument("--split", metavar="NAME", help="default: train, else the only one")
+    parser.add_argument(
+        "--split", action=Once, metavar="NAME", help="default: train, else the only one"
+    )
     shared.add_overwrite(parser)
     _add_conversion(parser)
 
@@ -45,6 +49,7 @@ def add_commands(commands: Any) -> None:
     shared.add_source(parser)
     parser.add_argument(
         "--config",
+        action=Once,
         default="rectified",
         metavar="NAME",
         help=f"{shared.CONFIG_NAMES} (default: rectified)",

@@ -73,8 +73,18 @@ def _add_scoring(parser: ArgumentParser) -> None:
 
 def _add_task(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--config", metavar="NAME", help="the prompt format (default: as trained, else code)")
-    add("--split", metavar="NAME", help="default: test, else validation, else train")
+    add(
+        "--config",
+        action=shared.Once,
+        metavar="NAME",
+        help="the prompt format (default: as trained, else code)",
+    )
+    add(
+        "--split",
+        action=shared.Once,
+        metavar="NAME",
+        help="default: test, else validation, else train",
+    )
     add("--limit", type=at_least(1), metavar="N", help="only the first N rows")
     add(
         "--tools",

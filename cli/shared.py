@@ -31,6 +31,17 @@ def command(
     return parser
 
 
+class Once(argparse.Action):
+    """For options that `build` takes several of. Elsewhere, argparse would keep only the last."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        if getattr(namespace, self.dest) is not self.default:
+            parser.error(f"this command takes one {flag}. Run it once for each")
+        setattr(namespace, self.dest, value)
+
+
 def at_least(lowest: int) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
         if int(text) < lowest:

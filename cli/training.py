@@ -28,6 +28,7 @@ def add_commands(commands: Any) -> None:
     shared.add_source(parser)
     parser.add_argument(
         "--config",
+        action=shared.Once,
         required=True,
         metavar="NAME",
         help="code, code_short, json, json_short, rectified, functiongemma or chat",

@@ -238,6 +238,23 @@ def test_export_warns_of_a_name_that_loses_the_split(run):
     assert run(*words, "held_test.jsonl").err == ""
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "export sample --out a.jsonl --config chat --split train --split test",
+        "export sample --out a.jsonl --config chat --config code",
+        "show sample --config chat --config code",
+        "evaluate sample --model m --split train --split test",
+        "evaluate sample --model m --config chat --config code",
+        "train sample --model m --out a --config chat --config code",
+    ],
+)
+def test_only_build_takes_several_configs_or_splits(run, capsys, words):
+    with pytest.raises(SystemExit, match="2"):
+        run(*words.split())
+    assert f"takes one {words.split()[-2]}" in capsys.readouterr().err
+
+
 def test_export_overwrites_only_its_own(run):
     words = ["export", write("rows.jsonl", MIXED[:1]), "--config", "sharegpt", "--out"]
     Path("mine.jsonl").write_text("mine")
