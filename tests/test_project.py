@@ -52,5 +52,9 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     for line in re.findall(r"^droidcall (.*)", text.replace("\\\n", ""), re.MULTILINE):
         assert callable(make_parser().parse_args(shlex.split(line, comments=True)).run)
-    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [each.lower().replace(" ", "-") for each in headings], link
