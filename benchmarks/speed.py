@@ -110,9 +110,7 @@ def main() -> None:
             make_rows(arguments.source, rows, count)
             recipe = None
             for name in names:
-                repeats = (
-                    3 if count < 10**4 or (count < 10**6 and name in ("floor", "build")) else 1
-                )
+                repeats = 3 if count < 10**6 and name in ("recipe", "floor", "build") else 1
                 seconds, memory = measure(commands(rows)[name], repeats)
                 recipe = seconds if name == "recipe" else recipe
                 is_rival = recipe and name.startswith(("recipe", "floor", "build", "load"))

@@ -1,6 +1,8 @@
 """The reasoning and the confirmation that a source lacks."""
 
+import struct
 from collections import Counter
+from itertools import cycle
 
 from droidcall.builders import templates
 from droidcall.builders.actions import Action, describe, join
@@ -13,15 +15,13 @@ class Narrator:
     """Follows the steps taken for one request, and words what comes between them."""
 
     def __init__(self, conversation: Conversation, seed: int) -> None:
-        self._dice = conversation.dice(seed, "templates")
-        self._rolls = 0
+        self._dice = cycle(struct.unpack(">16H", conversation.dice(seed, "templates")))
         self._taken: list[tuple[Step, Action]] = []
         self._failed: list[Action] = []
 
     def _choose(self, pool: tuple[str, ...]) -> str:
-        start = 2 * (self._rolls % 16)
-        self._rolls += 1
-        return pool[int.from_bytes(self._dice[start : start + 2], "big") % len(pool)]
+        roll: int = next(self._dice)
+        return pool[roll % len(pool)]
 
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""
@@ -44,10 +44,11 @@ class Narrator:
         taken, failed, self._taken, self._failed = self._taken, self._failed, [], []
         if not taken:
             return templates.BEFORE_PLAIN_REPLY, ""
-        done = _summary([action.did for _, action in taken if not any(action is f for f in failed)])
         if failed:
+            done = _summary([each.did for _, each in taken if not any(each is f for f in failed)])
             news = templates.BAD_NEWS.format(do=_summary([action.do for action in failed]))
             return templates.BEFORE_BAD_NEWS, f"I {done}. {news}" if done else news
+        done = _summary([action.did for _, action in taken])
         thought = self._choose(templates.AFTER_LAST_RESULT).format(did=done)
         if any(step.value is not None for step, _ in taken):
             used = str([step.call.arguments for step, _ in taken])
@@ -56,8 +57,8 @@ class Narrator:
 
 
 def _summary(phrases: list[str]) -> str:
-    if len(phrases) == 1:
-        return phrases[0]
+    if len(set(phrases)) == len(phrases):
+        return join(phrases)
     times = {1: "", 2: " twice"}
     return join([p + times.get(n, f" {n} times") for p, n in Counter(phrases).items()])
 

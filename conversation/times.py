@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 _TIME = re.compile(
@@ -29,6 +30,7 @@ def time_rule(schema: dict[str, Any]) -> str | None:
     return None
 
 
+@lru_cache(maxsize=256)  # a time is checked, and soon after put into words
 def parse_time(text: str) -> datetime | None:
     """The wall-clock time of an ISO 8601 date or time, or None."""
     match = _TIME.fullmatch(text)
