@@ -23,22 +23,22 @@ import datasets
 import pyarrow as pa
 
 from droidcall.builders import configs
-from droidcall.builders.arrow import schema_of
-from droidcall.builders.batch import Job, convert_chunk
-from droidcall.builders.convert import convert, require_rows
 from droidcall.builders.options import Options
-from droidcall.builders.tally import Tally, describe_counts, describe_each
-from droidcall.conversation.errors import DroidCallError
-from droidcall.conversation.files import json_line, sha256_of, write_json
-from droidcall.conversation.jsontext import Object, digest, loads
-from droidcall.conversation.progress import say
+from droidcall.pipeline.arrow import schema_of
+from droidcall.pipeline.batch import Job, convert_chunk
+from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.tally import Tally, describe_counts, describe_each
 from droidcall.sources.catalog import catalog_for, catalog_path
 from droidcall.sources.opening import open_source
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import json_line, sha256_of, write_json
+from droidcall.support.jsontext import Object, digest, loads
+from droidcall.support.progress import say
 from droidcall.syntax.prompts import Prompt, read_prompt
 
-_CONVERTER = ("conversation", "syntax", "sources", "validators", "builders")
+_CONVERTER = ("support", "conversation", "syntax", "sources", "validators", "builders", "pipeline")
 
 
 class RowsWarning(UserWarning):

@@ -11,11 +11,11 @@ import json
 from pathlib import Path
 
 from droidcall.audit.report import audit
-from droidcall.builders.rows import read_valid
 from droidcall.evaluation import results
 from droidcall.evaluation.evaluate import evaluate
 from droidcall.evaluation.task import Task
 from droidcall.inference.backend import Model
+from droidcall.pipeline.rows import read_valid
 from droidcall.training.settings import Settings
 from droidcall.training.train import train
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from rouge_score.rouge_scorer import RougeScorer
 
 from droidcall.audit.similarity import THRESHOLD, Similarity, words
-from droidcall.builders.rows import read_valid
+from droidcall.pipeline.rows import read_valid
 
 
 def with_rouge_score(texts: list[str]) -> list[bool]:

@@ -5,10 +5,10 @@ from typing import Any
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
 from droidcall.builders.turns import staged
-from droidcall.conversation.errors import RowError
-from droidcall.conversation.jsontext import Object, compact
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, compact
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:

@@ -2,8 +2,8 @@
 
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
-from droidcall.conversation.jsontext import Object, compact
 from droidcall.conversation.model import Conversation, Tool
+from droidcall.support.jsontext import Object, compact
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:

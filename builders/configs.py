@@ -6,9 +6,9 @@ from functools import partial
 
 from droidcall.builders import chat, cleaned, functiongemma, openai, prompted, rectified, sharegpt
 from droidcall.builders.options import Context
-from droidcall.conversation.errors import DroidCallError
-from droidcall.conversation.jsontext import Object
 from droidcall.conversation.model import Conversation
+from droidcall.support.errors import DroidCallError
+from droidcall.support.jsontext import Object
 
 # How a column is stored in Arrow and Parquet. A tuple is a list of objects with those text fields.
 TEXT = "text"

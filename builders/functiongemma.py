@@ -5,8 +5,8 @@ There is no <bos>, because the tokenizer adds one.
 
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, staged, with_thought
-from droidcall.conversation.jsontext import Object
 from droidcall.conversation.model import Conversation
+from droidcall.support.jsontext import Object
 from droidcall.syntax import gemma
 
 _END = f"{gemma.END_TURN}\n"

@@ -6,9 +6,9 @@ from itertools import cycle
 
 from droidcall.builders import templates
 from droidcall.builders.actions import Action, describe, join
-from droidcall.conversation.jsontext import try_loads
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.resolve import Step
+from droidcall.support.jsontext import try_loads
 
 
 class Narrator:

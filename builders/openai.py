@@ -6,10 +6,10 @@ from itertools import count
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
 from droidcall.builders.turns import staged, with_thought
-from droidcall.conversation.errors import RowError
-from droidcall.conversation.jsontext import Object, dumps
 from droidcall.conversation.model import Conversation, Tool, Turn
 from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

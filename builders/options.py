@@ -2,10 +2,10 @@
 
 from dataclasses import asdict, dataclass, field
 
-from droidcall.conversation.errors import DroidCallError
-from droidcall.conversation.jsontext import Object
 from droidcall.conversation.problems import Problem
 from droidcall.sources.catalog import Catalog
+from droidcall.support.errors import DroidCallError
+from droidcall.support.jsontext import Object
 from droidcall.syntax.prompts import Prompt
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from droidcall.builders.options import Context
 from droidcall.conversation import references
-from droidcall.conversation.errors import RowError
-from droidcall.conversation.jsontext import Object
 from droidcall.conversation.model import Call, Conversation, Tool
 from droidcall.conversation.problems import Problem
 from droidcall.conversation.resolve import SUCCESS
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object
 from droidcall.syntax import code, jsoncalls, listing, prompts
 
 

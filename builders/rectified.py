@@ -3,9 +3,9 @@
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose
-from droidcall.conversation.jsontext import Object, compact
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.resolve import resolve
+from droidcall.support.jsontext import Object, compact
 from droidcall.syntax import tags
 
 

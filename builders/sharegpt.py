@@ -4,8 +4,8 @@ from typing import Any
 
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose, staged, with_thought
-from droidcall.conversation.jsontext import Object, dumps, try_loads
 from droidcall.conversation.model import Conversation, Turn
+from droidcall.support.jsontext import Object, dumps, try_loads
 from droidcall.syntax import tags
 
 

@@ -2,9 +2,9 @@
 
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Options
-from droidcall.conversation.errors import RowError
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.resolve import Step, resolve
+from droidcall.support.errors import RowError
 from droidcall.syntax import tags
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from droidcall.builders.batch import Job
-from droidcall.builders.convert import convert
 from droidcall.builders.options import Options
-from droidcall.builders.tally import Tally
+from droidcall.pipeline.batch import Job
+from droidcall.pipeline.convert import convert
+from droidcall.pipeline.tally import Tally
 from droidcall.sources.catalog import Catalog, catalog_for
 from droidcall.sources.opening import open_source
 from droidcall.sources.reading import read_record

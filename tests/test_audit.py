@@ -8,7 +8,7 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from droidcall.audit.report import audit
 from droidcall.audit.similarity import Similarity, words
-from droidcall.builders.rows import read_valid
+from droidcall.pipeline.rows import read_valid
 
 
 def found(rows):

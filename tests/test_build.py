@@ -15,8 +15,9 @@ from huggingface_hub import DatasetCard
 
 from droidcall.builders.configs import CONFIGS
 from droidcall.cli.main import make_parser
-from droidcall.publishing import shards, staging
+from droidcall.publishing import shards
 from droidcall.publishing.build import build
+from droidcall.support import staging
 
 COMMAND = [sys.executable, "-m", "droidcall.cli.main"]
 MIXED = [droid(call("dial", number="1")), droid(call("dial")), droid(call("photo"), split="test")]

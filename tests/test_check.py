@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from helpers import SMOL, built, chat, function, several_turns, write
 
-from droidcall.audit.rendering import load_tokenizer
 from droidcall.audit.templates import check
+from droidcall.support.tokenizers import load_tokenizer
 
 TEMPLATES = Path(find_spec("trl").origin).parent / "chat_templates"
 ROW = chat({"city": "Oslo"}, function("weather", city={"type": "string"}))

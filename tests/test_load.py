@@ -9,8 +9,8 @@ from helpers import ROOT, call, chat, droid, function, numbered_rows, write
 
 import droidcall_mobile_actions
 from droidcall.builders.configs import CONFIGS
-from droidcall.conversation.errors import DataError, DroidCallError
 from droidcall.publishing.build import build
+from droidcall.support.errors import DataError, DroidCallError
 from droidcall_mobile_actions import RowsWarning, load
 
 ROWS = [droid(call("dial", number="1")), droid(call("dial")), {"nothing": 1}]

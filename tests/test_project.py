@@ -12,8 +12,8 @@ from droidcall.cli.main import make_parser
 from droidcall.evaluation.matched import MISTAKES
 from droidcall.generation.judging import REASONS
 
-ORDER = "conversation syntax sources validators builders droidcall_mobile_actions publishing audit"
-ORDER = f"{ORDER} inference generation training evaluation cli".split()
+ORDER = "support conversation syntax sources validators builders pipeline droidcall_mobile_actions"
+ORDER = f"{ORDER} publishing audit inference generation training evaluation cli".split()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -28,7 +28,7 @@ def imported(path):
 
 @pytest.mark.parametrize("layer", ORDER)
 def test_a_folder_imports_only_from_those_before_it(layer):
-    paths = list((ROOT / layer).rglob("*.py")) or [ROOT / f"{layer}.py"]
+    paths = list((ROOT / "droidcall" / layer).rglob("*.py")) or [ROOT / f"{layer}.py"]
     ours = [name for path in paths for name in imported(path) if name.startswith("droidcall")]
     used = {name.removeprefix("droidcall.").partition(".")[0] for name in ours}
     assert used <= set(ORDER[: ORDER.index(layer) + 1])

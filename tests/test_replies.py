@@ -6,9 +6,9 @@ from helpers import arguments, same
 from hypothesis import given
 from hypothesis import strategies as st
 
-from droidcall.conversation.errors import RowError
-from droidcall.conversation.jsontext import dumps
 from droidcall.conversation.model import Call
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import dumps
 from droidcall.syntax import code, gemma, jsoncalls, tags
 from droidcall.syntax.replies import SYNTAXES, parse_reply
 

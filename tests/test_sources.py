@@ -9,11 +9,11 @@ from helpers import built, call, convert_all, droid, numbered_rows, read, texts,
 from hypothesis import given
 from hypothesis import strategies as st
 
-from droidcall.builders.rows import read_valid
-from droidcall.conversation.errors import DroidCallError
-from droidcall.conversation.limits import MAX_ROW_BYTES
+from droidcall.pipeline.rows import read_valid
 from droidcall.sources.catalog import read_catalog
 from droidcall.sources.jsonstream import split_rows
+from droidcall.support.errors import DroidCallError
+from droidcall.support.limits import MAX_ROW_BYTES
 
 ROWS = [droid(call("dial", number=f"Zoë {n}\u2028"), query=f"Ring 妈妈 {n}") for n in range(3)]
 LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]

@@ -7,8 +7,9 @@ import pytest
 from helpers import ROOT, read
 
 from droidcall.evaluation.task import Task
-from droidcall.inference.backend import Model, Reply
-from droidcall.inference.journal import open_journal
+from droidcall.inference.backend import Model
+from droidcall.inference.exchange import Reply
+from droidcall.support.journal import open_journal
 
 
 @pytest.fixture(autouse=True)

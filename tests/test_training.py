@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 from helpers import SMOL, TOOLS, call, conversation_of, droid, numbered_rows, read, write
 
-from droidcall.audit.rendering import load_tokenizer
 from droidcall.builders.options import Context
 from droidcall.evaluation.dialogue import first_request
 from droidcall.evaluation.task import Task
 from droidcall.inference.backend import Model
 from droidcall.inference.models import Template
 from droidcall.inference.views import TRAINABLE, view_of
+from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.examples import examples_of
 
 TEMPLATES = Path(find_spec("trl").origin).parent / "chat_templates"

@@ -25,9 +25,9 @@ from helpers import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from droidcall.builders.batch import Job, convert_chunk
 from droidcall.builders.configs import CONFIGS
 from droidcall.conversation.problems import CODES, ERRORS
+from droidcall.pipeline.batch import Job, convert_chunk
 from droidcall.sources.opening import open_source
 from droidcall.validators import assert_valid, check_row
 

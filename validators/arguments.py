@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from droidcall.conversation.jsontext import Object
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.times import is_well_formed, time_rule
 from droidcall.conversation.typenames import items_of, types_of
+from droidcall.support.jsontext import Object
 
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

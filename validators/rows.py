@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from droidcall.conversation.errors import RowError
-from droidcall.conversation.jsontext import Object
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.sources.catalog import Catalog, catalog_for
 from droidcall.sources.opening import open_source
 from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record, record_from_value
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object
 from droidcall.validators.checks import check_conversation
 
 # Nobody trains on these shapes as they stand, so damage that a build repairs is only a warning.

@@ -1,0 +1,46 @@
+"""The audit as one HTML page that needs no network."""
+
+from pathlib import Path
+
+from droidcall.conversation.model import Conversation
+from droidcall.pipeline.rows import ValidRows
+from droidcall.support.jsontext import Object, compact, dumps
+
+MOST_ROWS = 20_000
+_TEMPLATE = Path(__file__).with_name("page.html")
+
+
+def write_page(report: Object, found: ValidRows) -> str:
+    rows = [_row(number, conversation) for number, conversation in found.rows]
+    rows += [
+        {"row": each.row, "split": "set aside", "calls": [], "said": [["row", each.text[:5000]]]}
+        for each in found.rejects
+    ]
+    flagged = {problem["row"] for problem in report["problems"]}
+    shown = sorted(rows, key=lambda row: (row["row"] not in flagged, row["row"]))[:MOST_ROWS]
+    numbers = {row["row"] for row in shown}
+    data = {
+        **report,
+        "problems": [problem for problem in report["problems"] if problem["row"] in numbers],
+        "conversations": sorted(shown, key=lambda row: row["row"]),
+    }
+    # No "<" is left, so no row can close the script element.
+    inert = compact(data).replace("<", "\\u003c")
+    return _TEMPLATE.read_text(encoding="utf-8").replace("{{data}}", inert)
+
+
+def _row(number: int, conversation: Conversation) -> Object:
+    said = [["system", conversation.system]]
+    for turn in conversation.turns:
+        said += [["reasoning", turn.reasoning], [turn.role, turn.text]]
+        for call in turn.calls:
+            said += [
+                ["call", f"{call.name} {dumps(call.arguments)}"],
+                ["result", call.result or ""],
+            ]
+    return {
+        "row": number,
+        "split": conversation.split,
+        "calls": [call.name for call in conversation.calls],
+        "said": [[role, text.strip()] for role, text in said if text],
+    }

@@ -1,0 +1,116 @@
+"""`droidcall audit`: statistics, duplicates, leaks and doubtful labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from droidcall.audit.doubts import DOUBTS, find_doubts
+from droidcall.audit.similarity import THRESHOLD, Similarity
+from droidcall.pipeline.rows import Row, ValidRows
+from droidcall.sources.splits import SPLITS
+from droidcall.support.jsontext import Object, dumps
+
+CODES = DOUBTS | {
+    "duplicate": "An earlier row of the split has the same request, system text and calls.",
+    "near-duplicate": "An earlier row of the split has a request above the similarity threshold.",
+    "leak": "A train row's request is above the threshold against a validation or test row's.",
+}
+
+
+@dataclass
+class _Usage:
+    calls: int = 0
+    offered: int = 0
+    values: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+
+def audit(found: ValidRows, threshold: float = THRESHOLD) -> Object:
+    """The report that `--json` prints. Rows with errors are listed, and left out of the rest."""
+    problems = [_problem(r.row, r.code, r.message, severity="error") for r in found.rejects]
+    for number, conversation in found.rows:
+        problems += [_problem(number, d.code, d.message) for d in find_doubts(conversation)]
+    splits = {split: rows for split in SPLITS if (rows := found.of_split(split))}
+    for rows in splits.values():
+        problems += _duplicates(rows, threshold)
+    held_out = found.of_split("validation") + found.of_split("test")
+    problems += _leaks(found.of_split("train"), held_out, threshold)
+    rows_with = Counter(code for _, code in {(each["row"], each["code"]) for each in problems})
+    sizes = Counter(len(row.conversation.calls) for row in found.rows)
+    return {
+        "source": found.source.name,
+        "rows": len(found.rows) + len(found.rejects),
+        "rows_with_errors": len(found.rejects),
+        "threshold": threshold,
+        "splits": {split: len(rows) for split, rows in splits.items()},
+        "calls_per_row": {str(size): sizes[size] for size in sorted(sizes)},
+        "tools": _tools(found.rows),
+        "rows_by_code": dict(sorted(rows_with.items())),
+        "problems": sorted(problems, key=lambda problem: problem["row"]),
+    }
+
+
+def _problem(
+    row: int, code: str, message: str, severity: str = "warning", **more: object
+) -> Object:
+    return {"row": row, "code": code, "severity": severity, "message": message, **more}
+
+
+def _duplicates(rows: list[Row], threshold: float) -> Iterator[Object]:
+    first: dict[str, Row] = {}
+    for row in rows:
+        original = first.setdefault(row.conversation.identity, row).number
+        if original != row.number:
+            message = f"It repeats row {original}. `droidcall dedupe` removes it."
+            yield _problem(row.number, "duplicate", message, other_row=original)
+    distinct = list(first.values())
+    matches = Similarity(threshold).filter([row.conversation.request for row in distinct])
+    kept = [row.number for row, match in zip(distinct, matches, strict=True) if match is None]
+    for row, match in zip(distinct, matches, strict=True):
+        if match:
+            other = kept[match.position]
+            message = f"It is like row {other} (ROUGE-L {match.score:.2f}). See `droidcall dedupe`."
+            yield _problem(row.number, "near-duplicate", message, other_row=other)
+
+
+def _leaks(train: list[Row], held_out: list[Row], threshold: float) -> Iterator[Object]:
+    if not held_out:
+        return
+    similarity = Similarity(min(threshold, 0.999))  # the same request leaks at any threshold
+    similarity.add([row.conversation.request for row in held_out])
+    matches = similarity.nearest([row.conversation.request for row in train])
+    for row, match in zip(train, matches, strict=True):
+        if match:
+            other = held_out[match.position]
+            message = (
+                f"This train row is like {other.conversation.split} row {other.number} "
+                f"(ROUGE-L {match.score:.2f}). Remove it, or its twin's score is flattered."
+            )
+            yield _problem(row.number, "leak", message, other_row=other.number)
+
+
+def _tools(rows: list[Row]) -> Object:
+    usage: defaultdict[str, _Usage] = defaultdict(_Usage)
+    for _, conversation in rows:
+        for tool in conversation.tools:
+            usage[tool.name].offered += 1
+            for name in tool.properties:
+                usage[tool.name].values[name]  # so that one never given shows as 0
+        for call in conversation.calls:
+            usage[call.name].calls += 1
+            for name, value in call.arguments.items():
+                usage[call.name].values[name][dumps(value)] += 1
+    return {
+        name: {
+            "calls": used.calls,
+            "offered": used.offered,
+            "arguments": {
+                argument: {
+                    "given": values.total(),
+                    "distinct": len(values),
+                    "commonest": dict(values.most_common(3)),
+                }
+                for argument, values in sorted(used.values.items())
+            },
+        }
+        for name, used in sorted(usage.items(), key=lambda item: (-item[1].calls, item[0]))
+    }

@@ -1,0 +1,68 @@
+"""The `droidcall` command."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from droidcall.cli import data, evaluation, generation, inspection, publishing, training
+from droidcall.support.errors import DataError, DroidCallError
+
+_GROUPS = (data, inspection, publishing, generation, training, evaluation)
+_EPILOG = """\
+example:
+  droidcall build sample --out out
+
+Exit status: 0 done (also with rows set aside), 1 the data has errors, 2 the call or the input
+can't be used. `droidcall COMMAND --help` tells more."""
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(version("droidcall-mobile-actions"))
+        parser.exit()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="droidcall",
+        description="Build, check and use data that teaches a small model to operate a phone.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for group in _GROUPS:
+        group.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console that isn't UTF-8
+    try:
+        status = arguments.run(arguments)
+        sys.stdout.flush()
+        return int(status or 0)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except DroidCallError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1 if isinstance(error, DataError) else 2
+    except OSError as error:
+        print(
+            f"error: {error}. Check the path, its permissions and the free space.", file=sys.stderr
+        )
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

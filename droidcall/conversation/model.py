@@ -1,0 +1,106 @@
+"""Tool, Call, Turn and Conversation."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from droidcall.conversation.problems import Problem
+from droidcall.conversation.schemas import inlined
+from droidcall.conversation.times import time_rule
+from droidcall.support.jsontext import Object, digest
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """A function that a model may call.
+
+    Readers share one instance between the rows that declare it alike, and work that depends on
+    the tool alone is cached by that identity. So never change one.
+    """
+
+    name: str
+    description: str
+    parameters: Object  # JSON Schema
+    returns: Object | None = None  # JSON Schema of the result
+    examples: tuple[str, ...] = ()
+    match_types: dict[str, str] = field(default_factory=dict)  # strict, semantic or ignore
+    extras: Object = field(default_factory=dict)  # other keys, such as OpenAI's `strict`
+
+    @cached_property
+    def properties(self) -> dict[str, Object]:
+        declared = inlined(self.parameters).get("properties", {})
+        return {name: each if isinstance(each, dict) else {} for name, each in declared.items()}
+
+    @cached_property
+    def required(self) -> list[str]:
+        return list(self.parameters.get("required", []))
+
+    @cached_property
+    def time_rules(self) -> dict[str, str]:
+        """The parameters that hold times, each with its `times.time_rule`."""
+        return {name: rule for name, each in self.properties.items() if (rule := time_rule(each))}
+
+    def declaration(self) -> Object:
+        """The tool as a prompt shows it."""
+        shown = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return shown if self.returns is None else {**shown, "returns": self.returns}
+
+
+class Call(msgspec.Struct):
+    name: str
+    arguments: Object
+    id: int | str | None = None  # a whole number makes "#<id>" a reference to this call
+    result: str | None = None  # the tool's reply, as text
+
+    def to_json(self) -> Object:
+        body: dict[str, Any] = {"name": self.name, "arguments": self.arguments}
+        return body if self.id is None else {"id": self.id, **body}
+
+
+class Turn(msgspec.Struct):
+    role: str  # user or assistant
+    text: str = ""
+    calls: list[Call] = msgspec.field(default_factory=list)
+    reasoning: str = ""
+    weight: float | None = None  # OpenAI's: 0 means "do not train on this turn"
+
+
+class Conversation(msgspec.Struct, dict=True):
+    system: str = ""
+    tools: list[Tool] = msgspec.field(default_factory=list)
+    turns: list[Turn] = msgspec.field(default_factory=list)
+    split: str = "train"
+    shape: str = "chat"
+    roles: list[str] = msgspec.field(default_factory=list)  # as they stood in the source
+    repairs: set[str] = msgspec.field(default_factory=set)
+    notes: list[Problem] = msgspec.field(default_factory=list)  # what the reader noticed
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for turn in self.turns for call in turn.calls]
+
+    @property
+    def request(self) -> str:
+        """Everything that the user said."""
+        return "\n".join([turn.text for turn in self.turns if turn.role == "user"])
+
+    def tool(self, name: str) -> Tool | None:
+        for tool in reversed(self.tools):  # as in Python, the later of two counts
+            if tool.name == name:
+                return tool
+        return None
+
+    @cached_property
+    def identity(self) -> str:
+        """Names the row across configs and versions: a hash of what is asked, and one of the calls.
+
+        A row whose label or request is corrected keeps one of the two halves.
+        """
+        calls = [(call.name, call.arguments) for call in self.calls]
+        return f"{digest([self.system, self.request])[:8].hex()}.{digest(calls)[:8].hex()}"
+
+    def dice(self, seed: int, purpose: str) -> bytes:
+        """32 random bytes that depend on the content and the seed, not on the row's position."""
+        return digest([seed, purpose, self.identity])

@@ -1,0 +1,179 @@
+"""One row's exchange with a model: ask, feed synthetic results back, and collect its calls."""
+
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from droidcall.builders.messages import write_messages
+from droidcall.builders.options import Context
+from droidcall.conversation import references
+from droidcall.conversation.model import Call, Conversation, Turn
+from droidcall.conversation.resolve import synthetic_output
+from droidcall.conversation.synthetic import invent
+from droidcall.inference.exchange import Reply, Request
+from droidcall.inference.views import NATIVE, ONE_REPLY, syntax_of, view_of
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps
+from droidcall.syntax import gemma, tags
+from droidcall.syntax.replies import parse_reply
+
+_STOPS = {"tags": ("<tool_response>",), "functiongemma": (gemma.START_RESPONSE, gemma.END_TURN)}
+
+
+def first_request(
+    conversation: Conversation, examples: list[Conversation], config: str, context: Context
+) -> Request:
+    """The training row of this conversation, cut after the user's last turn."""
+    syntax = syntax_of(config)
+    earlier: list[Object] = []
+    if syntax in ONE_REPLY:
+        view = view_of(conversation, config, context)
+        for example in map(_standalone, examples):
+            earlier += view_of(example, config, replace(context, tools_are_chosen=False)).messages[
+                1:
+            ]
+    else:
+        tools = {tool.name: tool for tool in conversation.tools}
+        for tool in (e.tool(call.name) for e in examples for call in e.calls):
+            tools |= {tool.name: tool} if tool and tool.name not in tools else {}
+        turns = [turn for example in examples for turn in _standalone(example).turns]
+        whole = structs.replace(conversation, turns=turns + conversation.turns)
+        view = view_of(structs.replace(whole, tools=list(tools.values())), config, context)
+    stop = _STOPS.get(syntax, ())
+    if view.rendered:
+        prompts = [row["prompt"] for row in view.rendered]
+        return Request(text=[p for p in prompts if p.endswith("model\n")][-1], stop=stop)
+    asked = [i for i, message in enumerate(view.messages) if message["role"] == "user"]
+    if syntax == "tags":  # results are user turns too; a request follows the system or an answer
+        asked = [i for i in asked if not view.messages[i - 1]["content"].endswith("</tool_call>")]
+    first, *rest = view.messages[: asked[-1] + 1]
+    messages = [first, *earlier, *rest] if first["role"] == "system" else [*earlier, first, *rest]
+    return Request(messages, view.tools, stop=stop)
+
+
+def _standalone(example: Conversation) -> Conversation:
+    """An example's system text goes into its request: its label may rest on that date."""
+    first, *rest = example.turns
+    text = "\n\n".join(filter(None, [example.system.strip(), first.text]))
+    return structs.replace(example, system="", turns=[Turn(first.role, text), *rest])
+
+
+def labelled_calls(conversation: Conversation) -> list[Call]:
+    """The calls that answer the user's last turn."""
+    last = max(index for index, turn in enumerate(conversation.turns) if turn.role == "user")
+    return [call for turn in conversation.turns[last:] for call in turn.calls]
+
+
+class Dialogue:
+    def __init__(
+        self, conversation: Conversation, request: Request, config: str, turns: int
+    ) -> None:
+        self.conversation = conversation
+        self.request: Request | None = request  # None once it is over
+        self.labelled = labelled_calls(conversation)
+        self.judged_by = list(conversation.tools)  # and those that retrieval missed
+        self.calls: list[Call] = []
+        self.replies: list[Any] = []
+        self.error: str | None = None
+        self.ending = "answer"  # or unparsable, repeat, step-limit, error
+        self._syntax = syntax_of(config)
+        self._turns = turns
+        self._last: list[Object] = []
+        self._values: dict[int, Any] = {}  # what we invented, by the position of its call
+        self._real = [call for call in self.labelled if call.result is not None]
+
+    def advance(self, reply: Reply) -> None:
+        request, self.request = self.request, None
+        assert request is not None
+        if reply.error:
+            self.error, self.ending = reply.error, "error"
+            return
+        self.replies.append(reply.calls or reply.text)
+        parameters = {tool.name: tool.properties for tool in self.conversation.tools}
+        try:
+            calls = parse_reply(reply.calls or reply.text, "auto", parameters)
+            if self._syntax in ONE_REPLY:
+                self.calls = calls
+            elif calls:
+                self._go_on(request, reply, calls)
+        except RowError:
+            self.ending = "unparsable"
+
+    def _go_on(self, request: Request, reply: Reply, calls: list[Call]) -> None:
+        said = [{"name": call.name, "arguments": call.arguments} for call in calls]
+        # Rows of chat and functiongemma end at their calls, so a model trained on them has never
+        # seen what follows the results, and often just says the same again.
+        if said == self._last and not self._is_labelled_again(calls):
+            self.ending = "repeat"
+            return
+        self._last = said
+        known = dict(self._values)
+        answered = [self._run(call, known) for call in calls]
+        if len(self.replies) >= self._turns:
+            self.ending = "step-limit"
+        else:
+            self.request = self._continued(request, reply, answered)
+
+    def _is_labelled_again(self, calls: list[Call]) -> bool:
+        name = calls[0].name
+        return sum(c.name == name for c in self.labelled) > sum(c.name == name for c in self.calls)
+
+    def _run(self, call: Call, known: dict[int, Any]) -> Call:
+        """Note a call, with references in place of invented values, and give it a result."""
+        position = len(self.calls)
+        arguments = dict(call.arguments)
+        if references.numbered(self.labelled):
+            for name, value in arguments.items():
+                labels = [c.arguments.get(name) for c in self.labelled if c.name == call.name]
+                arguments[name] = _unresolve(
+                    value, known, bool(references.whole_references(labels))
+                )
+        self.calls.append(Call(call.name, arguments, position))
+
+        id = call.id if isinstance(call.id, str) else None
+        if real := next((each for each in self._real if each.name == call.name), None):
+            self._real.remove(real)
+            return Call(call.name, call.arguments, id, real.result)
+        tool = self.conversation.tool(call.name)
+        if tool is None:
+            output = dumps({"status": "error", "error": "There is no such function."})
+            return Call(call.name, call.arguments, id, output)
+        if tool.returns is not None:
+            earlier = len(self.conversation.calls) - len(self.labelled)
+            request = self.conversation.request
+            self._values[position] = invent(call, tool.returns, request, earlier + position)
+        return Call(call.name, call.arguments, id, synthetic_output(self._values.get(position)))
+
+    def _continued(self, request: Request, reply: Reply, calls: list[Call]) -> Request:
+        if request.text is not None:
+            results = "".join(gemma.write_response(call.name, str(call.result)) for call in calls)
+            said = reply.text.partition(gemma.START_RESPONSE)[0]
+            return replace(request, text=request.text + said + results)
+        if self._syntax == NATIVE:
+            added = write_messages(
+                "", [Turn("assistant", reply.text if reply.calls else "", calls)]
+            )
+        else:
+            said = reply.text + "".join(map(tags.write_call, calls if reply.calls else []))
+            results = "\n".join(tags.write_response(str(call.result)) for call in calls)
+            added = [{"role": "assistant", "content": said}, {"role": "user", "content": results}]
+        return replace(request, messages=request.messages + added)
+
+
+def _unresolve(value: Any, results: dict[int, Any], is_expected: bool) -> Any:
+    """Put references back. A `true` could come from anywhere, so it counts only if expected."""
+    if isinstance(value, list):
+        items = [_unresolve(item, results, is_expected) for item in value]
+        whole = next((f"#{i}" for i, result in results.items() if result == value), None)
+        return whole if whole and items == value else items
+    for position, result in reversed(results.items()):
+        single = result[0] if isinstance(result, list) else result
+        is_telling = is_expected or (isinstance(single, str) and any(map(str.isdigit, single)))
+        if is_telling and type(value) is type(single) and value == single:
+            return f"#{position}"
+        if is_telling and isinstance(value, str) and isinstance(single, str) and len(single) > 8:
+            value = value.replace(single, f"#{position}")
+    if isinstance(value, dict):
+        return {key: _unresolve(item, results, is_expected) for key, item in value.items()}
+    return value

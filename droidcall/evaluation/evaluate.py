@@ -1,0 +1,138 @@
+"""`droidcall evaluate`: ask a model each row of a split, and score what it calls."""
+
+import re
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+
+from droidcall.builders.messages import as_function
+from droidcall.builders.options import Context
+from droidcall.evaluation import results
+from droidcall.evaluation.definitions import definitions
+from droidcall.evaluation.dialogue import Dialogue
+from droidcall.evaluation.preparing import choose_rows, open_dialogues
+from droidcall.evaluation.scoring import score
+from droidcall.evaluation.task import Task
+from droidcall.inference.backend import Model
+from droidcall.inference.exchange import Backend, Reply
+from droidcall.pipeline.rows import ValidRows, read_valid
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import write_jsonl
+from droidcall.support.journal import open_journal
+from droidcall.support.jsontext import Object, digest
+from droidcall.support.progress import progress, say
+
+_REPLIES_VERSION = 1
+
+
+def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
+    """Run or resume an evaluation in a folder of its own under `out`, and return its result."""
+    config, options = task.prompting(model)
+    found = read_valid(task.source, task.catalog, task.from_config)
+    split, rows = choose_rows(found, task)
+    dialogues, unfit = open_dialogues(found, rows, task, config, Context(options, found.catalog))
+    asked = [
+        [d.request and asdict(d.request), [c.to_json() for c in d.labelled]]
+        for d in dialogues.values()
+    ]
+    run = digest([model.identity(), asked, task.max_turns]).hex()[:12]
+    name = task.name or _task_name(found, split, config, task)
+    folder = Path(out) / f"{_slug(model.label)}--{_slug(found.source.name)}-{config}--{run}"
+
+    _converse(model, list(dialogues.values()), folder / "replies.jsonl")
+    known = found.catalog.given
+    predictions = [_prediction(number, each, known) for number, each in dialogues.items()]
+    write_jsonl(folder / "predictions.jsonl", predictions)
+    errors = [each.error for each in dialogues.values() if each.error]
+    if len(errors) == len(dialogues):
+        raise DroidCallError(f"All {len(errors):,} requests failed. The first: {errors[0]}")
+    if errors:
+        say(
+            f"warning: {len(errors):,} rows failed, and are not scored. Run this again. {errors[0]}"
+        )
+
+    scores = score(folder / "predictions.jsonl", task.metric, task.catalog, semantic=task.semantic)
+    result = {
+        "format_version": results.FORMAT_VERSION,
+        "run": f"{run}-{task.metric}-{scores.summary['semantic']}",
+        "model": model.label,
+        "task": name,
+        "config": config,
+        "split": split,
+        "options": options.to_json(),
+        **scores.summary,
+        "rows_set_aside": len(found.rejects) + unfit,
+        "endings": dict(Counter(each.ending for each in dialogues.values())),
+        "retrieval_recall": _recall(dialogues) if task.tools == "retrieved" else None,
+        "scores": {row["id"]: row["score"] for row in scores.rows},
+    }
+    results.save_run(folder, result, scores.rows)
+    return {**result, "folder": str(folder)}
+
+
+def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> None:
+    """Take all dialogues one step at a time. A saved reply is not asked for again."""
+    backend: Backend | None = None
+    header = {"format_version": _REPLIES_VERSION, **model.identity()}
+    with open_journal(path, header) as journal:
+        saved = {entry["request"]: Reply(**entry["reply"]) for entry in journal.entries}
+        while waiting := [(each, each.request) for each in dialogues if each.request]:
+            keys = [digest(asdict(request)).hex()[:32] for _, request in waiting]
+            new = {
+                key: request
+                for key, (_, request) in zip(keys, waiting, strict=True)
+                if key not in saved
+            }
+            if new:
+                backend, order = backend or model.open(), list(new)
+                with progress(f"Asking {model.label}", len(new)) as bar:
+                    for index, reply in backend.complete(list(new.values())):
+                        saved[order[index]] = reply
+                        if not reply.error:
+                            journal.append({"request": order[index], "reply": asdict(reply)})
+                        bar.update()
+            for key, (dialogue, _) in zip(keys, waiting, strict=True):
+                dialogue.advance(saved[key])
+
+
+def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
+    conversation = dialogue.conversation
+    row = {
+        "row": number,
+        "id": f"{conversation.identity}.{number}",
+        "query": conversation.request,
+        "answers": [call.to_json() for call in dialogue.labelled],
+    }
+    if dialogue.error:
+        return {**row, "response": None, "error": dialogue.error}
+    row |= {"response": [call.to_json() for call in dialogue.calls], "replies": dialogue.replies}
+    row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}
+    # Whole definitions, so that `droidcall score` needs nothing but this file.
+    tools = definitions(dialogue.judged_by, catalog)
+    declared = [tools[tool.name] for tool in dialogue.judged_by]
+    return {
+        **row,
+        "tools": [as_function({**t.declaration(), "match_types": t.match_types}) for t in declared],
+    }
+
+
+def _recall(dialogues: dict[int, Dialogue]) -> float | None:
+    """The share of labelled functions that were offered."""
+    hits = [
+        each.conversation.tool(name) is not None
+        for each in dialogues.values()
+        for name in {call.name for call in each.labelled}
+    ]
+    return fmean(hits) if hits else None
+
+
+def _task_name(found: ValidRows, split: str, config: str, task: Task) -> str:
+    parts = [found.source.name.partition("@")[0], config]
+    parts += [split] * (split != "test") + [task.tools] * (task.tools != "row")
+    parts += [f"{task.shots}-shot"] * bool(task.shots) + [f"first {task.limit}"] * bool(task.limit)
+    return " ".join(parts)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^\w.+-]+", "-", text.rpartition("/")[2])[:60].strip(".-")

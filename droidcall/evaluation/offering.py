@@ -1,0 +1,76 @@
+"""Which functions and which examples a row's prompt shows."""
+
+import random
+
+from msgspec.structs import replace
+
+from droidcall.builders.options import Context
+from droidcall.builders.prompted import offered_tools
+from droidcall.conversation.model import Conversation, Tool
+from droidcall.inference.views import ONE_REPLY, syntax_of
+from droidcall.support.jsontext import digest
+
+MODES = ("row", "labelled", "all", "retrieved")
+
+
+def offer(
+    conversations: list[Conversation], mode: str, config: str, context: Context
+) -> list[list[Tool]]:
+    """The functions to show for each conversation."""
+    if mode == "retrieved":
+        return _retrieve(conversations, context)
+    if syntax_of(config) in ONE_REPLY and mode == "row":
+        return [offered_tools(conversation, context) for conversation in conversations]
+    return [_offer(conversation, mode, context) for conversation in conversations]
+
+
+def _all_tools(conversation: Conversation, context: Context) -> list[Tool]:
+    tools = [*context.catalog.tools(conversation.shape), *conversation.tools]
+    return sorted({tool.name: tool for tool in tools}.values(), key=lambda tool: tool.name)
+
+
+def _offer(conversation: Conversation, mode: str, context: Context) -> list[Tool]:
+    if not conversation.calls:
+        return conversation.tools  # any other might be the one whose lack makes it decline
+    if mode == "all":
+        return _all_tools(conversation, context)
+    if mode == "row" and len(conversation.tools) >= context.options.num_tools:
+        return conversation.tools
+    if mode == "labelled":
+        called = {call.name for call in conversation.calls}
+        conversation = replace(
+            conversation, tools=[t for t in conversation.tools if t.name in called]
+        )
+    return offered_tools(conversation, context)
+
+
+def _retrieve(conversations: list[Conversation], context: Context) -> list[list[Tool]]:
+    from droidcall.inference.embedding import embed
+
+    pools = [_all_tools(each, context) if each.calls else each.tools for each in conversations]
+    texts = sorted({_text(tool) for pool in pools for tool in pool} | {""})
+    vectors = dict(zip(texts, embed(texts), strict=True))
+    requests = embed([conversation.request for conversation in conversations])
+    offered = []
+    for pool, request in zip(pools, requests, strict=True):
+        closeness = {tool: float(vectors[_text(tool)] @ request) for tool in pool}
+        offered.append(
+            sorted(pool, key=closeness.__getitem__, reverse=True)[: context.options.num_tools]
+        )
+    return offered
+
+
+def _text(tool: Tool) -> str:
+    return f"{tool.name.replace('_', ' ').lower()}: {tool.description}"
+
+
+def choose_examples(
+    conversation: Conversation, pool: list[Conversation], shots: int, seed: int
+) -> list[Conversation]:
+    """Seeded by the request alone. Those that need only the offered functions come first."""
+    chance = random.Random(digest([seed, "examples", conversation.request]))
+    offered, request = {tool.name for tool in conversation.tools}, conversation.request
+    drawn = [
+        each for each in chance.sample(pool, min(len(pool), 200 + shots)) if each.request != request
+    ]
+    return sorted(drawn, key=lambda each: not {c.name for c in each.calls} <= offered)[:shots]

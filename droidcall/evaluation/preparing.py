@@ -1,0 +1,92 @@
+"""From a task's source to the first request of each row."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from droidcall.builders.options import Context
+from droidcall.conversation.model import Conversation
+from droidcall.evaluation.dialogue import Dialogue, first_request
+from droidcall.evaluation.offering import choose_examples, offer
+from droidcall.evaluation.task import Task
+from droidcall.inference.views import view_of
+from droidcall.pipeline.rows import Row, ValidRows, read_valid
+from droidcall.sources.splits import SPLITS, split_named
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.progress import say
+
+
+def choose_rows(found: ValidRows, task: Task) -> tuple[str, list[Row]]:
+    present = [split for split in SPLITS if found.of_split(split)]
+    split = split_named(task.split) if task.split else present[-1]
+    if split not in present:
+        raise DroidCallError(f"{found.source.name} has no {split} rows, only {', '.join(present)}.")
+    if split == "train" and not task.split:
+        say(f"warning: {found.source.name} has no held-out rows, so its train rows are used.")
+    return split, found.of_split(split)[: task.limit]
+
+
+def open_dialogues(
+    found: ValidRows, rows: list[Row], task: Task, config: str, context: Context
+) -> tuple[dict[int, Dialogue], int]:
+    """A dialogue for each row's number, and how many rows the config can't hold."""
+    conversations = [_as_catalogued(row.conversation, found, task) for row in rows]
+    pool = _example_pool(found, task, config, context)
+    dialogues, unfit = {}, []
+    offered = offer(conversations, task.tools, config, context)
+    chosen = replace(context, tools_are_chosen=True)
+    for row, whole, tools in zip(rows, conversations, offered, strict=True):
+        shown = structs.replace(whole, tools=tools)
+        examples = choose_examples(shown, pool, task.shots, context.options.seed) if pool else []
+        try:
+            request = first_request(shown, examples, config, chosen)
+        except RowError as error:
+            unfit.append(f"row {row.number}: {error}")
+            continue
+        request = replace(request, max_tokens=task.max_tokens)
+        dialogues[row.number] = Dialogue(shown, request, config, task.max_turns)
+        dialogues[row.number].judged_by += [t for t in whole.tools if not shown.tool(t.name)]
+    if not dialogues:
+        raise DroidCallError(f"No row can be asked in {config}. The first, {unfit[0]}")
+    if unfit:
+        say(f"warning: {len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
+    return dialogues, len(unfit)
+
+
+def _as_catalogued(conversation: Conversation, found: ValidRows, task: Task) -> Conversation:
+    """With --catalog, its wording is shown for all functions, or style would betray the label's."""
+    if not task.catalog:
+        return conversation
+    tools = [found.catalog.given.get(tool.name, tool) for tool in conversation.tools]
+    alike = [
+        new if new.properties.keys() == old.properties.keys() else old
+        for new, old in zip(tools, conversation.tools, strict=True)
+    ]
+    return structs.replace(conversation, tools=alike)
+
+
+def _example_pool(
+    found: ValidRows, task: Task, config: str, context: Context
+) -> list[Conversation]:
+    if not task.shots:
+        return []
+    source = read_valid(task.examples, task.catalog) if task.examples else found
+    held_out = {row.conversation.request for row in found.of_split("test")}
+    pool = []
+    for _, conversation in source.of_split("train"):
+        if conversation.request not in held_out and _fits(conversation, config, context):
+            pool.append(_as_catalogued(conversation, found, task))
+    if len(pool) < task.shots:
+        raise DroidCallError(
+            f"{source.source.name} has {len(pool)} train rows for {task.shots} examples, and "
+            "held-out rows are never shown. Name a source with --examples."
+        )
+    return pool
+
+
+def _fits(conversation: Conversation, config: str, context: Context) -> bool:
+    try:
+        view_of(conversation, config, context)
+    except RowError:
+        return False
+    return True

@@ -1,0 +1,142 @@
+"""Saved results: the model-by-task table, and the paired comparison of two runs."""
+
+import csv
+import io
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import msgspec
+
+from droidcall.evaluation import intervals
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.files import check_format, write_json, write_jsonl
+from droidcall.support.jsontext import Object, loads
+
+FORMAT_VERSION = 1
+_PATTERN = "result-*.json"
+
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=500)]
+
+
+class Result(msgspec.Struct):
+    """The fields that tables need. A stored result has more."""
+
+    run: _Name
+    model: _Name
+    task: _Name
+    metric: _Name
+    rows: int
+    accuracy: _Share
+    accuracy_interval: tuple[_Share, _Share]
+    soft_accuracy: _Share
+    failed_requests: int = 0
+    scores: dict[str, _Share] = msgspec.field(default_factory=dict)
+
+
+def parse_result(data: bytes, place: object) -> Result:
+    try:
+        stored = loads(data)
+        check_format(stored, FORMAT_VERSION, place)
+        return msgspec.convert(stored, Result)
+    except (RowError, msgspec.ValidationError) as error:
+        raise DroidCallError(f"{place} is not a result of `droidcall evaluate`: {error}") from None
+
+
+def save_run(folder: Path, result: Object, rows: list[Object]) -> None:
+    """One folder holds a model's replies, and a result for each metric that scored them."""
+    name = f"{result['metric']}-{result['semantic']}"
+    write_verdicts(folder / f"pass-{name}.jsonl", folder / f"fail-{name}.jsonl", rows)
+    write_json(folder / f"result-{name}.json", result)
+
+
+def write_verdicts(passed: Path | None, failed: Path | None, rows: list[Object]) -> None:
+    for path, is_right in [(passed, True), (failed, False)]:
+        if path:
+            write_jsonl(path, (row for row in rows if (row["score"] == 1) == is_right))
+
+
+def load_results(place: Path) -> list[Result]:
+    """The results in a file, or anywhere under a folder."""
+    paths = [place] if place.is_file() else sorted(place.rglob(_PATTERN))
+    found = [parse_result(path.read_bytes(), path) for path in paths]
+    return list({(each.run, each.model, each.task): each for each in found}.values())
+
+
+def table(results: list[Result]) -> list[list[str]]:
+    """A header, and a line for each model. Runs that would share a cell get a line each."""
+    columns = sorted({(each.task, each.metric) for each in results})
+    crowded = Counter((each.model, each.task, each.metric) for each in results)
+    lines: dict[str, dict[tuple[str, str], str]] = {}
+    for each in results:
+        is_alone = crowded[each.model, each.task, each.metric] == 1
+        low, high = each.accuracy_interval
+        cell = f"{each.accuracy:.1%} ({low:.1%} to {high:.1%}), soft {each.soft_accuracy:.1%}"
+        cell += f", {each.failed_requests} failed" if each.failed_requests else ""
+        line = lines.setdefault(each.model if is_alone else f"{each.model} [{each.run}]", {})
+        line[each.task, each.metric] = cell
+    header = ["model", *(f"{task} ({metric})" for task, metric in columns)]
+    return [header, *([name, *(lines[name].get(c, "") for c in columns)] for name in sorted(lines))]
+
+
+def to_csv(results: list[Result]) -> str:
+    """A line for each run, with plain numbers."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    numbers = [
+        "rows",
+        "failed_requests",
+        "accuracy",
+        "accuracy_low",
+        "accuracy_high",
+        "soft_accuracy",
+    ]
+    writer.writerow(["model", "task", "metric", "run", *numbers])
+    for each in sorted(results, key=lambda each: (each.model, each.task, each.run)):
+        shares = [each.accuracy, *each.accuracy_interval, each.soft_accuracy]
+        names = map(_inert, [each.model, each.task, each.metric, each.run])
+        writer.writerow([*names, each.rows, each.failed_requests, *(round(s, 5) for s in shares)])
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip()[:1] in ("=", "+", "-", "@") or cell[0] in "\t\r" else cell
+
+
+def find_result(name: str, folder: Path, metric: str) -> Result:
+    """By a result's file, a run's folder, or the start of a run's id or a model's name."""
+    if Path(name).exists():
+        found = load_results(Path(name))
+    else:
+        found = [
+            each for each in load_results(folder) if each.model == name or each.run.startswith(name)
+        ]
+    found = [each for each in found if each.metric == metric] if len(found) > 1 else found
+    if len(found) != 1:
+        raise DroidCallError(
+            f"{name} names {len(found)} `{metric}` results. Give one run's folder."
+        )
+    return found[0]
+
+
+def compare(first: Result, second: Result) -> Object:
+    """The second run against the first, on the rows that both scored."""
+    if first.metric != second.metric:
+        raise DroidCallError(f"One run is scored by {first.metric}, and one by {second.metric}.")
+    shared = sorted(first.scores.keys() & second.scores.keys())
+    if not shared:
+        raise DroidCallError("The two runs share no row. Compare runs on the same source.")
+    gains = [(second.scores[row] == 1) - (first.scores[row] == 1) for row in shared]
+    return {
+        "first": f"{first.model}, {first.task}",
+        "second": f"{second.model}, {second.task}",
+        "rows": len(shared),
+        "only_first": gains.count(-1),
+        "only_second": gains.count(1),
+        "difference": fmean(gains),
+        "difference_interval": intervals.of_mean(gains, lowest=-1.0),
+        "p_value": intervals.mcnemar(gains.count(-1), gains.count(1)),
+    }

@@ -1,0 +1,107 @@
+"""`droidcall annotate`: a model marks how each argument should be compared in scoring."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from droidcall.generation.extract import existing_entries, keep_marks
+from droidcall.inference.backend import Model
+from droidcall.inference.exchange import Request
+from droidcall.sources.catalog import read_entries
+from droidcall.sources.tools import read_tools
+from droidcall.support.files import write_jsonl
+from droidcall.support.jsontext import Object, dumps
+from droidcall.support.progress import progress
+from droidcall.syntax.jsoncalls import find_json
+from droidcall.syntax.listing import api_entry
+
+_PROMPT = """\
+A model's calls of this function will be compared with reference calls:
+
+{function}
+
+Decide how to compare each of these arguments: {names}.
+- strict: only one value is right, as with a number, an address, an id or a fixed choice.
+- semantic: free text, where other words with the same meaning are right too.
+
+Reply with one JSON object, with a key for each of those arguments:
+{{"<argument>": {{"reason": "<one sentence>", "match_type": "strict" or "semantic"}}}}"""
+_KINDS = ["strict", "semantic"]
+_MARK = {
+    "type": "object",
+    "properties": {"reason": {"type": "string"}, "match_type": {"enum": _KINDS}},
+    "required": ["reason", "match_type"],
+}
+_ATTEMPTS = 3
+
+
+@dataclass
+class Annotation:
+    marked: int = 0
+    kept: int = 0
+    unmarked: list[str] = field(default_factory=list)  # function.argument
+    errors: list[str] = field(default_factory=list)
+
+
+def annotate(catalog: str | Path, model: Model, out: str | Path | None = None) -> Annotation:
+    """Mark the arguments that have no `match_type`. Each answer is saved as it comes."""
+    out = Path(out or catalog)
+    entries = existing_entries(out)
+    for entry in map(_as_api, read_entries(catalog)):
+        keep_marks(entry, entries.get(entry["name"]))
+        entries[entry["name"]] = entry
+    total = sum(len(entry["arguments"]) for entry in entries.values())
+    done = Annotation(kept=total - sum(len(_unmarked(entry)) for entry in entries.values()))
+    backend = None
+    for attempt in range(_ATTEMPTS):
+        waiting = [entry for entry in entries.values() if _unmarked(entry)]
+        if not waiting:
+            break
+        backend = backend or model.open()
+        with progress("Marking", len(waiting), unit=" functions") as bar:
+            for index, reply in backend.complete([_request(entry, attempt) for entry in waiting]):
+                done.errors += [reply.error] if reply.error else []
+                done.marked += _mark(waiting[index], reply.text, model.label)
+                write_jsonl(out, entries.values())
+                bar.update()
+    write_jsonl(out, entries.values())
+    done.unmarked = [
+        f"{name}.{each}" for name, entry in entries.items() for each in _unmarked(entry)
+    ]
+    return done
+
+
+def _as_api(entry: Any) -> Object:
+    is_api = isinstance(entry, dict) and isinstance(entry.get("arguments"), dict)
+    return dict(entry) if is_api else api_entry(read_tools([entry], set())[0])
+
+
+def _unmarked(entry: Object) -> list[str]:
+    return [
+        name for name, each in entry["arguments"].items() if each and not each.get("match_type")
+    ]
+
+
+def _request(entry: Object, attempt: int) -> Request:
+    names = _unmarked(entry)
+    prompt = _PROMPT.format(function=dumps(entry), names=", ".join(names))
+    schema = {"type": "object", "properties": dict.fromkeys(names, _MARK), "required": names}
+    return Request(
+        [{"role": "user", "content": prompt}],
+        schema=schema,
+        max_tokens=100 + 80 * len(names),
+        temperature=0.7 if attempt else 0.0,
+        seed=attempt,
+    )
+
+
+def _mark(entry: Object, reply: str, model: str) -> int:
+    before = len(_unmarked(entry))
+    for _, _, value in find_json(reply):
+        marks = value.get("arguments", value) if isinstance(value, dict) else None
+        for name in _unmarked(entry) if isinstance(marks, dict) else []:
+            mark = marks.get(name) if marks else None
+            if isinstance(mark, dict) and mark.get("match_type") in _KINDS and mark.get("reason"):
+                found = {"reason": str(mark["reason"]), "match_type": mark["match_type"]}
+                entry["arguments"][name] |= {**found, "marked_by": model}
+    return before - len(_unmarked(entry))

@@ -1,0 +1,78 @@
+"""The prompt that asks for new rows, and the reading of its reply."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from droidcall.conversation.model import Tool
+from droidcall.support.jsontext import Object, dumps
+from droidcall.syntax.jsoncalls import find_json
+from droidcall.syntax.listing import api_entry
+
+_SYSTEM = (
+    "You write training data for a model that operates a phone by calling functions. "
+    "You reply with JSON only."
+)
+_TASK = """\
+{intro}
+{examples}
+
+Now the {functions_word} to write for:
+{functions}
+
+Write {count} new rows. {rule}
+- "query" is what a person would say to their phone. Vary the length, the tone and the situation.
+- "answers" lists the calls that carry it out, with ids counted from 0.
+- Give every required argument, and an optional one only where the query asks for it.
+- Every value must follow from the query. Invent people, addresses and numbers; use no real ones.
+
+Reply in this form:
+{{"rows": [{{"query": "...", "answers": [{{"id": 0, "name": "{name}", "arguments": {{...}}}}]}}]}}
+"""
+_FOREIGN = "These rows are for other functions, and only show the form:"
+_OWN = "These rows exist already. Yours must differ from them in wording and in content:"
+_SIMPLE = "Each calls {name}, and no other function."
+_COMPLEX = (
+    "Each needs two or more calls of these functions. Where a call takes the result of the call "
+    'with id 0, its argument is the string "#0", and so on. Each row has such an argument.'
+)
+
+
+def write_messages(
+    tools: list[Tool], examples: list[Object], are_own: bool, count: int
+) -> list[Object]:
+    task = _TASK.format(
+        intro=_OWN if are_own else _FOREIGN,
+        examples="\n".join(
+            dumps({key: row[key] for key in ("query", "answers")}) for row in examples
+        ),
+        functions_word="functions" if len(tools) > 1 else "function",
+        functions="\n".join(dumps(api_entry(tool)) for tool in tools),
+        count=count,
+        rule=_COMPLEX if len(tools) > 1 else _SIMPLE.format(name=tools[0].name),
+        name=tools[0].name,
+    )
+    return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": task}]
+
+
+def reply_schema(tools: list[Tool]) -> Object:
+    def shape(**properties: Object) -> Object:
+        return {"type": "object", "properties": properties, "required": list(properties)}
+
+    names = {"type": "string", "enum": [tool.name for tool in tools]}
+    call = shape(id={"type": "integer"}, name=names, arguments={"type": "object"})
+    row = shape(query={"type": "string"}, answers={"type": "array", "items": call})
+    return shape(rows={"type": "array", "items": row})
+
+
+def find_candidates(reply: str) -> tuple[list[Object], bool]:
+    """The whole rows in a reply, and whether it also has JSON that breaks off."""
+    found = [value for _, _, value in find_json(reply)]
+    return list(_rows_in(found)), None in found
+
+
+def _rows_in(value: Any) -> Iterator[Object]:
+    if isinstance(value, dict) and value.keys() & {"query", "answers"} and "name" not in value:
+        yield value
+    elif isinstance(value, list) or (isinstance(value, dict) and "name" not in value):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _rows_in(item)

@@ -1,0 +1,58 @@
+"""A source's rows for `dedupe` and `split`, which copy rows and judge only their requests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from droidcall.pipeline.batch import Reject
+from droidcall.sources.catalog import Catalog
+from droidcall.sources.reading import read_record
+from droidcall.sources.records import Record
+from droidcall.sources.source import Source
+from droidcall.sources.splits import split_of_row
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.files import json_line
+
+
+class Entry(NamedTuple):
+    number: int  # from 0, over all the sources
+    request: str
+    split: str
+    functions: frozenset[str]
+
+
+@dataclass
+class Requests:
+    """Only the requests are held. The rows are read again when they are written."""
+
+    sources: Sequence[Source]
+    entries: list[Entry] = field(default_factory=list)
+    unreadable: list[Reject] = field(default_factory=list)
+
+    def records(self) -> Iterator[tuple[int, str, str, Record]]:
+        rows = (row for source in self.sources for row in source.records())
+        return ((number, *row[1:]) for number, row in enumerate(rows))
+
+
+def read_requests(sources: Sequence[Source]) -> Requests:
+    found, catalog = Requests(sources), Catalog()
+    for number, file, split, record in found.records():
+        try:
+            conversation = read_record(record, split, catalog)
+        except RowError as error:
+            reject = Reject(file, record.line, number, [], error.code, error.message, record.text)
+            found.unreadable.append(reject)
+            continue
+        functions = frozenset(call.name for call in conversation.calls)
+        found.entries.append(Entry(number, conversation.request, conversation.split, functions))
+    if not found.entries:
+        first = f" The first: {found.unreadable[0]}" if found.unreadable else ""
+        raise DroidCallError(f"{sources[0].name} has no row that can be read.{first}")
+    return found
+
+
+def line_in_split(record: Record, split: str, file_split: str) -> bytes:
+    """The row as it stood, unless it must be told its split to be read back in it."""
+    if split_of_row(record.value, file_split) == split:
+        return record.data + b"\n"
+    return json_line({**record.value, "split": split})

@@ -1,0 +1,59 @@
+"""`droidcall dedupe`: keep the first of similar rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from droidcall.audit.similarity import THRESHOLD, Similarity
+from droidcall.generation.copying import line_in_split, read_requests
+from droidcall.pipeline.batch import Reject
+from droidcall.sources.opening import open_source
+from droidcall.sources.splits import split_of_file
+from droidcall.support.files import check_output, json_line, output_file, rejected_path
+from droidcall.support.tokenizers import load_tokenizer
+
+
+@dataclass(frozen=True)
+class Deduped:
+    kept: int
+    similar: int
+    unreadable: int
+
+
+def make_similarity(threshold: float, tokenizer: str | None) -> Similarity:
+    if tokenizer is None:
+        return Similarity(threshold)
+    return Similarity(threshold, load_tokenizer(tokenizer).tokenize)
+
+
+def dedupe(
+    source: Any,
+    out: str | Path,
+    threshold: float = THRESHOLD,
+    tokenizer: str | None = None,
+    from_config: str | None = None,
+    overwrite: bool = False,
+) -> Deduped:
+    """Rows are copied as they stand. Those left out go to a file beside `out`."""
+    out, opened = Path(out), open_source(source, from_config)
+    for path in (out, rejected_path(out)):
+        check_output(path, overwrite, opened.paths)
+    found = read_requests([opened])
+    matches = make_similarity(threshold, tokenizer).filter([e.request for e in found.entries])
+    judged = list(zip(found.entries, matches, strict=True))
+    kept = {entry.number: entry.split for entry, match in judged if match is None}
+    numbers = list(kept)
+    similar = {entry.number: match for entry, match in judged if match}
+    unreadable = {reject.row: reject for reject in found.unreadable}
+
+    with output_file(out) as file, output_file(rejected_path(out)) as rejects:
+        for number, name, _, record in found.records():
+            if number in kept:
+                file.write(line_in_split(record, kept[number], split_of_file(out.name)))
+            elif match := similar.get(number):
+                message = f"It is like row {numbers[match.position]} (ROUGE-L {match.score:.2f})."
+                reject = Reject(name, record.line, number, [], "similar", message, record.text)
+                rejects.write(json_line(vars(reject)))
+            else:
+                rejects.write(json_line(vars(unreadable[number])))
+    return Deduped(len(kept), len(similar), len(unreadable))

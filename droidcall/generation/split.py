@@ -1,0 +1,121 @@
+"""`droidcall split`: a seeded test split that covers the functions and shares no near duplicate."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from droidcall.audit.similarity import THRESHOLD
+from droidcall.generation.copying import Entry, line_in_split, read_requests
+from droidcall.generation.dedupe import make_similarity
+from droidcall.sources.opening import open_source
+from droidcall.sources.splits import SPLITS
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import check_output, output_file, write_jsonl
+from droidcall.support.jsontext import digest
+from droidcall.support.progress import say
+
+
+@dataclass
+class _Group:
+    """Rows that similar requests link. They stay together."""
+
+    entries: list[Entry]
+    functions: frozenset[str]
+    split: str
+
+
+def split(
+    sources: Sequence[Any],
+    out: str | Path,
+    num_test: int = 200,
+    seed: int = 0,
+    threshold: float = THRESHOLD,
+    tokenizer: str | None = None,
+    from_config: str | None = None,
+    overwrite: bool = False,
+) -> dict[str, int]:
+    """Write train.jsonl and test.jsonl into `out`, and return the rows of each file.
+
+    Rows that are already held out stay so, and take their near duplicates with them.
+    """
+    listed = [sources] if isinstance(sources, str | Path) else sources
+    for source in listed:
+        if isinstance(source, str | Path) and Path(out).resolve().is_relative_to(
+            Path(source).resolve()
+        ):
+            raise DroidCallError(f"{source} would hold its rows twice. Choose an --out outside it.")
+    opened = [open_source(source, from_config) for source in listed]
+    paths = {name: Path(out) / f"{name}.jsonl" for name in (*SPLITS, "rejected")}
+    for path in paths.values():
+        check_output(path, overwrite, [each for source in opened for each in source.paths])
+    found = read_requests(opened)
+    if num_test >= len(found.entries):
+        raise DroidCallError(
+            f"{num_test} test rows would leave none of the {len(found.entries)} to train on. "
+            "Lower --num-test."
+        )
+    labels = make_similarity(threshold, tokenizer).groups([e.request for e in found.entries])
+    groups = _groups(found.entries, labels, seed)
+    _choose_test(groups, num_test)
+    sides = {entry.number: group.split for group in groups for entry in group.entries}
+    counts = Counter(sides.values()) + Counter(rejected=len(found.unreadable))
+    if counts["test"] != num_test:
+        say(
+            f"warning: test has {counts['test']:,} rows: similar and held-out rows can't be parted."
+        )
+
+    with ExitStack() as stack:
+        files = {s: stack.enter_context(output_file(paths[s])) for s in SPLITS if counts[s]}
+        for number, _, _, record in found.records():
+            if side := sides.get(number):
+                files[side].write(line_in_split(record, side, side))
+    if found.unreadable:
+        write_jsonl(paths["rejected"], map(vars, found.unreadable))
+    for name in paths.keys() - counts.keys():
+        paths[name].unlink(missing_ok=True)  # from an earlier split
+    return {name: counts[name] for name in paths if counts[name]}
+
+
+def _groups(entries: list[Entry], labels: list[int], seed: int) -> list[_Group]:
+    """In a seeded order that does not depend on the order of the rows."""
+    members: dict[int, list[Entry]] = {}
+    for entry, label in zip(entries, labels, strict=True):
+        members.setdefault(label, []).append(entry)
+    groups = [
+        _Group(
+            each,
+            frozenset(name for entry in each for name in entry.functions),
+            max((entry.split for entry in each), key=SPLITS.index),
+        )
+        for each in members.values()
+    ]
+    return sorted(groups, key=lambda group: digest([seed, min(e.request for e in group.entries)]))
+
+
+def _choose_test(groups: list[_Group], wanted: int) -> None:
+    in_train = Counter(name for g in groups if g.split == "train" for name in g.functions)
+    covered = {name for g in groups if g.split == "test" for name in g.functions}
+    room = wanted - sum(len(g.entries) for g in groups if g.split == "test")
+
+    def take(group: _Group) -> bool:
+        nonlocal room
+        is_last = any(in_train[name] == 1 for name in group.functions)
+        if group.split != "train" or len(group.entries) > room or is_last:
+            return False
+        group.split = "test"
+        room -= len(group.entries)
+        in_train.subtract(group.functions)
+        covered.update(group.functions)
+        return True
+
+    smallest_first = sorted(groups, key=lambda group: len(group.entries))
+    for name in sorted(in_train, key=lambda name: (in_train[name], name)):
+        if name not in covered:
+            any(take(group) for group in smallest_first if name in group.functions)
+    for group in groups:
+        take(group)
+    if missing := sorted(in_train.keys() - covered):
+        say(f"warning: test lacks {', '.join(missing[:20])}. Raise --num-test, or add rows.")

@@ -1,0 +1,107 @@
+"""What is still to be generated, and the request that asks for more of it."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from droidcall.audit.similarity import THRESHOLD
+from droidcall.conversation import references
+from droidcall.conversation.model import Tool
+from droidcall.generation import asking
+from droidcall.generation.combinations import Link, draw_chain, find_links
+from droidcall.inference.exchange import Request
+from droidcall.support.errors import DroidCallError
+from droidcall.support.jsontext import Object, digest
+from droidcall.support.progress import say
+
+_SHOWN_OWN, _SHOWN_FOREIGN = 8, 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    rows: int = 300  # simple rows for each function
+    complex_rows: int | None = None  # for each combination given, else in all; by default `rows`
+    combinations: Sequence[Sequence[str]] = ()
+    functions: Sequence[str] = ()  # by default all
+    examples: Any = "sample"  # the source that the seed round is shown
+    threshold: float = THRESHOLD
+    tokenizer: str | None = None  # for the similarity filter
+    rows_per_request: int = 10
+    max_tokens: int = 2048  # of one reply
+    temperature: float = 1.0
+    request_budget: int | None = None
+    token_budget: int | None = None
+    patience: int = 5  # requests in a row without a new row, before a target is given up
+    seed: int = 0
+
+
+@dataclass
+class Target:
+    """A function, a combination that the user gave, or all chains that the types allow."""
+
+    name: str
+    wanted: int
+    tools: list[Tool] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    rows: list[Object] = field(default_factory=list)
+    requests: int = 0
+    barren: int = 0  # of the latest requests
+
+    def share(self, settings: Settings) -> int:
+        """How many requests it can use at once."""
+        missing = self.wanted - len(self.rows)
+        if missing <= 0 or self.barren >= settings.patience:
+            return 0
+        needed = -(-missing // settings.rows_per_request)
+        return min(needed, settings.patience - self.barren) if self.rows else 1
+
+    def request(
+        self, ahead: int, examples: list[Object], settings: Settings
+    ) -> tuple[Request, list[Tool]]:
+        """The request after `ahead` others that are in flight, and the functions that it offers."""
+        chance = random.Random(digest([settings.seed, self.name, self.requests + ahead]))
+        tools = self.tools or draw_chain(self.links, chance)
+        names = {tool.name for tool in tools}
+        own = [row for row in self.rows if {call["name"] for call in row["answers"]} <= names]
+        if own:
+            shown = chance.sample(own, min(len(own), _SHOWN_OWN))
+        else:
+            alike = [row for row in examples if _is_complex(row) == (len(tools) > 1)] or examples
+            shown = chance.sample(alike, min(len(alike), _SHOWN_FOREIGN))
+        request = Request(
+            asking.write_messages(tools, shown, bool(own), settings.rows_per_request),
+            schema=asking.reply_schema(tools),
+            max_tokens=settings.max_tokens,
+            temperature=settings.temperature,
+            seed=chance.getrandbits(31),
+        )
+        return request, tools
+
+
+def _is_complex(row: Object) -> bool:
+    return bool(references.whole_references(row["answers"]))
+
+
+def make_targets(tools: list[Tool], settings: Settings) -> list[Target]:
+    by_name = {tool.name: tool for tool in tools}
+    for name in [*settings.functions, *(n for names in settings.combinations for n in names)]:
+        if name not in by_name:
+            raise DroidCallError(f"The catalogue has no {name!r}. It has {', '.join(by_name)}.")
+    chosen = [by_name[name] for name in dict.fromkeys(settings.functions or by_name)]
+    targets = [Target(tool.name, settings.rows, [tool]) for tool in chosen]
+    wanted = settings.rows if settings.complex_rows is None else settings.complex_rows
+    for names in dict.fromkeys(map(tuple, settings.combinations)):
+        combined = [by_name[name] for name in dict.fromkeys(names)]
+        if not 2 <= len(combined) <= 4 or all(tool.returns is None for tool in combined):
+            raise DroidCallError(
+                f"{','.join(names)} can't be chained. Name 2 to 4 functions, of which one returns "
+                "a value."
+            )
+        targets.append(Target("+".join(names), wanted, combined))
+    if wanted and not settings.combinations:
+        if links := find_links(chosen):
+            targets.append(Target("(complex)", wanted, links=links))
+        else:
+            say("No function's result fits another's parameter, so there are no complex rows.")
+    return targets

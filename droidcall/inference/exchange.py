@@ -1,0 +1,32 @@
+"""What is asked of a model, and what comes back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from droidcall.support.jsontext import Object
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[Object] = field(default_factory=list)
+    tools: list[Object] = field(default_factory=list)
+    text: str | None = None  # an already rendered prompt, in place of messages
+    stop: tuple[str, ...] = ()
+    schema: Object | None = None  # of the reply, for servers that can enforce one
+    max_tokens: int = 512
+    temperature: float = 0.0
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: list[Any] = field(default_factory=list)  # native tool calls, as the server sent them
+    tokens: int = 0  # of the prompt and the reply together
+    error: str | None = None  # the request failed, which is not the model's mistake
+
+
+class Backend(Protocol):
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        """Each request's index and reply, in the order in which they are ready."""

@@ -1,0 +1,89 @@
+"""Local transformers models, in batches."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from droidcall.audit.templates import check_rendering
+from droidcall.inference.exchange import Reply, Request
+from droidcall.inference.models import Template, best_device, load_model
+from droidcall.inference.options import ModelOptions
+from droidcall.support.errors import DroidCallError, RowError, require
+from droidcall.support.tokenizers import load_tokenizer
+
+
+class LocalModel:
+    def __init__(self, model: ModelOptions) -> None:
+        self._torch = require("torch", "local")
+        self._batch_size = model.concurrency
+        # An adapter is prompted through the template that it was trained with.
+        has_own = model.adapter and (Path(model.adapter) / "tokenizer_config.json").exists()
+        self._tokenizer = load_tokenizer(
+            str(model.adapter) if has_own else model.name, model.chat_template
+        )
+        self._template = Template(self._tokenizer)
+        self._model = load_model(model.name, model.adapter).to(best_device()).eval()
+        ends = self._model.generation_config.eos_token_id
+        listed = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
+        self._ends = [token for token in listed if token is not None]
+
+    def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        prompts = {}
+        room = getattr(self._model.config, "max_position_embeddings", None) or float("inf")
+        for index, request in enumerate(requests):
+            try:
+                tokens = self._prompt(request)
+                if len(tokens) >= room:
+                    raise RowError(
+                        "too-long", f"The prompt's {len(tokens)} tokens fill the context."
+                    )
+                prompts[index] = tokens
+            except RowError as error:
+                yield index, Reply(error=error.message)
+
+        def settings(index: int) -> tuple[int, float, tuple[str, ...]]:
+            return requests[index].max_tokens, requests[index].temperature, requests[index].stop
+
+        # Prompts of like length share a batch, which saves padding.
+        ordered = sorted(prompts, key=lambda index: (settings(index), len(prompts[index])))
+        for _, alike in groupby(ordered, settings):
+            indices = list(alike)
+            for start in range(0, len(indices), self._batch_size):
+                batch = indices[start : start + self._batch_size]
+                replies = self._generate([prompts[index] for index in batch], requests[batch[0]])
+                yield from zip(batch, replies, strict=True)
+
+    def _prompt(self, request: Request) -> list[int]:
+        if request.text is not None:
+            return self._template.encode(request.text, add_bos=True)
+        text = self._template.render(request.messages, request.tools, open_reply=True)
+        for problem in check_rendering(text, [], request.tools):
+            raise DroidCallError(problem.message)
+        return self._template.encode(text)
+
+    def _generate(self, prompts: list[list[int]], request: Request) -> list[Reply]:
+        torch, width, pad = self._torch, max(map(len, prompts)), self._ends[0]
+        tokens = [[pad] * (width - len(prompt)) + prompt for prompt in prompts]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        sampling = {"do_sample": True, "temperature": request.temperature}
+        stops = {"stop_strings": list(request.stop), "tokenizer": self._tokenizer}
+        torch.manual_seed(request.seed)
+        with torch.inference_mode():
+            generated = self._model.generate(
+                input_ids=torch.tensor(tokens, device=self._model.device),
+                attention_mask=torch.tensor(mask, device=self._model.device),
+                max_new_tokens=request.max_tokens,
+                pad_token_id=pad,
+                eos_token_id=self._ends,
+                **(sampling if request.temperature else {"do_sample": False}),
+                **(stops if request.stop else {}),
+            )
+        replies = []
+        for prompt, written in zip(prompts, generated[:, width:].tolist(), strict=True):
+            end = next((i for i, token in enumerate(written) if token in self._ends), len(written))
+            # Special tokens stay: in several models, they are the call syntax.
+            text = self._tokenizer.decode(written[:end], clean_up_tokenization_spaces=False)
+            for stop in request.stop:
+                text = text.partition(stop)[0]
+            replies.append(Reply(text, tokens=len(prompt) + end))
+        return replies

@@ -1,0 +1,70 @@
+"""Loading local models, and fitting messages to their templates."""
+
+from pathlib import Path
+from typing import Any
+
+from droidcall.support.errors import RowError, require
+from droidcall.support.jsontext import Object
+from droidcall.support.tokenizers import loading, render
+
+_PROBE = "a probe of the system role"
+
+
+def best_device() -> str:
+    torch = require("torch", "local")
+    accelerator = (
+        torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    )
+    return str(accelerator or "cpu")
+
+
+def has_bfloat16() -> bool:
+    torch = require("torch", "local")
+    return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported())
+
+
+def load_model(name: str, adapter: str | Path | None = None, dtype: str | None = None) -> Any:
+    """On a CPU in float32, where half precision is many times slower."""
+    dtype = dtype or ("bfloat16" if has_bfloat16() else "float32")
+    with loading(name):
+        model = require("transformers", "local").AutoModelForCausalLM.from_pretrained(
+            name, dtype=dtype
+        )
+    if adapter is None:
+        return model
+    with loading(adapter):
+        return (
+            require("peft", "local")
+            .PeftModel.from_pretrained(model, str(adapter))
+            .merge_and_unload()
+        )
+
+
+class Template:
+    """A tokenizer's chat template, with the system text moved where the template would lose it."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        self._has_system: bool | None = None
+
+    def fit(self, messages: list[Object]) -> list[Object]:
+        if self._has_system is None:
+            probe = [{"role": "system", "content": _PROBE}, {"role": "user", "content": "Hello"}]
+            try:
+                self._has_system = _PROBE in render(self.tokenizer, probe, None)
+            except RowError:  # Gemma 2 raises
+                self._has_system = False
+        if self._has_system or messages[0]["role"] != "system":
+            return messages
+        system, first, *rest = messages
+        return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+    def render(self, messages: list[Object], tools: list[Object], open_reply: bool = False) -> str:
+        return render(self.tokenizer, self.fit(messages), tools, open_reply)
+
+    def encode(self, text: str, add_bos: bool = False) -> list[int]:
+        """A chat template writes its own BOS. Text that was rendered without one asks for it."""
+        tokens = self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        bos = self.tokenizer.bos_token_id
+        usually_adds = add_bos and self.tokenizer("a")["input_ids"][0] == bos
+        return [bos, *tokens] if usually_adds else list(tokens)

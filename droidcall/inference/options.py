@@ -1,0 +1,73 @@
+"""The options that name a model and say how it is reached."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import sha256_of
+from droidcall.support.jsontext import Object
+
+# Each service's address, and the environment variable that holds its key.
+SERVICES = {
+    "openai": (None, "OPENAI_API_KEY"),
+    "deepseek": ("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+}
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    name: str
+    backend: str | None = None  # local, openai or deepseek; a base_url implies a server
+    base_url: str | None = None
+    api_key_env: str | None = None
+    adapter: str | None = None
+    chat_template: str | None = None
+    concurrency: int = 8  # requests in flight, or the size of a local batch
+    timeout: float = 120.0
+    retries: int = 4
+
+    def __post_init__(self) -> None:
+        if self.backend not in (None, "local", *SERVICES):
+            known = ", ".join(SERVICES)
+            raise DroidCallError(f"There is no backend {self.backend!r}. Choose local, {known}.")
+        if self.base_url and urlsplit(self.base_url).scheme not in ("http", "https"):
+            raise DroidCallError("The base URL must start with http:// or https://.")
+        if not self.is_local and (self.adapter or self.chat_template):
+            raise DroidCallError("A server applies its own adapter and template. Leave those out.")
+
+    @property
+    def is_local(self) -> bool:
+        return self.backend == "local" or (self.backend is None and not self.base_url)
+
+    @property
+    def label(self) -> str:
+        """The model's name in rows and tables."""
+        name = Path(self.name).resolve().name if Path(self.name).is_dir() else self.name
+        return f"{name}+{Path(self.adapter).resolve().name}" if self.adapter else name
+
+    def identity(self) -> Object:
+        """What decides the replies. It holds no secret, and changes when weights do."""
+        url = urlsplit(self.base_url or "")
+        return {
+            "model": self.label,
+            "server": url.netloc.rpartition("@")[2] + url.path if self.base_url else self.backend,
+            "weights": [_stamp(Path(each)) for each in (self.name, self.adapter) if each],
+            "chat_template": self.chat_template and sha256_of(Path(self.chat_template)),
+        }
+
+
+def _stamp(folder: Path) -> str | None:
+    """A quick fingerprint of a model folder: each file's size, and samples of its content."""
+    if not folder.is_dir():
+        return None
+    hasher = hashlib.sha256()
+    for path in sorted(each for each in folder.iterdir() if each.is_file()):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            for sixteenth in range(16):
+                file.seek(size * sixteenth // 16)
+                hasher.update(file.read(2**20))
+        hasher.update(f"{path.name} {size}".encode())
+    return hasher.hexdigest()[:16]

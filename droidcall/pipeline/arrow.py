@@ -1,0 +1,53 @@
+"""Rows as Arrow. Every schema is stated, because Arrow's guesses pad objects and mangle dates."""
+
+from array import array
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+import pyarrow as pa
+
+from droidcall.builders.configs import CONFIGS, JSON_LIST, JSON_TEXT, Column
+from droidcall.support.jsontext import Object, encode
+
+
+def schema_of(config: str) -> Any:
+    return pa.schema([(name, _type(kind)) for name, kind in CONFIGS[config].columns.items()])
+
+
+def _type(kind: Column) -> Any:
+    if isinstance(kind, tuple):
+        return pa.list_(pa.struct([(name, pa.string()) for name in kind]))
+    return pa.list_(pa.json_()) if kind == JSON_LIST else pa.string()
+
+
+def to_batch(config: str, rows: list[Object]) -> Any:
+    columns = CONFIGS[config].columns.items()
+    arrays = [_column([row[name] for row in rows], kind) for name, kind in columns]
+    return pa.RecordBatch.from_arrays(arrays, schema=schema_of(config))
+
+
+# The arrays are put together from buffers, because pa.array imports pandas: 0.4 s and 60 MiB.
+def _column(values: list[Any], kind: Column) -> Any:
+    if kind == JSON_TEXT:
+        return _strings(list(map(encode, values)))
+    if kind != JSON_LIST and not isinstance(kind, tuple):
+        return _strings([value.encode() for value in values])
+    items = [item for value in values for item in value]
+    if isinstance(kind, tuple):
+        fields = [_strings([item[name].encode() for item in items]) for name in kind]
+        child = pa.StructArray.from_arrays(fields, names=kind)
+    else:
+        child = pa.ExtensionArray.from_storage(pa.json_(), _strings(list(map(encode, items))))
+    return pa.Array.from_buffers(
+        _type(kind), len(values), [None, _offsets(values)], children=[child]
+    )
+
+
+def _offsets(values: Iterable[Any]) -> Any:
+    return pa.py_buffer(array("i", accumulate(map(len, values), initial=0)))
+
+
+def _strings(values: list[bytes]) -> Any:
+    buffers = [None, _offsets(values), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)

@@ -1,0 +1,72 @@
+"""Convert a whole source, batch by batch, in flat memory."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from droidcall.pipeline.batch import Batch, Job, convert_chunk
+from droidcall.pipeline.cluster import run_on_ray
+from droidcall.pipeline.tally import Tally, describe_each
+from droidcall.pipeline.workers import run_locally
+from droidcall.sources.chunks import Rows
+from droidcall.sources.source import Source
+from droidcall.support.errors import DataError, DroidCallError
+from droidcall.support.jsontext import Object
+from droidcall.support.progress import progress, say
+
+ENGINES = {"local": run_locally, "ray": run_on_ray}
+
+
+def convert(
+    source: Source, job: Job, tally: Tally, jobs: int = 1, engine: str = "local"
+) -> Iterator[Batch]:
+    """The batches in the source's order. Each is added to `tally` as it passes."""
+    if jobs < 1:
+        raise DroidCallError(f"jobs is {jobs}. Give 1 or more.")
+    if engine not in ENGINES:
+        raise DroidCallError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
+    batches = ENGINES[engine](source.chunks(), job, jobs)
+    rows = 0
+    with progress(f"Converting {source.name}") as bar:
+        for batch in batches:
+            for output in batch.outputs.values():
+                output.positions = [rows + position for position in output.positions]
+            for reject in batch.rejects:
+                reject.row += rows
+                if job.on_error == "raise":
+                    raise DataError(f"{reject} (in {', '.join(reject.configs)})")
+            rows += batch.size
+            bar.update(batch.size)
+            tally.add(batch.tally)
+            yield batch
+    for difference in tally.differences(source.expected):
+        say(f"warning: {source.name} differs from its published counts. {difference}")
+
+
+def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -> None:
+    """Fail unless some row was good. That `raw` took a row says nothing of it."""
+    judged = [name for name in job.configs if name != "raw"] or job.configs
+    if any(tally.kept[name] for name in judged):
+        return
+    if first_reject:
+        reasons = describe_each(tally.counts(judged[0])["set_aside"])
+        raise DroidCallError(
+            f"{source.name} has no good row ({reasons}). The first: {first_reject}"
+        )
+    if tally.other_splits:
+        wanted = " or ".join(job.splits)
+        raise DroidCallError(f"{source.name} has no {wanted} rows. Choose another split.")
+    raise DroidCallError(f"{source.name} has no rows. Check that it is the right file.")
+
+
+def convert_one(source: Source, job: Job, number: int) -> tuple[str, list[Object]]:
+    """The split and the rows that source row `number` gives in the job's one config."""
+    row = -1
+    for row, name, split, record in source.records():
+        if row == number:
+            batch = convert_chunk(Rows(name, split, [record]), job)
+            for (_, split), output in batch.outputs.items():
+                return split, output.rows
+            raise DataError(str(replace(batch.rejects[0], row=number)))
+    raise DroidCallError(
+        f"{source.name} has {row + 1:,} rows, counted from 0. There is no {number}."
+    )

@@ -1,0 +1,83 @@
+"""The account of every row: read, written, set aside, repaired."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from droidcall.sources.splits import SPLITS
+from droidcall.support.jsontext import Object
+
+# A row's split, whether it is valid, its number of tools, the names of its calls, and its repairs.
+Kind = tuple[str, bool, int, tuple[str, ...], frozenset[str]]
+
+
+@dataclass
+class Tally:
+    read: int = 0
+    other_splits: int = 0  # rows of splits that were not asked for
+    set_aside: Counter[tuple[str, str]] = field(default_factory=Counter)  # config, code
+    kept: Counter[str] = field(default_factory=Counter)  # config: source rows that it holds
+    written: Counter[tuple[str, str]] = field(default_factory=Counter)  # config, split
+    negatives: Counter[str] = field(default_factory=Counter)  # config
+    warnings: Counter[str] = field(default_factory=Counter)  # code
+    repairs: Counter[str] = field(default_factory=Counter)
+    seen: Counter[str] = field(default_factory=Counter)  # as `Source.expected` words them
+    profile: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # split, table, key
+
+    def add(self, other: "Tally") -> None:
+        self.read += other.read
+        self.other_splits += other.other_splits
+        for name, value in vars(self).items():
+            if isinstance(value, Counter):
+                value.update(getattr(other, name))
+
+    def count(self, kind: Kind, rows: int, is_wanted: bool) -> None:
+        split, is_valid, tools, names, repairs = kind
+        for what in ["rows", f"rows with {len(names)} calls", *(f"calls of {n}" for n in names)]:
+            self.seen[f"{split}: {what}"] += rows
+        if is_wanted and is_valid:
+            self.repairs.update(dict.fromkeys(repairs, rows))
+            self.profile[split, "tools_per_row", str(tools)] += rows
+            self.profile[split, "calls_per_row", str(len(names))] += rows
+            for name in names:
+                self.profile[split, "calls", name] += rows
+
+    def counts(self, config: str) -> Object:
+        """One config's account. `rows_read` is `rows_written` plus `rows_set_aside`."""
+        codes = {code: n for (name, code), n in sorted(self.set_aside.items()) if name == config}
+        splits = {s: self.written[config, s] for s in SPLITS if self.written[config, s]}
+        return {
+            "rows_read": self.read,
+            "rows_written": self.kept[config],
+            "rows_set_aside": sum(codes.values()),
+            "set_aside": codes,
+            "negatives": self.negatives[config],
+            "output_rows": splits,
+        }
+
+    def differences(self, expected: dict[str, int]) -> list[str]:
+        """Where the rows and calls that were read differ from the published counts."""
+        return [
+            f"{what}: read {self.seen[what]:,}, published {count:,}"
+            for what, count in expected.items()
+            if self.seen[what] != count
+        ]
+
+
+def describe_counts(config: str, counts: Object) -> str:
+    """
+    >>> describe_counts("raw", Tally(read=2, kept=Counter(raw=2)).counts("raw"))
+    'raw: 2 read, 2 written, 0 set aside'
+    """
+    line = f"{config}: {counts['rows_read']:,} read, {counts['rows_written']:,} written, "
+    line += f"{counts['rows_set_aside']:,} set aside"
+    if counts["set_aside"]:
+        line += f" ({describe_each(counts['set_aside'])})"
+    if counts["negatives"]:
+        line += f", {counts['negatives']:,} negatives added"
+    return (
+        f"{line}; rows: {describe_each(counts['output_rows'])}" if counts["output_rows"] else line
+    )
+
+
+def describe_each(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())

@@ -1,0 +1,97 @@
+"""Run the batch function on several cores, in order.
+
+concurrent.futures can hang when a worker is killed while it sends a large result. Here each worker
+has a pipe of its own, so its death is an end of file.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from droidcall.pipeline.batch import Batch, Job, convert_chunk
+from droidcall.sources.chunks import Chunk
+from droidcall.support.errors import DroidCallError
+
+# Past this, the one process that writes can't keep up.
+_MOST_BY_DEFAULT = 8
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_BY_DEFAULT)
+
+
+def run_locally(chunks: Iterable[Chunk], job: Job, jobs: int) -> Iterator[Batch]:
+    pending = iter(chunks)
+    first = list(islice(pending, max(jobs, 3)))
+    if jobs == 1 or len(first) < 3:
+        yield from (convert_chunk(chunk, job) for chunk in chain(first, pending))
+        return
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pipes: list[Any] = []
+    workers = []
+    try:
+        for _ in first[:jobs]:
+            ours, theirs = context.Pipe()
+            pipes.append(ours)
+            worker = context.Process(target=_serve, args=(theirs, list(pipes), job), daemon=True)
+            worker.start()
+            workers.append(worker)
+            theirs.close()
+        yield from _in_order(chain(first, pending), pipes)
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.join()
+        for pipe in pipes:
+            pipe.close()
+
+
+def _in_order(chunks: Iterator[Chunk], pipes: list[Any]) -> Iterator[Batch]:
+    busy: deque[Any] = deque()
+    for pipe, chunk in zip(pipes, chunks, strict=False):
+        _exchange(pipe, chunk, receive=False)
+        busy.append(pipe)
+    while busy:
+        following = next(chunks, None)
+        pipe = busy.popleft()
+        result = _exchange(pipe, following, receive=True)
+        if isinstance(result, Exception):
+            raise result
+        if following is not None:
+            busy.append(pipe)
+        yield result
+
+
+def _exchange(pipe: Any, chunk: Chunk | None, receive: bool) -> Any:
+    try:
+        result = pipe.recv() if receive else None
+        if chunk is not None:
+            pipe.send(chunk)
+        return result
+    except (EOFError, OSError):
+        raise DroidCallError(
+            "A worker process died, perhaps for lack of memory. Nothing was written. "
+            "Run this again with fewer --jobs."
+        ) from None
+
+
+def _serve(pipe: Any, parents_ends: list[Any], job: Job) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    for end in parents_ends:
+        end.close()  # or a killed parent would leave us waiting
+    try:
+        while True:
+            chunk = pipe.recv()
+            try:
+                result: Batch | Exception = convert_chunk(chunk, job)
+            except Exception as error:
+                result = error
+            pipe.send(result)
+    except (EOFError, OSError):
+        return

@@ -1,0 +1,123 @@
+"""The data set card: dataset_card.md, filled in from a manifest."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import yaml
+
+from droidcall import builders
+from droidcall.conversation.problems import CODES
+from droidcall.pipeline.tally import describe_each
+from droidcall.sources.repairs import REPAIRS
+from droidcall.support.jsontext import Object
+
+# The template stands beside builders/, both in a checkout and in an installed package.
+_TEMPLATE = Path(builders.__file__).resolve().parent.parent / "dataset_card.md"
+_MOST_TOOLS = 50
+
+
+def write_card(manifest: Object) -> str:
+    values = {
+        "version": manifest["version"],
+        "default_config": manifest["default_config"],
+        "configs": _configs(manifest),
+        "sources": "\n\n".join(_source(each, manifest) for each in manifest["sources"]),
+        "command": manifest["command"].replace("\n", " "),
+    }
+    body = re.sub(r"\{\{(\w+)\}\}", lambda m: values[m[1]], _TEMPLATE.read_text(encoding="utf-8"))
+    return f"---\n{yaml.safe_dump(_metadata(manifest), sort_keys=False)}---\n\n{body}"
+
+
+def _metadata(manifest: Object) -> Object:
+    configs = []
+    for name, about in manifest["configs"].items():
+        files = [
+            {"split": split, "path": [shard["path"] for shard in shards]}
+            for split, shards in about["splits"].items()
+        ]
+        default = {"default": True} if name == manifest["default_config"] else {}
+        if files:
+            configs.append({"config_name": name, **default, "data_files": files})
+    licenses = list(dict.fromkeys(source["license"] for source in manifest["sources"]))
+    stated = {"license": licenses[0] if len(licenses) == 1 else licenses} if all(licenses) else {}
+    tags = ["function-calling", "tool-use", "android"]
+    return {**stated, "task_categories": ["text-generation"], "tags": tags, "configs": configs}
+
+
+def _text(value: object) -> str:
+    """Users' names stay text in Markdown."""
+    if isinstance(value, int):
+        return f"{value:,}"
+    one_line = " ".join(str(value).split())
+    return re.sub(r"[\\`*\[\]<>|&#!~$]|(?<!\w)_|_(?!\w)", lambda m: f"&#{ord(m[0])};", one_line)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _configs(manifest: Object) -> str:
+    rows = [
+        [
+            name,
+            *(about[key] for key in ("rows_read", "rows_written", "rows_set_aside", "negatives")),
+            describe_each(about["output_rows"]) or "none",
+        ]
+        for name, about in manifest["configs"].items()
+    ]
+    return _table(["config", "read", "written", "set aside", "negatives", "rows by split"], rows)
+
+
+def _source(source: Object, manifest: Object) -> str:
+    facts = [
+        f"- Credit: {_text(source['credit'] or 'not stated')}",
+        f"- Licence: {_text(source['license'] or 'not stated. It is for the publisher to state.')}",
+    ]
+    if source["repo"]:
+        facts.append(f"- From: https://huggingface.co/datasets/{source['repo']}")
+        facts.append(f"- Revision: `{source['revision']}`")
+    facts += [f"- Differs from the published counts: {_text(d)}" for d in source["differences"]]
+    aside = [
+        [name, code, count, CODES[code].replace("`", "")]
+        for name, about in manifest["configs"].items()
+        for code, count in about["set_aside"].items()
+        if about["source"] == source["key"]
+    ]
+    repaired = [[REPAIRS[name].replace("`", ""), n] for name, n in source["repairs"].items()]
+    warned = [[code, n, CODES[code].replace("`", "")] for code, n in source["warnings"].items()]
+    parts = [
+        f"## Source: {_text(source['name'])}",
+        "\n".join(facts),
+        "### The valid rows of each split",
+        *_profile(source["profile"]),
+        "### Repaired and set aside",
+        _table(["repair", "rows"], repaired) if repaired else "Nothing needed repair.",
+        _table(["config", "code", "rows", "cause"], aside) if aside else "No row was set aside.",
+        _table(["warning", "rows", "cause"], warned) if warned else "No row has a warning.",
+    ]
+    return "\n\n".join(parts)
+
+
+def _profile(profile: Object) -> list[str]:
+    def rows_of(table: str, keys: Iterable[str]) -> list[list[object]]:
+        return [
+            [key, *(each.get(table, {}).get(key, 0) for each in profile.values())] for key in keys
+        ]
+
+    def keys_of(table: str) -> set[str]:
+        return {key for each in profile.values() for key in each.get(table, {})}
+
+    def total(name: str) -> int:
+        return sum(each.get("calls", {}).get(name, 0) for each in profile.values())
+
+    sizes = ["rows", *(sum(each["calls_per_row"].values()) for each in profile.values())]
+    tables = [_table(["split", *profile], [sizes])]
+    for table, title in [("calls_per_row", "calls in a row"), ("tools_per_row", "tools in a row")]:
+        tables.append(_table([title, *profile], rows_of(table, sorted(keys_of(table), key=int))))
+    names = sorted(keys_of("calls"), key=lambda name: (-total(name), name))
+    tables.append(_table(["calls of", *profile], rows_of("calls", names[:_MOST_TOOLS])))
+    if len(names) > _MOST_TOOLS:
+        tables.append(f"manifest.json has the other {len(names) - _MOST_TOOLS:,} tools.")
+    return tables

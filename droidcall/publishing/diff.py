@@ -1,0 +1,163 @@
+"""`droidcall diff`: the rows added, removed and changed between two versions."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from droidcall.conversation.problems import clip
+from droidcall.publishing.manifest import MANIFEST, parse_manifest, read_manifest
+from droidcall.sources import hub
+from droidcall.sources.opening import is_hub_id
+from droidcall.sources.shapes import read_shape, unwrap_raw
+from droidcall.sources.splits import SPLITS
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.files import sha256_of
+from droidcall.support.jsontext import Object, digest, dumps
+from droidcall.support.progress import progress
+
+
+@dataclass
+class Difference:
+    config: str
+    split: str
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    examples: list[Object] = field(default_factory=list)
+
+
+class _Entry(NamedTuple):
+    identity: str
+    content: bytes
+    source_row: int
+    position: int
+
+
+class _Version:
+    """A built folder, or `repo@tag`, of which only the files that differ are downloaded."""
+
+    def __init__(self, spec: str | Path) -> None:
+        self.spec = spec
+        self._locate: Callable[[str], Path]
+        if Path(spec).is_dir():
+            self._locate = Path(spec).joinpath
+            self.manifest = read_manifest(Path(spec))
+        elif is_hub_id(spec):
+            repo, _, revision = str(spec).partition("@")
+            commit, names = hub.repo_listing(repo, revision or None)
+            if MANIFEST not in names:
+                raise DroidCallError(f"{spec} has no {MANIFEST}. Name what `droidcall push` made.")
+            self._locate = lambda name: hub.download(repo, name, commit)
+            self.manifest = parse_manifest(self._locate(MANIFEST).read_bytes(), spec)
+        else:
+            raise DroidCallError(f"{spec} is neither a built folder nor owner/repo@tag.")
+
+    def shards(self, config: str, split: str) -> list[Object]:
+        return list(self.manifest["configs"].get(config, {}).get("splits", {}).get(split, []))
+
+    def _file(self, name: str) -> Path:
+        path = self._locate(name) if name in self.manifest["files"] else None
+        if path is None or not path.is_file() or sha256_of(path) != self.manifest["files"][name]:
+            raise DroidCallError(
+                f"{name} of {self.spec} differs from its manifest. Build it again."
+            )
+        return path
+
+    def rows(self, config: str, split: str) -> Iterator[Object]:
+        for shard in self.shards(config, split):
+            for batch in pq.ParquetFile(self._file(shard["path"])).iter_batches(1000):
+                yield from batch.to_pylist()
+
+    def entries(self, config: str, split: str) -> list[_Entry]:
+        shards = self.shards(config, split)
+        lines = (
+            line for each in shards for line in self._file(each["ids"]).read_text().splitlines()
+        )
+        entries: list[_Entry] = []
+        with progress(f"Reading {config}/{split}", sum(each["rows"] for each in shards)) as bar:
+            for line, row in zip(lines, self.rows(config, split), strict=True):
+                identity, source_row = line.split()
+                entries.append(_Entry(identity, digest(row)[:12], int(source_row), len(entries)))
+                bar.update()
+        return entries
+
+    def pick(self, config: str, split: str, entries: list[_Entry]) -> dict[_Entry, Object]:
+        wanted = {entry.position: entry for entry in entries}
+        rows = zip(range(max(wanted, default=-1) + 1), self.rows(config, split), strict=False)
+        return {wanted[index]: row for index, row in rows if index in wanted}
+
+
+def diff(old: str | Path, new: str | Path, examples: int = 3) -> list[Difference]:
+    """One Difference for each config and split of either version."""
+    before, after = _Version(old), _Version(new)
+    configs = dict.fromkeys([*before.manifest["configs"], *after.manifest["configs"]])
+    return [
+        _compare(before, after, config, split, examples)
+        for config in configs
+        for split in SPLITS
+        if before.shards(config, split) or after.shards(config, split)
+    ]
+
+
+def _compare(old: _Version, new: _Version, config: str, split: str, limit: int) -> Difference:
+    if old.shards(config, split) == new.shards(config, split):  # their names are their hashes
+        return Difference(
+            config, split, unchanged=sum(s["rows"] for s in new.shards(config, split))
+        )
+    removed, added = old.entries(config, split), new.entries(config, split)
+    same, removed, added = _pair(removed, added, lambda entry: entry.content)
+    changed, removed, added = _pair(removed, added, lambda entry: entry.identity.partition(".")[0])
+    # A reworded request keeps its calls. Many rows can share those, so only a sole match counts.
+    calls = Counter(entry.identity.partition(".")[2] for entry in removed + added)
+    reworded, removed, added = _pair(
+        removed, added, lambda e: half if calls[half := e.identity.partition(".")[2]] == 2 else e
+    )
+    changed = sorted(changed + reworded, key=lambda pair: pair[1].position)
+
+    shown = changed[:limit]
+    old_rows = old.pick(config, split, removed[:limit] + [before for before, _ in shown])
+    new_rows = new.pick(config, split, added[:limit] + [after for _, after in shown])
+    examples = [
+        _example("changed", b, new_rows[b]) | _edit(old_rows[a], new_rows[b]) for a, b in shown
+    ]
+    examples += [_example("added", entry, new_rows[entry]) for entry in added[:limit]]
+    examples += [_example("removed", entry, old_rows[entry]) for entry in removed[:limit]]
+    return Difference(config, split, len(added), len(removed), len(changed), len(same), examples)
+
+
+def _pair(
+    old: list[_Entry], new: list[_Entry], key: Callable[[_Entry], Any]
+) -> tuple[list[tuple[_Entry, _Entry]], list[_Entry], list[_Entry]]:
+    """The pairs with equal keys, in order, and what is left of each side."""
+    waiting: defaultdict[Any, deque[_Entry]] = defaultdict(deque)
+    for entry in old:
+        waiting[key(entry)].append(entry)
+    pairs, unpaired = [], []
+    for entry in new:
+        if partners := waiting.get(key(entry)):
+            pairs.append((partners.popleft(), entry))
+        else:
+            unpaired.append(entry)
+    left = sorted((entry for each in waiting.values() for entry in each), key=lambda e: e.position)
+    return pairs, left, unpaired
+
+
+def _example(kind: str, entry: _Entry, row: Object) -> Object:
+    try:
+        request = read_shape(unwrap_raw(row)).request
+    except RowError:
+        request = clip(row)
+    return {"kind": kind, "row": entry.source_row, "identity": entry.identity, "request": request}
+
+
+def _edit(old: Object, new: Object) -> Object:
+    """The text around the first place where two rows differ."""
+    before, after = dumps(old), dumps(new)
+    pairs = enumerate(zip(before, after, strict=False))
+    start = max(next((i for i, (a, b) in pairs if a != b), len(before)) - 40, 0)
+    return {"old": before[start : start + 120], "new": after[start : start + 120]}

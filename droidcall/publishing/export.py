@@ -1,0 +1,115 @@
+"""`droidcall export`: one split of one config as JSONL."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from shutil import copyfileobj
+from typing import Any
+
+from droidcall.builders import sharegpt
+from droidcall.builders.configs import CONFIGS
+from droidcall.builders.options import Options
+from droidcall.pipeline.batch import Job
+from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.tally import Tally
+from droidcall.sources.catalog import catalog_for
+from droidcall.sources.opening import open_source
+from droidcall.sources.source import Source
+from droidcall.sources.splits import SPLITS, split_named, split_of_file
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import (
+    check_output,
+    json_line,
+    output_file,
+    read_text,
+    rejected_path,
+    write_json,
+)
+from droidcall.support.jsontext import try_loads
+from droidcall.support.progress import say
+
+
+@dataclass(frozen=True)
+class Exported:
+    split: str
+    tally: Tally
+    rejected: Path
+
+
+class _NoTrainRows(Exception):
+    def __init__(self, splits: list[str]) -> None:
+        self.splits = splits
+
+
+def export(
+    source: Any,
+    config: str,
+    out: str | Path,
+    split: str | None = None,
+    options: Options | None = None,
+    catalog: str | Path | None = None,
+    from_config: str | None = None,
+    strict: bool = False,
+    overwrite: bool = False,
+    jobs: int = 1,
+) -> Exported:
+    """Write `split`, else train, else the only split. Rows set aside go to a file beside `out`."""
+    out, opened = Path(out), open_source(source, from_config)
+    if out.suffix.lower() in (".parquet", ".csv", ".gz", ".zst"):
+        raise DroidCallError("export writes plain JSONL. Name a .jsonl file, or use `build`.")
+    for path in (out, rejected_path(out)):
+        check_output(path, overwrite, opened.paths)
+    job = Job(
+        (config,),
+        options or Options(),
+        catalog_for(opened, catalog),
+        (split_named(split or "train"),),
+        "raise" if strict else "skip",
+    )
+    try:
+        exported = _write(opened, job, out, jobs, may_switch=split is None)
+    except _NoTrainRows as found:
+        if len(found.splits) > 1:
+            splits = " and ".join(found.splits)
+            raise DroidCallError(f"{opened.name} has {splits} rows. Choose with --split.") from None
+        exported = _write(opened, replace(job, splits=(found.splits[0],)), out, jobs, False)
+    if (
+        exported.split not in ("train", split_of_file(out.name))
+        and "split" not in CONFIGS[config].columns
+    ):
+        say(f"warning: {out} would be read back as train. Put `{exported.split}` in its name.")
+    if config == "sharegpt":
+        _register(out)
+    return exported
+
+
+def _write(source: Source, job: Job, out: Path, jobs: int, may_switch: bool) -> Exported:
+    tally, first_reject = Tally(), None
+    with tempfile.TemporaryFile() as rejects, output_file(out) as file:
+        for batch in convert(source, job, tally, jobs):
+            for output in batch.outputs.values():
+                file.writelines(map(json_line, output.rows))
+            rejects.writelines(json_line(vars(reject)) for reject in batch.rejects)
+            first_reject = first_reject or next(iter(batch.rejects), None)
+        present = [split for split in SPLITS if tally.seen[f"{split}: rows"]]
+        if may_switch and present and "train" not in present:
+            raise _NoTrainRows(present)
+        require_rows(source, job, tally, first_reject)
+        if first_reject:
+            rejects.seek(0)
+            with output_file(rejected_path(out)) as kept:
+                copyfileobj(rejects, kept)
+        else:
+            rejected_path(out).unlink(missing_ok=True)
+    return Exported(job.splits[0], tally, rejected_path(out))
+
+
+def _register(out: Path) -> None:
+    """Add the file to the dataset_info.json beside it, and leave the other entries alone."""
+    path, entry = out.with_name("dataset_info.json"), sharegpt.dataset_info(out.name)
+    entries = try_loads(read_text(path)) if path.exists() else {}
+    if not isinstance(entries, dict) or entries.get(out.stem, entry) != entry:
+        wanted = json_line({out.stem: entry}).decode().strip()
+        say(f"warning: {path} is left as it is. LLaMA-Factory needs this entry: {wanted}")
+    elif out.stem not in entries:
+        write_json(path, {**entries, out.stem: entry})

@@ -1,0 +1,45 @@
+"""manifest.json: what a built folder holds, and how it came to be."""
+
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath
+
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.files import check_format, sha256_of
+from droidcall.support.jsontext import Object, loads
+
+FORMAT_VERSION = 1
+PACKAGE = "droidcall-mobile-actions"
+MANIFEST, CARD, REJECTED = "manifest.json", "README.md", "rejected.jsonl"
+
+
+def new_manifest() -> Object:
+    return {"format_version": FORMAT_VERSION, "package": PACKAGE, "version": version(PACKAGE)}
+
+
+def parse_manifest(data: bytes, place: object) -> Object:
+    try:
+        manifest = loads(data)
+    except RowError:
+        manifest = None
+    is_ours = isinstance(manifest, dict) and manifest.get("package") == PACKAGE
+    check_format(manifest if is_ours else None, FORMAT_VERSION, place)
+    if not all(isinstance(manifest.get(key), dict) for key in ("files", "configs")):
+        raise DroidCallError(f"{place} is damaged. Build the folder again.")
+    for name in manifest["files"]:
+        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
+            raise DroidCallError(f"{place} names {name}, outside its folder. Build it again.")
+    return dict(manifest)
+
+
+def read_manifest(folder: Path) -> Object:
+    if not (folder / MANIFEST).is_file():
+        raise DroidCallError(f"{folder} has no {MANIFEST}. Make the folder with `droidcall build`.")
+    return parse_manifest((folder / MANIFEST).read_bytes(), folder / MANIFEST)
+
+
+def verify_files(folder: Path, manifest: Object) -> None:
+    for name, wanted in manifest["files"].items():
+        path = folder / name
+        if not path.is_file() or sha256_of(path) != wanted:
+            state = "differs from" if path.is_file() else "is missing, though it is in"
+            raise DroidCallError(f"{path} {state} the manifest. Build the folder again.")

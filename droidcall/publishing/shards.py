@@ -1,0 +1,86 @@
+"""One split of one config as zstd Parquet, in shards of bounded size."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from droidcall.pipeline.batch import Output
+from droidcall.support.files import sha256_of
+from droidcall.support.jsontext import Object
+
+SHARD_BYTES = 256 * 2**20  # before compression; either upstream's train split fits in one
+_GROUP_ROWS = 1000
+_GROUP_BYTES = 32 * 2**20
+
+
+class ShardWriter:
+    """Shards are named by their hash: `load_dataset` caches by name, and would serve stale rows.
+
+    Beside each stands a file of its rows' identities, which `diff` reads.
+    """
+
+    def __init__(self, folder: Path, name: str, split: str) -> None:
+        self._folder, self._name, self._split = folder, name, split
+        self._unfinished = folder / name / f"{split}.part"
+        self._writer: Any = None
+        self._pending: list[Any] = []
+        self._pending_rows = self._pending_bytes = self._rows = self._bytes = 0
+        self._identities: list[str] = []
+        self.shards: list[Object] = []
+        self.hashes: dict[str, str] = {}
+
+    def add(self, output: Output) -> None:
+        self._pending.append(output.rows)
+        self._pending_rows += len(output.rows)
+        self._pending_bytes += output.rows.nbytes
+        self._identities += map("{} {}\n".format, output.identities, output.positions)
+        # Groups of a fixed size give the same bytes however the source was cut into chunks.
+        while self._pending_rows >= _GROUP_ROWS or self._pending_bytes >= _GROUP_BYTES:
+            self._write_group()
+
+    def _write_group(self) -> None:
+        table = pa.Table.from_batches(self._pending)
+        group, rest = table.slice(0, _GROUP_ROWS).combine_chunks(), table.slice(_GROUP_ROWS)
+        self._pending, self._pending_rows = rest.to_batches(), len(rest)
+        self._pending_bytes = rest.nbytes
+        if self._writer is None:
+            self._unfinished.parent.mkdir(exist_ok=True)
+            # Dictionaries and statistics cost much time on long, distinct strings, for nothing.
+            self._writer = pq.ParquetWriter(
+                self._unfinished,
+                group.schema,
+                compression="zstd",
+                use_dictionary=False,
+                write_statistics=False,
+            )
+        self._writer.write_table(group)
+        self._rows += len(group)
+        self._bytes += group.nbytes
+        if self._bytes >= SHARD_BYTES:
+            self._finish_shard()
+
+    def _finish_shard(self) -> None:
+        self._writer.close()
+        content = sha256_of(self._unfinished)
+        path = f"{self._name}/{self._split}-{len(self.shards):05}-{content[:16]}.parquet"
+        self._unfinished.rename(self._folder / path)
+
+        identities = "".join(self._identities[: self._rows]).encode()
+        del self._identities[: self._rows]
+        identities_hash = hashlib.sha256(identities).hexdigest()
+        ids = f"ids/{identities_hash[:16]}.ids"  # configs with the same rows share one
+        (self._folder / "ids").mkdir(exist_ok=True)
+        (self._folder / ids).write_bytes(identities)
+
+        self.hashes |= {path: content, ids: identities_hash}
+        self.shards.append({"path": path, "rows": self._rows, "ids": ids})
+        self._writer, self._rows, self._bytes = None, 0, 0
+
+    def close(self) -> None:
+        if self._pending_rows:
+            self._write_group()
+        if self._writer is not None:
+            self._finish_shard()

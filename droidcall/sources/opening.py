@@ -1,0 +1,91 @@
+"""What a SOURCE means: a name, a file, a folder, a Hub id, or rows in memory."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from droidcall.sources import folders, hub
+from droidcall.sources.source import Origin, Part, Source
+from droidcall.sources.splits import split_in, split_named, split_of_file
+from droidcall.support.errors import DroidCallError
+from droidcall.support.progress import say
+
+_SAMPLE = Path(__file__).parent / "sample"
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\S+)?")
+
+
+def open_source(source: Any, from_config: str | None = None) -> Source:
+    """Find a source's files, and download them if need be."""
+    if isinstance(source, Source):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return _memory_source(source)
+    path = Path(source).expanduser()
+    if isinstance(source, str) and source in ("sample", *hub.PINNED):
+        if path.exists():
+            say(f"note: {source} is the built-in source. For the local one, write ./{source}")
+        return _sample_source() if source == "sample" else hub.pinned_source(source)
+    if path.is_dir() and str(source):
+        return _folder_source(path, from_config)
+    if path.is_file():
+        return Source(path.name, [Part(path.name, split_of_file(path.name), path.absolute())])
+    if path.exists() and str(source):
+        raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
+    if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
+        return hub.repo_source(str(source), from_config)
+    raise DroidCallError(
+        f"There is no file or folder {source}. A source is a path, a Hub id such as owner/name, "
+        f"or one of {', '.join(hub.PINNED)} and sample."
+    )
+
+
+def is_hub_id(spec: object) -> bool:
+    return (
+        isinstance(spec, str) and bool(_HUB_ID.fullmatch(spec)) and not folders.is_data_file(spec)
+    )
+
+
+def _sample_source() -> Source:
+    parts = [Part(path.name, "train", path) for path in sorted(_SAMPLE.glob("*.jsonl"))]
+    credit = "The sample of droidcall-mobile-actions (model-written rows)"
+    return Source("sample", parts, Origin(credit, "apache-2.0"))
+
+
+def _folder_source(folder: Path, config: str | None) -> Source:
+    names, card = folders.list_files(folder), folders.read_card(folder)
+    parts = [
+        Part(name, split, folder.absolute() / name)
+        for name, split in folders.choose_files(str(folder), names, card, config)
+    ]
+    catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
+    license = card.get("license") if isinstance(card.get("license"), str) else None
+    return Source(
+        folder.resolve().name, parts, Origin(folders.built_credit(folder), license), catalog
+    )
+
+
+def _memory_source(rows: Any) -> Source:
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], str | os.PathLike):
+        raise DroidCallError(
+            "A source is one path, or a list of rows. For several files, name their folder."
+        )
+    if isinstance(rows, Mapping) and rows.keys() & {"messages", "query", "conversations"}:
+        rows = [rows]
+    if isinstance(rows, Mapping):  # a DatasetDict
+        parts = [_memory_part(each, split_in(k) or split_named(k)) for k, each in rows.items()]
+    else:
+        parts = [_memory_part(rows, split_in(str(getattr(rows, "split", ""))) or "train")]
+    return Source("rows", parts)
+
+
+def _memory_part(rows: Any, split: str) -> Part:
+    if hasattr(rows, "to_dict") and hasattr(rows, "iloc"):
+        rows = rows.to_dict("records")
+    if not isinstance(rows, Iterable) and not hasattr(rows, "with_format"):
+        raise DroidCallError(
+            f"Can't read rows from a {type(rows).__name__}. Give a list or a path."
+        )
+    # A source is read more than once, which an iterator doesn't allow.
+    return Part(f"{split} rows", split, rows=list(rows) if iter(rows) is rows else rows)

@@ -1,0 +1,103 @@
+"""A row as it stood in its source, before any shape is read from it."""
+
+import math
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.jsontext import dumps, loads, too_deep
+from droidcall.support.limits import MAX_DEPTH, MAX_ROW_BYTES
+
+
+class Record(msgspec.Struct):
+    line: int  # from 1; in Parquet and in memory, the row's number
+    data: bytes  # JSON text
+    value: Any = None
+    error: RowError | None = None
+    had_timestamps: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+def too_large(name: str, line: int) -> DroidCallError:
+    return DroidCallError(
+        f"{name}, line {line}: no row ends within {MAX_ROW_BYTES // 2**20} MiB, the limit for one "
+        "row. Shorten or remove it. Many rows belong in JSONL or in one top-level array."
+    )
+
+
+def record_from_text(name: str, line: int, data: bytes) -> Record:
+    if len(data) > MAX_ROW_BYTES:
+        raise too_large(name, line)
+    try:
+        return Record(line, data, loads(data))
+    except RowError as error:
+        return Record(line, data, error=error)
+
+
+class _UsualRow(msgspec.Struct, forbid_unknown_fields=True):
+    messages: Any
+    tools: list[msgspec.Raw]
+    metadata: Any = None
+
+
+_decode_usual = msgspec.json.Decoder(_UsualRow).decode
+
+
+def usual_record(line: int, data: bytes) -> Record | None:
+    """A short cut for Mobile Actions and chat rows, or None for any other line.
+
+    Most of such a row is its tools. They stay JSON text, by which `read_tools` finds them cached.
+    """
+    if len(data) > MAX_ROW_BYTES or data.count(b"{") + data.count(b"[") > MAX_DEPTH:
+        return None
+    try:
+        data.decode()  # text that is skipped is not checked
+        return Record(line, data, msgspec.structs.asdict(_decode_usual(data)))
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+
+
+def record_from_value(name: str, line: int, value: Any) -> Record:
+    """A record from what Arrow or the user's program holds, timestamps and arrays included."""
+    timestamps: list[datetime] = []
+    try:
+        plain = _plain(value, timestamps, 0)
+        data = dumps(plain).encode()
+    except RowError as error:
+        shown = "" if error.code == "too-deep" else ascii(value)
+        return Record(line, shown.encode(), error=error)
+    except UnicodeError:
+        problem = RowError("invalid-json", "The text holds a lone surrogate. Decode it properly.")
+        return Record(line, ascii(value).encode(), error=problem)
+    if len(data) > MAX_ROW_BYTES:
+        raise too_large(name, line)
+    return Record(line, data, plain, had_timestamps=bool(timestamps))
+
+
+def _plain(value: Any, timestamps: list[datetime], depth: int) -> Any:
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if depth > MAX_DEPTH:
+        raise too_deep()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, timestamps, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, timestamps, depth + 1) for item in value]
+    if isinstance(value, datetime):
+        timestamps.append(value)
+        return value.replace(tzinfo=None).isoformat()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, float | Decimal) and not math.isinf(value):
+        return None if math.isnan(value) else float(value)  # pandas pads with NaN
+    if hasattr(value, "tolist") and not isinstance(value, float):  # NumPy
+        return _plain(value.tolist(), timestamps, depth + 1)
+    raise RowError("invalid-json", f"{clip(value)} has no JSON form. Store it as text.")

@@ -1,0 +1,73 @@
+"""A source: the files that hold its rows, and what is known of where they came from."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from droidcall.sources.chunks import Chunk, file_chunks, memory_chunks
+from droidcall.sources.records import Record
+from droidcall.support.files import sha256_of
+from droidcall.support.progress import progress
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file, or rows in memory."""
+
+    name: str  # never an absolute path: it goes into manifests
+    split: str  # for rows that state none
+    path: Path | None = None
+    rows: Any = None
+
+    def chunks(self) -> Iterator[Chunk]:
+        if self.path:
+            return file_chunks(self.path, self.name, self.split)
+        return memory_chunks(self.rows, self.name, self.split)
+
+    def sha256(self) -> str:
+        if self.path:
+            return sha256_of(self.path)
+        hasher = hashlib.sha256()
+        for chunk in self.chunks():
+            for record in chunk.records():
+                hasher.update(record.data + b"\n")
+        return hasher.hexdigest()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a card says of a source. For the user's own files we know none of it."""
+
+    credit: str | None = None
+    license: str | None = None
+    repo: str | None = None
+    revision: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # as a command would give it
+    parts: list[Part]
+    origin: Origin = Origin()
+    catalog: Path | None = None
+    expected: dict[str, int] = field(default_factory=dict)  # published counts, by `Tally.seen`
+
+    def chunks(self) -> Iterator[Chunk]:
+        for part in self.parts:
+            yield from part.chunks()
+
+    def records(self) -> Iterator[tuple[int, str, str, Record]]:
+        """Each row's number from 0, its file's name and split, and the row. Shows progress."""
+        row = 0
+        with progress(f"Reading {self.name}") as bar:
+            for chunk in self.chunks():
+                for record in chunk.records():
+                    yield row, chunk.name, chunk.split, record
+                    row += 1
+                bar.update(row - bar.n)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [part.path for part in self.parts if part.path]

@@ -1,0 +1,48 @@
+"""Failures that users are expected to meet. The command line prints them without a traceback."""
+
+import importlib
+from types import ModuleType
+
+
+class DroidCallError(Exception):
+    """The call or the input can't be used. The message gives the cause and the fix."""
+
+
+class DataError(DroidCallError):
+    """The input was read, and its rows have errors."""
+
+
+class RowError(DroidCallError):
+    """One row can't be used. `code` is a key of `problems.CODES`."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise DroidCallError(
+            f"This needs the package '{error.name}', which is not installed. "
+            f'In a clone, run: pip install ".[{extra}]"; or add [{extra}] to the wheel or URL that '
+            "you installed."
+        ) from error
+
+
+def is_hub_error(error: BaseException) -> bool:
+    # huggingface_hub has used requests, httpx and httpx2, whose errors share no base class.
+    library = type(error).__module__.partition(".")[0]
+    return isinstance(error, OSError) or library.startswith(
+        ("httpx", "httpcore", "huggingface_hub")
+    )
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,119 @@
+"""Writing a file so that a failure leaves the old one whole."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from droidcall.support.errors import DroidCallError
+from droidcall.support.jsontext import Object, dumps
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write under a temporary name, and rename on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def json_line(value: Any) -> bytes:
+    return dumps(value).encode() + b"\n"
+
+
+def write_jsonl(path: Path, rows: Iterable[Any]) -> None:
+    with output_file(path) as file:
+        file.writelines(map(json_line, rows))
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as file:
+        file.write(dumps(value, indent=2).encode() + b"\n")
+
+
+def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse to write over an input, or unasked over a file that we did not write."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise DroidCallError(f"{path} is not a regular file. Give the name of a file to write.")
+    if any(path.samefile(each) for each in inputs):
+        raise DroidCallError(f"{path} is also an input. Choose another name for the output.")
+    if not overwrite and path.stat().st_size and not _receipt(path).exists():
+        raise DroidCallError(
+            f"{path} exists, and droidcall did not write it as it stands. Choose another name, or "
+            "pass --overwrite."
+        )
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[BinaryIO]:
+    """Like `replacing`, for a file that the user named. `check_output` will know it as ours."""
+    with replacing(path.resolve()) as file:
+        yield file
+    with suppress(OSError):  # without a receipt, the next run asks for --overwrite
+        receipt = _receipt(path)
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.touch()
+
+
+def _receipt(path: Path) -> Path:
+    """An empty file in the user's cache, named for an output's place and content."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    name = hashlib.sha256(os.fsencode(path.resolve()) + sha256_of(path).encode()).hexdigest()
+    return cache / "droidcall" / "written" / name
+
+
+def rejected_path(out: Path) -> Path:
+    return out.with_name(f"{out.stem}.rejected.jsonl")
+
+
+def sha256_of(path: Path) -> str:
+    hasher = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def read_text(path: Path) -> str:
+    """A small text file, however an editor saved it."""
+    data = path.read_bytes()
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n")
+    except UnicodeError:
+        raise DroidCallError(f"{path} is neither UTF-8 nor UTF-16. Save it as UTF-8.") from None
+
+
+def read_toml(path: Path) -> Object:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return dict(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise DroidCallError(f"{path} is not valid TOML: {error}.") from None
+
+
+def check_format(stored: Any, known: int, path: object) -> None:
+    """Refuse a stored file that a later release wrote."""
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if type(version) is not int:
+        raise DroidCallError(f"{path} was not written by droidcall: it has no format_version.")
+    if version > known:
+        raise DroidCallError(
+            f"{path} has format version {version}, and this release reads up to {known}. "
+            "Upgrade droidcall-mobile-actions."
+        )

@@ -1,0 +1,52 @@
+"""An append-only JSONL file that survives a kill."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.files import check_format, json_line
+from droidcall.support.jsontext import Object, loads
+
+
+class Journal:
+    """Its first line is a header with the format's version. An entry is whole, or is not there."""
+
+    def __init__(self, path: Path, header: Object) -> None:
+        self._path = path
+        data = path.read_bytes() if path.exists() else b""
+        whole = data[: data.rfind(b"\n") + 1]
+        try:
+            lines = [loads(line) for line in whole.split(b"\n") if line.strip()]
+        except RowError as error:
+            raise DroidCallError(f"{path} is damaged: {error} Or move it away.") from None
+        if not json_line(header).startswith(data):
+            check_format(next(iter(lines), None), header["format_version"], path)
+        if len(whole) < len(data):
+            os.truncate(path, len(whole))  # a line that a kill cut short
+        self.entries: list[Object] = lines[1:]
+        if not lines:
+            self._write(header)
+
+    def append(self, entry: Object) -> None:
+        self._write(entry)
+        self.entries.append(entry)
+
+    def _write(self, entry: Object) -> None:
+        with self._path.open("ab") as file:
+            file.write(json_line(entry))
+            file.flush()
+            os.fsync(file.fileno())
+
+
+@contextmanager
+def open_journal(path: Path, header: Object) -> Iterator[Journal]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(path.with_name(f".{path.name}.lock"), timeout=0):
+            yield Journal(path, header)
+    except Timeout:
+        raise DroidCallError(f"Another process is writing {path}. Wait for it to end.") from None

@@ -1,0 +1,63 @@
+"""Tokenizers, and messages through their chat templates. Needs no torch."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from droidcall.support.errors import DroidCallError, RowError, first_line, is_hub_error, require
+from droidcall.support.files import read_text
+from droidcall.support.jsontext import Object, try_loads
+
+_OTHER_TEMPLATE = "Use `chat` with a template that supports tools, or `code_short` with any."
+
+
+@contextmanager
+def loading(name: object) -> Iterator[None]:
+    """Turn transformers' failures to find or read a model into one clear error."""
+    try:
+        yield
+    except Exception as error:
+        if not (is_hub_error(error) or isinstance(error, ValueError)):
+            raise
+        raise DroidCallError(
+            f"Could not load {name}: {first_line(error)}\n"
+            "Give a folder or a Hub id, and log in (`hf auth login`) if the model is gated."
+        ) from error
+
+
+def load_tokenizer(name: str | Path, chat_template: str | Path | None = None) -> Any:
+    """`chat_template` is a Jinja file, or a JSON file with a `chat_template` key."""
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # "PyTorch was not found"
+    text = read_text(Path(chat_template)) if chat_template else None
+    transformers = require("transformers", "check")
+    with loading(name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(str(name))
+    if text is not None:
+        stored = try_loads(text)
+        tokenizer.chat_template = stored.get("chat_template") if isinstance(stored, dict) else text
+    return tokenizer
+
+
+def render(
+    tokenizer: Any, messages: list[Object], tools: list[Any] | None, open_reply: bool = False
+) -> str:
+    if not tokenizer.chat_template:
+        raise DroidCallError(
+            f"{tokenizer.name_or_path} has no chat template. Use its instruction-tuned version, or "
+            "pass --chat-template."
+        )
+    try:
+        return str(
+            tokenizer.apply_chat_template(
+                messages, tools=tools or None, tokenize=False, add_generation_prompt=open_reply
+            )
+        )
+    except Exception as error:  # a template is a program, and can raise anything
+        cause = first_line(error)
+        is_single = "single tool" in cause or "one tool" in cause
+        fix = "Export with --one-call-per-turn." if is_single else _OTHER_TEMPLATE
+        raise RowError(
+            "template-error", f"The template raised: {cause.rstrip('.')}. {fix}"
+        ) from None

@@ -1,0 +1,198 @@
+"""Calls as Python: `result0 = dial(phone_number="555-0100")`, one a line."""
+
+import ast
+import keyword
+import math
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from droidcall.conversation import references
+from droidcall.conversation.model import Call
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps, is_too_deep
+
+Parameters = Mapping[str, Mapping[str, Object]]  # each function's parameters and schemas
+
+_RESULT = re.compile(r"result(0|[1-9][0-9]{0,2})")
+_JSON_CONSTANTS = {"true": True, "false": False, "null": None}
+_CALL_START = re.compile(
+    r"(?<![\w.])(?P<variable>[^\W\d]\w*[ \t]*=[ \t]*)?(?P<name>[^\W\d][\w.]*)\("
+)
+_KEYWORD = re.compile(r"\s*\w+\s*=")
+_OTHER_ARGUMENT = re.compile(r"""\s*(?:[)"']|\*\*)""")
+_STRING_OR_BRACKET = re.compile(
+    r'''""".*?"""|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[()]''', re.DOTALL
+)
+
+
+def _is_name(text: str) -> bool:
+    # Python normalises identifiers, which would change a name such as "ﬁle".
+    return (
+        text.isidentifier()
+        and not keyword.iskeyword(text)
+        and unicodedata.is_normalized("NFKC", text)
+    )
+
+
+def write_calls(calls: Sequence[Call]) -> str:
+    """Write calls that have whole-number ids."""
+    lines = []
+    for call in calls:
+        if not all(map(_is_name, call.name.split("."))):
+            raise RowError(
+                "not-representable",
+                f"{clip(call.name)} is not a Python name. Rename it, or use a JSON config.",
+            )
+        arguments = ", ".join(_argument(name, value) for name, value in call.arguments.items())
+        lines.append(f"result{call.id} = {call.name}({arguments})")
+    return "\n".join(lines)
+
+
+def _argument(name: str, value: Any) -> str:
+    target = references.target(value)
+    text = literal(value) if target is None else f"result{target}"
+    return f"{name}={text}" if _is_name(name) else f"**{{{dumps(name)}: {text}}}"
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{dumps(k)}: {literal(v)}" for k, v in value.items()) + "}"
+    return dumps(value) if isinstance(value, str) else repr(value)
+
+
+def parse_calls(text: str, parameters: Parameters | None = None) -> list[Call]:
+    """Read text that holds calls and nothing else. `parameters` names positional arguments."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # "\d" in a string is the model's business
+            statements = ast.parse(text.strip()).body
+        return _read(statements, parameters or {})
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        message = f"{clip(text)} is not a list of calls such as result0 = f(a=1): {error}."
+        raise RowError("malformed-row", message) from None
+
+
+def find_calls(text: str, parameters: Parameters) -> list[Call]:
+    """Read the calls amid prose, code fences and separators. A broken call raises."""
+    spans = list(call_spans(text, parameters))
+    # Beside real statements, a function that the prose names is not one more call.
+    if any(is_statement(text, start) for start, _ in spans):
+        ends = [-1, *(end for _, end in spans)]
+        spans = [
+            (start, end)
+            for (start, end), last in zip(spans, ends, strict=False)
+            if is_statement(text, start) or (last >= 0 and not text[last:start].strip(" ,;"))
+        ]
+    return parse_calls("\n".join(text[start:end] for start, end in spans), parameters)
+
+
+def is_statement(text: str, position: int) -> bool:
+    """Whether the call at `position` is assigned, or starts its line."""
+    call = _CALL_START.match(text, position)
+    return bool(call and call["variable"]) or _starts_line(text, position)
+
+
+def _starts_line(text: str, position: int) -> bool:
+    return not _line_before(text, position).strip(" \t$`[")
+
+
+def _line_before(text: str, position: int) -> str:
+    return text[max(position - 200, 0) : position].rpartition("\n")[2]
+
+
+def call_spans(text: str, parameters: Parameters) -> Iterator[tuple[int, int]]:
+    """Where the text holds something that is meant as a call."""
+    position = 0
+    while start := _CALL_START.search(text, position):
+        position = start.end()
+        if _line_before(text, start.start()).lstrip().startswith(("# ", "def ")):
+            continue
+        is_meant = (
+            start["variable"] or start["name"] in parameters or _KEYWORD.match(text, position)
+        )
+        if is_meant or (
+            _starts_line(text, start.start()) and _OTHER_ARGUMENT.match(text, position)
+        ):
+            position = _closing(text, position - 1)
+            yield start.start(), position
+
+
+def _closing(text: str, opening: int) -> int:
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, opening):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return len(text)
+
+
+def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
+    parsed = []
+    for statement in statements:
+        if not isinstance(statement, ast.Assign | ast.Expr) or not isinstance(
+            statement.value, ast.Call
+        ):
+            raise ValueError(f"line {statement.lineno} is no call")
+        variable = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
+        parsed.append((variable, statement.value))
+    # `result3` keeps its number, so that "#3" in a list still points at it.
+    numbers = [int(m[1]) if (m := _RESULT.fullmatch(name)) else None for name, _ in parsed]
+    if None in numbers or len(set(numbers)) < len(numbers):
+        numbers = list(range(len(parsed)))
+    variables: dict[str, int | None] = {}
+    calls = []
+    for number, (variable, node) in zip(numbers, parsed, strict=True):
+        name = ast.unparse(node.func)
+        calls.append(
+            Call(name, _arguments(node, list(parameters.get(name, ())), variables), number)
+        )
+        variables[variable] = number
+    return calls
+
+
+def _arguments(node: ast.Call, names: Sequence[str], variables: dict[str, int | None]) -> Object:
+    if len(node.args) > len(names):
+        raise ValueError("an argument has no name")
+    pairs = [(name, _value(each, variables)) for name, each in zip(names, node.args, strict=False)]
+    for item in node.keywords:
+        value = _value(item.value, variables)
+        if item.arg is None and not isinstance(value, dict):
+            raise ValueError("** needs a dict")
+        pairs += value.items() if item.arg is None else [(item.arg, value)]
+    arguments = dict(pairs)
+    if len(arguments) < len(pairs) or is_too_deep(arguments):
+        raise ValueError("an argument is given twice or nested too deeply")
+    return arguments
+
+
+def _value(node: ast.expr, variables: dict[str, int | None]) -> Any:
+    if isinstance(node, ast.Name):
+        if node.id in variables:
+            return f"#{variables[node.id]}"
+        if match := _RESULT.fullmatch(node.id):
+            return f"#{match[1]}"
+        if node.id in _JSON_CONSTANTS:
+            return _JSON_CONSTANTS[node.id]
+    if isinstance(node, ast.List | ast.Tuple):
+        return [_value(item, variables) for item in node.elts]
+    if isinstance(node, ast.Dict):
+        keys = [key and _value(key, variables) for key in node.keys]
+        if all(isinstance(key, str) for key in keys):
+            return {k: _value(v, variables) for k, v in zip(keys, node.values, strict=True)}
+    if isinstance(node, ast.Constant | ast.UnaryOp):
+        value = ast.literal_eval(node)
+        if isinstance(value, str):
+            return value.encode("utf-16", "surrogatepass").decode("utf-16")  # "\ud83d\ude00"
+        if (
+            value is None
+            or isinstance(value, int)
+            or (type(value) is float and math.isfinite(value))
+        ):
+            return value
+    raise ValueError(f"{clip(ast.unparse(node))} is neither a JSON value nor a result")

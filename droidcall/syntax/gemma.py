@@ -1,0 +1,177 @@
+"""FunctionGemma's syntax: `<start_function_call>call:NAME{key:<escape>text<escape>}…`."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from droidcall.conversation.model import Call, Tool
+from droidcall.conversation.problems import clip
+from droidcall.conversation.schemas import inlined
+from droidcall.conversation.typenames import items_of, types_of
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps, loads, too_deep, try_loads
+from droidcall.support.limits import MAX_DEPTH
+
+ESCAPE = "<escape>"
+START_CALL = "<start_function_call>"
+START_RESPONSE = "<start_function_response>"
+END_TURN = "<end_of_turn>"
+CONTROL_TOKEN = re.compile(
+    r"<(?:escape|bos|eos|pad|(?:start|end)_(?:of_turn|function_(?:declaration|call|response)))>"
+)
+
+_BARE_KEY = re.compile(r"[^\s:,{}\[\]<]+")
+_BARE_VALUE = re.compile(r"[^,}\]<]+")
+_SPACE = re.compile(r"\s*")
+_PYTHON_CONSTANTS = {"None": None, "True": True, "False": False}
+
+
+def plain_text(text: str) -> str:
+    """The syntax has no escaping, so text that holds a control token can't be written."""
+    if token := CONTROL_TOKEN.search(text):
+        raise RowError(
+            "control-token",
+            f"The text {clip(text)} holds {token[0]}, which FunctionGemma would obey. Remove it.",
+        )
+    return text
+
+
+def _key(key: str) -> str:
+    return key if _BARE_KEY.fullmatch(key) else write_value(key)
+
+
+def write_value(value: Any) -> str:
+    if isinstance(value, str):
+        return f"{ESCAPE}{plain_text(value)}{ESCAPE}"
+    if isinstance(value, list):
+        return f"[{','.join(map(write_value, value))}]"
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: (key.lower(), key))  # as Jinja's dictsort does
+        return "{" + ",".join(f"{_key(key)}:{write_value(value[key])}" for key in keys) + "}"
+    return dumps(value)
+
+
+def _block(kind: str, name: str, body: Object) -> str:
+    if "{" in name or name != name.strip():
+        raise RowError("not-representable", f"FunctionGemma can't name a function {clip(name)}.")
+    inside = f"{kind}:{plain_text(name)}{write_value(body)}"
+    return f"<start_function_{kind}>{inside}<end_function_{kind}>"
+
+
+def write_calls(calls: Sequence[Call]) -> str:
+    return "".join(_block("call", call.name, call.arguments) for call in calls)
+
+
+def write_response(name: str, output: str) -> str:
+    value = try_loads(output)
+    body = value if isinstance(value, dict) else {"value": output}
+    return _block("response", name, body)
+
+
+@lru_cache(maxsize=4096)
+def write_declaration(tool: Tool) -> str:
+    body = {"description": tool.description, "parameters": _declared(inlined(tool.parameters))}
+    return _block("declaration", tool.name, body)
+
+
+def _declared(schema: Any) -> Object:
+    """The keywords that the model's own template prints."""
+    if not isinstance(schema, dict):
+        return {}
+    shown = {key: schema[key] for key in ("description", "enum", "required") if schema.get(key)}
+    if schema.get("properties"):
+        shown["properties"] = {k: _declared(each) for k, each in schema["properties"].items()}
+    if items_of(schema):
+        shown["items"] = _declared(schema["items"])
+    types = [each.upper() for each in types_of(schema) if each != "null"]
+    if types:
+        shown["type"] = types[0] if len(types) == 1 else types
+    if "null" in types_of(schema):
+        shown["nullable"] = True
+    return shown
+
+
+def parse_blocks(kind: str, text: str) -> list[tuple[str, Object]]:
+    """The name and body of each declaration, call or response in `text`."""
+    blocks = []
+    for part in text.split(f"<start_function_{kind}>")[1:]:
+        if kind == "response" and not part:
+            continue  # the model's hand-over to the tools
+        inside, closed, _ = part.partition(f"<end_function_{kind}>")
+        head, brace, rest = inside.strip().partition("{")
+        if not (closed and brace and head.startswith(f"{kind}:")):
+            raise _broken(part)
+        body, end = _parse_value(brace + rest, 0, 0)
+        if end != len(rest) + 1:
+            raise _broken(part)
+        blocks.append((head.removeprefix(f"{kind}:").strip(), body))
+    return blocks
+
+
+def parse_calls(text: str) -> list[Call]:
+    return [Call(name, arguments) for name, arguments in parse_blocks("call", text)]
+
+
+def _broken(text: str) -> RowError:
+    return RowError("bad-tag", f"{clip(text)} breaks FunctionGemma's syntax, NAME{{key:value}}.")
+
+
+def _skip_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _parse_value(text: str, position: int, depth: int) -> tuple[Any, int]:
+    if depth > MAX_DEPTH:
+        raise too_deep()
+    position = _skip_space(text, position)
+    if text.startswith(ESCAPE, position):
+        end = text.find(ESCAPE, position + len(ESCAPE))
+        if end < 0:
+            raise _broken(text)
+        return text[position + len(ESCAPE) : end], end + len(ESCAPE)
+    if text.startswith(("{", "["), position):
+        return _parse_container(text, position, depth)
+    bare = _BARE_VALUE.match(text, position)
+    if not bare:
+        raise _broken(text)
+    word = bare[0].strip()
+    try:
+        return loads(word), bare.end()
+    except RowError:
+        # Damaged rows render as {body:None,datetime:2025-06-06 14:00:00}.
+        return _PYTHON_CONSTANTS.get(word, word), bare.end()
+
+
+def _parse_container(text: str, position: int, depth: int) -> tuple[Any, int]:
+    is_object = text[position] == "{"
+    members: Object = {}
+    items = []
+    position = _skip_space(text, position + 1)
+    while not text.startswith("}" if is_object else "]", position):
+        if is_object:
+            key, position = _parse_key(text, position)
+            members[key], position = _parse_value(text, position, depth + 1)
+        else:
+            item, position = _parse_value(text, position, depth + 1)
+            items.append(item)
+        position = _skip_space(text, position)
+        if text.startswith(",", position):
+            position = _skip_space(text, position + 1)
+        elif not text.startswith(("}", "]"), position):
+            raise _broken(text)
+    return members if is_object else items, position + 1
+
+
+def _parse_key(text: str, position: int) -> tuple[str, int]:
+    if text.startswith(ESCAPE, position):
+        key, end = _parse_value(text, position, 0)
+    elif bare := _BARE_KEY.match(text, position):
+        key, end = bare[0], bare.end()
+    else:
+        raise _broken(text)
+    end = _skip_space(text, end)
+    if not text.startswith(":", end):
+        raise _broken(text)
+    return key, end + 1

@@ -1,0 +1,83 @@
+"""Calls as JSON: DroidCall's list, and the objects that other syntaxes wrap."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from droidcall.conversation.model import Call
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import dumps, loads
+
+_OPENING = re.compile(r'\[\s*[\]{]|\{\s*"')
+_DECODER = json.JSONDecoder()
+
+
+def write_calls(calls: Sequence[Call]) -> str:
+    return dumps([call.to_json() for call in calls], indent=2)
+
+
+def parse_calls(text: str) -> list[Call]:
+    return calls_from(loads(text))
+
+
+def calls_from(value: Any) -> list[Call]:
+    return [call_from(each) for each in (value if isinstance(value, list) else [value])]
+
+
+def call_from(value: Any) -> Call:
+    """Read `{name, arguments}`, bare or under `function`. Arguments may be JSON text."""
+    if isinstance(value, str):
+        value = loads(value)
+    body = (value.get("function") or value) if isinstance(value, dict) else None
+    if not isinstance(body, dict) or not isinstance(body.get("name"), str):
+        raise RowError("malformed-row", f"The call {clip(value)} needs a `name` that is text.")
+    arguments = body.get("arguments")
+    if arguments is None:
+        arguments = body.get("parameters")
+    if isinstance(arguments, str):
+        arguments = loads(arguments) if arguments.strip() else None
+    if arguments is None:
+        arguments = {}
+    if not isinstance(arguments, dict):
+        raise RowError(
+            "malformed-row",
+            f"The arguments of {clip(body['name'])} are {clip(arguments)}. Write an object.",
+        )
+    identifier = value.get("id")
+    if type(identifier) is float and identifier.is_integer():
+        identifier = int(identifier)  # pandas makes floats of a column with gaps
+    if body is value and isinstance(identifier, str) and re.fullmatch("[0-9]{1,3}", identifier):
+        identifier = int(
+            identifier
+        )  # or its "#0" would pass for text; OpenAI's ids stay as they are
+    if identifier is not None and type(identifier) not in (int, str):
+        raise RowError("malformed-row", f"The call id {clip(identifier)} must be a number or text.")
+    return Call(body["name"], arguments, identifier)
+
+
+def value_end(text: str, start: int) -> int | None:
+    """Where the JSON value that begins at `start` ends, or None if it is broken."""
+    try:
+        return _DECODER.raw_decode(text, start)[1]
+    except (ValueError, RecursionError):
+        return None
+
+
+def find_json(text: str, attempts: int = 200) -> Iterator[tuple[int, int, Any]]:
+    """The JSON objects and lists of objects amid prose, each with its start and end.
+
+    A broken one gives the value None, and the search goes on inside it, `attempts` times at most.
+    """
+    position = 0
+    while attempts and (opening := _OPENING.search(text, position)):
+        start = opening.start()
+        end = value_end(text, start)
+        try:
+            value = None if end is None else loads(text[start:end])
+        except RowError:
+            value = None
+        attempts -= value is None
+        position = end or start + 1
+        yield start, position, value

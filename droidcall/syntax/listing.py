@@ -1,0 +1,126 @@
+"""Functions as DroidCall's prompts list them: as JSON, or like docstrings."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from droidcall.conversation.model import Tool
+from droidcall.conversation.problems import clip
+from droidcall.conversation.typenames import beyond_type_name, type_name
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps, loads
+from droidcall.syntax.jsoncalls import value_end
+
+OPEN, CLOSE = "<functions>\n", "</functions>"
+REQUEST = "\n\nRequest: "
+
+_STRING = r'"(?:\\.|[^"\\])*"'
+_PARAMETER = re.compile(
+    rf" {{8}}(?P<name>{_STRING}|\w+) \((?P<type>\w+(?:\[(?:{_STRING}|[^\"=():])*\])?)"
+)
+
+
+def api_entry(tool: Tool) -> Object:
+    """A tool in the shape of DroidCall's api.jsonl. `schema` holds what the type name can't."""
+    arguments = {}
+    for name, schema in tool.properties.items():
+        arguments[name] = {**_described(schema), "required": name in tool.required}
+        if "default" in schema:
+            arguments[name]["default"] = schema["default"]
+    entry: Object = {"name": tool.name, "description": tool.description, "arguments": arguments}
+    if tool.returns is not None:
+        entry["returns"] = _described(tool.returns)
+    if tool.examples:
+        entry["examples"] = list(tool.examples)
+    return entry
+
+
+def _described(schema: Object) -> Object:
+    described = {"description": schema.get("description", ""), "type": type_name(schema)}
+    rest = beyond_type_name(schema)
+    return {**described, "schema": rest} if rest else described
+
+
+def write_listing(tools: Sequence[Tool], syntax: str, examples: bool) -> str:
+    return OPEN + "".join(_write_tool(tool, syntax, examples) for tool in tools) + CLOSE
+
+
+@lru_cache(maxsize=4096)
+def _write_tool(tool: Tool, syntax: str, examples: bool) -> str:
+    entry = api_entry(tool)
+    if not examples:
+        entry.pop("examples", None)
+    return dumps(entry) + "\n" if syntax == "json" else _docstring(entry)
+
+
+def _one_line(text: Any) -> str:
+    return " ".join(str(text).split())
+
+
+def _docstring(entry: Object) -> str:
+    lines = [f"{_one_line(entry['name'])}:", f"    {_one_line(entry['description'])}".rstrip()]
+    if entry["arguments"]:
+        lines.append("    Args:")
+    for name, argument in entry["arguments"].items():
+        notes = "" if argument["required"] else ", optional"
+        notes += "".join(
+            f", {key}={dumps(argument[key])}" for key in ("default", "schema") if key in argument
+        )
+        shown = name if re.fullmatch(r"\w+", name) else dumps(name)
+        description = _one_line(argument["description"])
+        lines.append(f"        {shown} ({argument['type']}{notes}): {description}".rstrip())
+    if returns := entry.get("returns"):
+        lines += ["    Returns:", f"        {returns['type']}: {_one_line(returns['description'])}"]
+    if entry.get("examples"):
+        lines.append("    Examples:")
+        lines += [f"        {x}" for each in entry["examples"] for x in each.splitlines() if x]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def parse_listing(text: str) -> tuple[list[Any], str] | None:
+    """The api.jsonl entries that a prompt lists and the text after them, or None."""
+    _, opened, rest = text.partition(OPEN)
+    body, closed, after = f"\n{rest}".partition(f"\n{CLOSE}")
+    if not (opened and closed):
+        return None
+    lines = [line for line in body.split("\n") if line]
+    is_json = bool(lines) and lines[0].startswith("{")
+    entries = [loads(line) for line in lines] if is_json else _parse_docstrings(lines)
+    return entries, after.removeprefix(REQUEST)
+
+
+def _parse_docstrings(lines: list[str]) -> list[Object]:
+    entries: list[Object] = []
+    section = ""
+    for line in lines:
+        if not line.startswith(" ") or not entries:
+            entries.append({"name": line.removesuffix(":"), "description": "", "arguments": {}})
+            section = ""
+        elif line in ("    Args:", "    Returns:", "    Examples:"):
+            section = line.strip()
+        elif section == "Args:":
+            name, argument = _parse_parameter(line)
+            entries[-1]["arguments"][name] = argument
+        elif section == "Returns:":
+            returned, _, description = line.strip().partition(":")
+            entries[-1]["returns"] = {"type": returned, "description": description.strip()}
+        elif not section:
+            entries[-1]["description"] = line.strip()
+    return entries
+
+
+def _parse_parameter(line: str) -> tuple[str, Object]:
+    match = _PARAMETER.match(line)
+    if not match:
+        raise RowError("malformed-row", f"{clip(line)} must read `name (type): description`.")
+    rest = line[match.end() :]
+    argument: Object = {"type": match["type"], "required": not rest.startswith(", optional")}
+    rest = rest.removeprefix(", optional")
+    for key in ("default", "schema"):
+        if rest.startswith(f", {key}="):
+            rest = rest.removeprefix(f", {key}=")
+            end = value_end(rest, 0)
+            argument[key], rest = loads(rest[:end]), rest[end:]
+    argument["description"] = rest.removeprefix("):").strip()
+    return loads(match["name"]) if match["name"][0] == '"' else match["name"], argument

@@ -1,0 +1,128 @@
+"""The calls in a model's reply, in whichever syntax, amid whatever else it wrote."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from droidcall.conversation.model import Call
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import loads, try_loads
+from droidcall.support.limits import MAX_REPLY_CHARS
+from droidcall.syntax import code, gemma, jsoncalls, tags
+from droidcall.syntax.code import Parameters
+
+_TAGGED = re.compile(r"<tool_call>\s*(?:```\w*\s*)?|(?=<function=)")
+_XML_CALL = re.compile(r"<function=([^>\n]+)>(.*?)</function>", re.DOTALL)
+_XML_ARGUMENT = re.compile(r"<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
+
+
+def parse_reply(
+    reply: Any, syntax: str = "auto", parameters: Parameters | None = None
+) -> list[Call]:
+    """The calls of a reply: text, a list of native calls, or a whole message.
+
+    Prose alone gives no calls. What starts as a call and breaks off raises RowError.
+
+    >>> parse_reply('Sure! ```python\\nresult0 = dial(phone_number="112")\\n```')[0].arguments
+    {'phone_number': '112'}
+    """
+    if isinstance(reply, dict) and reply.keys() & {"role", "content", "tool_calls"}:
+        reply = reply.get("tool_calls") or reply.get("content")
+    if not isinstance(reply, str):
+        return [] if reply is None else jsoncalls.calls_from(reply)
+    if len(reply) > MAX_REPLY_CHARS:
+        raise RowError("malformed-row", f"The reply is over {MAX_REPLY_CHARS:,} characters.")
+    text = tags.split_thought(reply)[1]
+    if text.lstrip().startswith("<think>"):
+        raise RowError("bad-tag", "The reply ends within its reasoning.")
+    if syntax in ("auto", "native"):
+        syntax = _first_syntax(text, parameters or {})
+    return _PARSERS[syntax](text, parameters or {})
+
+
+def _first_syntax(text: str, parameters: Parameters) -> str:
+    """The syntax that starts first. The others' marks may stand within its values."""
+    json_start, tagged = _JSON_START.search(text), _TAGGED.search(text)
+    starts = {
+        "tags": tagged.start() if tagged else -1,
+        "functiongemma": text.find(gemma.START_CALL),
+        "json": json_start.start() if json_start else -1,
+        "code": next((start for start, _ in code.call_spans(text, parameters)), -1),
+    }
+    if text.lstrip().startswith("<answer>"):
+        return "tags"
+    # Prose may name a function, as in "I'll use dial()", before the real call.
+    is_marked = max(starts["tags"], starts["functiongemma"]) >= 0
+    if is_marked and starts["code"] >= 0 and not code.is_statement(text, starts["code"]):
+        starts["code"] = -1
+    return min(
+        (name for name in starts if starts[name] >= 0), key=starts.__getitem__, default="tags"
+    )
+
+
+def _json(text: str, parameters: Parameters) -> list[Call]:
+    calls = []
+    for start, _, value in jsoncalls.find_json(text):
+        if value is None and re.search("""["']name["']""", text[start : start + 200]):
+            raise RowError("invalid-json", f"{clip(text[start:])} is not valid JSON.")
+        if isinstance(value, dict) and "name" not in value:
+            value = value.get("tool_calls") or value.get("calls") or value.get("answers") or value
+        if any(map(_is_call, value if isinstance(value, list) else [value])):
+            calls += jsoncalls.calls_from(value)
+    if not calls and re.search(r"\{\s*'name'", text):
+        raise RowError("invalid-json", f"{clip(text)} has single quotes, which JSON lacks.")
+    return calls
+
+
+def _is_call(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    has_arguments = bool(value.keys() & {"arguments", "parameters"}) or value.keys() <= {
+        "id",
+        "name",
+    }
+    return isinstance(value.get("function"), dict) or ("name" in value and has_arguments)
+
+
+def _tagged(text: str, parameters: Parameters) -> list[Call]:
+    calls = []
+    position = 0
+    while opening := _TAGGED.search(text, position):
+        if xml := _XML_CALL.match(text, opening.end()):
+            calls.append(_xml_call(xml[1], xml[2], parameters))
+            position = xml.end()
+        elif end := jsoncalls.value_end(text, opening.end()):
+            calls += jsoncalls.calls_from(loads(text[opening.end() : end]))
+            position = end
+        else:
+            raise RowError("bad-tag", f"{clip(text[opening.start() :])} holds no whole call.")
+    return calls
+
+
+def _xml_call(name: str, body: str, parameters: Parameters) -> Call:
+    """Qwen3.5 writes values bare, so only the schema tells the text "5" from the number."""
+    if body.lstrip().startswith("{"):  # Llama 3.1 has JSON between the same tags
+        return jsoncalls.call_from({"name": name, "arguments": body})
+    arguments = {}
+    for key, text in _XML_ARGUMENT.findall(body):
+        is_text = parameters.get(name, {}).get(key, {}).get("type") in (
+            "string",
+            ["string", "null"],
+        )
+        value = try_loads(_PYTHON_WORDS.get(text, text))
+        arguments[key] = (
+            text if is_text or (value is None and text not in ("None", "null")) else value
+        )
+    return Call(name, arguments)
+
+
+_PARSERS: dict[str, Callable[[str, Parameters], list[Call]]] = {
+    "code": code.find_calls,
+    "json": _json,
+    "tags": _tagged,
+    "functiongemma": lambda text, _: gemma.parse_calls(text),
+}
+SYNTAXES = ("auto", "native", *_PARSERS)

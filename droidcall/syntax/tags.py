@@ -1,0 +1,125 @@
+"""The tags of the rectified config. `<tool_call>` is also Hermes' and Qwen's."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from droidcall.conversation.model import Call, Tool
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import dumps, loads, try_loads
+from droidcall.syntax.jsoncalls import call_from, find_json
+
+PROTOCOL = (
+    "You operate a device by calling the tools below. Before each step, reason inside "
+    "<think></think>. Make one call at a time, as a JSON object with its name and arguments inside "
+    "<tool_call></tool_call>; its result comes back inside <tool_response></tool_response>. When "
+    "nothing is left to do, reply inside <answer></answer>."
+)
+_NAMES = r"/?(?:think|tool_call|tool_response|answer|tools)\b"
+_TAG = re.compile(f"<{_NAMES}>")
+_TO_ESCAPE = re.compile(f"(<|&(?=(?:amp;)*lt;{_NAMES}))(?:(?<=&)|(?={_NAMES}))")
+_TO_UNESCAPE = re.compile(f"&lt;(?={_NAMES})|&amp;(?=(?:amp;)*lt;{_NAMES})")
+_TOOLS = re.compile(r"<tools>((?:(?!<tools>).)*?)</tools>", re.DOTALL)
+_LEADING_THOUGHT = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
+
+
+def _inert(json_text: str) -> str:
+    return json_text.replace("<", "\\u003c")
+
+
+def write_text(tag: str, text: str) -> str:
+    """Wrap prose. One of our tags within it is written `&lt;tag>`, which `parse_text` undoes."""
+    if "<" in text or "&" in text:
+        text = _TO_ESCAPE.sub(lambda match: "&lt;" if match[0] == "<" else "&amp;", text)
+    return f"<{tag}>{text}</{tag}>"
+
+
+def parse_text(tag: str, content: str) -> str:
+    text = _inside(tag, content)
+    if stray := _TAG.search(text):
+        raise RowError("bad-tag", f"{stray[0]} stands inside <{tag}>. Give it its own message.")
+    return _TO_UNESCAPE.sub(lambda match: "<" if match[0] == "&lt;" else "&", text)
+
+
+def write_call(call: Call) -> str:
+    body = dumps({"name": call.name, "arguments": call.arguments})
+    return f"<tool_call>{_inert(body)}</tool_call>"
+
+
+def parse_call(content: str) -> Call:
+    body = _inside("tool_call", content)
+    try:
+        call = call_from(loads(body))
+    except RowError as error:
+        message = f"<tool_call> must hold exactly one call. {error.message}"
+        raise RowError("bad-tag", message) from None
+    return Call(call.name, call.arguments)
+
+
+@lru_cache(maxsize=256)
+def write_response(output: str) -> str:
+    """Wrap a tool's reply: a JSON object or list as it is, other text as a JSON string."""
+    body = output if isinstance(try_loads(output), dict | list) else dumps(output)
+    return f"<tool_response>{_inert(body)}</tool_response>"
+
+
+def parse_response(content: str) -> str:
+    body = _inside("tool_response", content)
+    value = try_loads(body)
+    if value is None and _TAG.search(body):
+        raise RowError("bad-tag", "A tool_output must hold exactly one <tool_response>.")
+    if isinstance(value, str):
+        return value
+    return dumps(value) if value is not None and "\\u003c" in body else body
+
+
+def _inside(tag: str, content: str) -> str:
+    text = content.strip()
+    if not (text.startswith(f"<{tag}>") and text.endswith(f"</{tag}>")):
+        raise RowError("bad-tag", f"{clip(content)} must stand wholly inside <{tag}>…</{tag}>.")
+    return text[len(tag) + 2 : -len(tag) - 3].strip()
+
+
+def split_thought(text: str) -> tuple[str, str]:
+    """Separate a reply's leading `<think>` block from the rest."""
+    match = _LEADING_THOUGHT.match(text)
+    return (match[1].strip(), text[match.end() :]) if match else ("", text)
+
+
+@lru_cache(maxsize=4096)
+def _tool_line(tool: Tool) -> str:
+    return _inert(dumps(tool.declaration())) + "\n"
+
+
+def write_system(tools: Sequence[Tool], system: str) -> str:
+    own_text = f"\n\n{system}" if system else ""
+    return f"{PROTOCOL}\n\n<tools>\n{''.join(map(_tool_line, tools))}</tools>{own_text}"
+
+
+def parse_system(content: str) -> tuple[list[Any], str]:
+    """The tool declarations in a system message, and the text around them, less our protocol."""
+    for block in _TOOLS.finditer(content):
+        declared = _declarations(block[1])
+        if declared or content.startswith(PROTOCOL):
+            return declared[0] if declared else [], _around(content, block.start(), block.end())
+    # Other rectified data lists its schemas without a tag.
+    declared = _declarations(content)
+    return (declared[0], _around(content, *declared[1:])) if declared else ([], content)
+
+
+def _declarations(text: str) -> tuple[list[Any], int, int] | None:
+    found = [
+        (start, end, item)
+        for start, end, value in find_json(text)
+        for item in (value if isinstance(value, list) else [value])
+        if isinstance(item, dict) and item.keys() & {"function", "description", "parameters"}
+    ]
+    return ([item for _, _, item in found], found[0][0], found[-1][1]) if found else None
+
+
+def _around(content: str, start: int, end: int) -> str:
+    before = content[:start].removeprefix(PROTOCOL).strip()
+    after = content[end:].removeprefix("\n\n")
+    return f"{before}\n\n{after}" if before and after else before or after

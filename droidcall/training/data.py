@@ -1,0 +1,95 @@
+"""A source's train rows, checked against the template and ready for the trainer."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from droidcall.builders.negatives import negative_for
+from droidcall.builders.options import Context, Options
+from droidcall.inference.models import Template
+from droidcall.inference.views import view_of
+from droidcall.pipeline.rows import Row, ValidRows
+from droidcall.pipeline.tally import describe_each
+from droidcall.support.errors import DataError, DroidCallError, RowError
+from droidcall.support.jsontext import Object, digest
+from droidcall.support.progress import progress, say
+from droidcall.training.examples import examples_of
+
+
+@dataclass
+class Prepared:
+    train: list[Object] = field(default_factory=list)
+    validation: list[Object] = field(default_factory=list)
+    rows: Counter[str] = field(default_factory=Counter)  # train, validation, set_aside
+
+
+def hold_out(found: ValidRows, share: float, seed: int) -> tuple[list[Row], list[Row]]:
+    """Train and validation rows: the source's own validation split, else a share of train."""
+    train = found.of_split("train")
+    if not train:
+        raise DroidCallError(
+            f"{found.source.name} has no train rows, and held-out rows are never trained on."
+        )
+    if found.of_split("validation"):
+        return train, found.of_split("validation")
+    # By request, so that the copies of one fall on the same side.
+    requests = sorted(
+        {r.conversation.request for r in train}, key=lambda text: digest([seed, text])
+    )
+    size = min(max(round(share * len(requests)), 1), len(requests) - 1) if share else 0
+    held = set(requests[:size])
+    return (
+        [row for row in train if row.conversation.request not in held],
+        [row for row in train if row.conversation.request in held],
+    )
+
+
+def prepare(
+    found: ValidRows, config: str, options: Options, template: Template, share: float, limit: int
+) -> Prepared:
+    """Raises DataError if the template loses anything, or a label lies past `limit` tokens."""
+    prepared = Prepared(rows=Counter(set_aside=len(found.rejects)))
+    context = Context(options, found.catalog)
+    unfit: Counter[str] = Counter()
+    faults: list[tuple[int, RowError]] = []
+    sides = dict(zip(("train", "validation"), hold_out(found, share, options.seed), strict=True))
+    with progress("Tokenizing", sum(map(len, sides.values()))) as bar:
+        for side, rows in sides.items():
+            for number, conversation in rows:
+                bar.update()
+                negative = negative_for(conversation, context) if options.negatives else None
+                try:
+                    views = [view_of(c, config, context) for c in (conversation, negative) if c]
+                except RowError as error:
+                    unfit[error.code] += 1
+                    continue
+                try:
+                    examples = [each for view in views for each in examples_of(view, template)]
+                    _check_length(max(len(each["input_ids"]) for each in examples), limit)
+                except RowError as error:
+                    faults.append((number, error))
+                    continue
+                getattr(prepared, side).extend(examples)
+                prepared.rows[side] += 1
+    if faults:
+        raise DataError(_describe(found.source.name, faults))
+    if unfit:
+        say(f"warning: rows that `{config}` can't hold are set aside: {describe_each(unfit)}.")
+        prepared.rows["set_aside"] += unfit.total()
+    if not prepared.train:
+        raise DroidCallError(f"No train row of {found.source.name} fits `{config}`. Try `chat`.")
+    return prepared
+
+
+def _check_length(length: int, limit: int) -> None:
+    if length > limit:
+        message = f"Its {length} tokens pass {limit}, so labels would be cut. Raise --max-length."
+        raise RowError("too-long", message)
+
+
+def _describe(name: str, faults: list[tuple[int, RowError]]) -> str:
+    counts = Counter(error.code for _, error in faults)
+    first = {error.code: (row, error) for row, error in reversed(faults)}
+    lines = [
+        f"{code} in {counts[code]:,} rows, as in row {r}: {e}" for code, (r, e) in first.items()
+    ]
+    return "\n".join([f"The model would not see {name} whole, so nothing was trained.", *lines])

@@ -1,0 +1,31 @@
+"""`droidcall merge`: a base model and its adapter as one standalone folder."""
+
+from pathlib import Path
+
+from droidcall.inference.models import load_model
+from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, base_model_of, read_recipe
+from droidcall.support.errors import require
+from droidcall.support.files import write_json
+from droidcall.support.staging import refuse_strangers, replacing_folder
+from droidcall.support.tokenizers import load_tokenizer
+
+
+def merge(
+    adapter: str | Path, out: str | Path, model: str | None = None, dtype: str = "float32"
+) -> None:
+    """`model` replaces the base that the adapter names. Half precision rounds the result."""
+    recorded = base_model_of(adapter)
+    base = model or recorded
+    recipe = read_recipe(adapter) or {"format_version": FORMAT_VERSION, "model": base}
+    with replacing_folder(Path(out), _check_ours) as folder:
+        merged = load_model(base, adapter, "float32")
+        merged.to(getattr(require("torch", "local"), dtype)).save_pretrained(folder)
+        has_own = (Path(adapter) / "tokenizer_config.json").exists()
+        load_tokenizer(adapter if has_own else base).save_pretrained(folder)
+        files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+        write_json(folder / RECIPE, {**recipe, "merged": files})
+
+
+def _check_ours(folder: Path) -> None:
+    files = (read_recipe(folder) or {}).get("merged")
+    refuse_strangers(folder, {*files, RECIPE} if files else set())
