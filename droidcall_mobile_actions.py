@@ -23,20 +23,24 @@ import datasets
 import pyarrow as pa
 
 from droidcall.builders import configs
+from droidcall.builders.config import JSON_LIST
 from droidcall.builders.options import Options
 from droidcall.pipeline.arrow import schema_of
 from droidcall.pipeline.batch import Job, convert_chunk
 from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.tally import Tally, describe_counts, describe_each
 from droidcall.sources.catalog import catalog_for, catalog_path
 from droidcall.sources.opening import open_source
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import json_line, sha256_of, write_json
+from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import Object, digest, loads
 from droidcall.support.progress import say
 from droidcall.syntax.prompts import Prompt, read_prompt
+
+__all__ = ["DroidCallConfig", "DroidCallMobileActions", "RowsWarning", "load"]
 
 _CONVERTER = ("support", "conversation", "syntax", "sources", "validators", "builders", "pipeline")
 
@@ -76,10 +80,12 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
 
     @cached_property
     def opened(self) -> Source:
+        """The source, downloaded if need be."""
         return open_source(self.source, self.from_config)
 
     @cached_property
     def job(self) -> Job:
+        """What the pipeline is to build."""
         prompt = read_prompt(Path(self.prompt)) if self.prompt else Prompt()
         options = Options(
             self.seed,
@@ -106,6 +112,8 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
 
 
 class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
+    """The builder. It has one config for each format."""
+
     BUILDER_CONFIG_CLASS = DroidCallConfig
     BUILDER_CONFIGS = [DroidCallConfig(name=name) for name in configs.CONFIGS]  # noqa: RUF012
     DEFAULT_CONFIG_NAME = configs.DEFAULT
@@ -114,9 +122,11 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
     _counts: Object | None = None
 
     def _info(self) -> Any:
-        if self.config.name == "chat" and not hasattr(datasets, "Json"):
+        columns = configs.config_named(self.config.name).columns
+        if JSON_LIST in columns.values() and not hasattr(datasets, "Json"):
             raise DroidCallError(
-                f"`chat` needs the Json feature, which datasets {datasets.__version__} lacks. "
+                f"`{self.config.name}` needs the Json feature, which datasets "
+                f"{datasets.__version__} lacks. "
                 "Run `pip install -U datasets`, or write JSONL with `droidcall export`."
             )
         features = datasets.Features.from_arrow_schema(schema_of(self.config.name))
@@ -141,17 +151,14 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
     def _survey(self, folder: Path | None) -> Object:
         """Count the rows. With a folder, also keep them there for `_generate_tables`."""
         source, job, name = self.config.opened, self.config.job, self.config.name
-        tally, first_reject = Tally(), None
+        tally, rejects = Tally(), Rejects()
         with ExitStack() as stack:
             spools: dict[str, Any] = {}
-            rejected = (
-                stack.enter_context((folder / "rejected.jsonl").open("wb")) if folder else None
-            )
-            for batch in convert(source, job, tally, self.jobs):
-                first_reject = first_reject or next(iter(batch.rejects), None)
-                if folder is None or rejected is None:
+            if folder:
+                rejects = Rejects.into(stack.enter_context((folder / "rejected.jsonl").open("wb")))
+            for batch in convert(source, job, tally, self.jobs, rejects=rejects):
+                if folder is None:
                     continue
-                rejected.writelines(json_line(vars(reject)) for reject in batch.rejects)
                 for (_, split), output in batch.outputs.items():
                     if split not in spools:
                         sink = stack.enter_context(pa.OSFile(str(folder / split), "wb"))
@@ -159,11 +166,11 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                             pa.ipc.new_stream(sink, schema_of(name))
                         )
                     spools[split].write_batch(output.rows)
-        require_rows(source, job, tally, first_reject)
+        require_rows(source, job, tally, rejects.first)
         return {
             **tally.counts(name),
             "warnings": dict(sorted(tally.warnings.items())),
-            "first_set_aside": first_reject and str(first_reject),
+            "first_set_aside": rejects.first and str(rejects.first),
         }
 
     def _generate_tables(self, split: str, spool: str | None) -> Iterator[tuple[Any, Any]]:
@@ -188,6 +195,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         return self._counts or dict(loads((Path(self.cache_dir) / "counts.json").read_bytes()))
 
     def report(self) -> None:
+        """Log the counts, and warn if rows were set aside or altered."""
         counts = self.counts
         line = describe_counts(self.config.name, counts)
         if counts["warnings"]:

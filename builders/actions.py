@@ -75,12 +75,14 @@ _LONGEST_VALUE = 100
 
 
 class Action(NamedTuple):
+    """A call in words: `do` in the present tense, and `did` in the past."""
+
     do: str
     did: str
 
 
 def describe(call: Call) -> Action:
-    """A function that we don't know is named as it is: "use the get_weather tool"."""
+    """Put a call into words. An unknown function is named as it is: "use the get_weather tool"."""
     do, did, *objects = _PHRASES.get(call.name) or ("", "")
     for pattern in objects:
         values = {name: _spoken(name, call.arguments.get(name)) for name in _fields(pattern)}
@@ -117,6 +119,7 @@ def _spoken(name: str, value: Any) -> str:
 
 
 def join(parts: list[str]) -> str:
+    """Join phrases as English does: "a, b, and c"."""
     if len(parts) <= 2:
         return " and ".join(parts)
     return f"{', '.join(parts[:-1])}, and {parts[-1]}"

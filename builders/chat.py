@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from droidcall.builders.config import JSON_LIST, Config, View
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
 from droidcall.builders.turns import staged
@@ -12,6 +13,7 @@ from droidcall.support.jsontext import Object, compact
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
+    """The messages and tools, with each dependent call after the result that it needs."""
     turns = staged(conversation, context.options)
     tools = [as_function(tool.declaration()) for tool in conversation.tools]
     return [{"messages": write_messages(conversation.system, turns), "tools": tools}]
@@ -45,3 +47,17 @@ def _fragile_numbers(row: Object) -> list[Any]:
         elif type(value) is float or (type(value) is int and abs(value) >= 2**63):
             found.append(value)
     return found
+
+
+def view(conversation: Conversation, context: Context) -> View:
+    """The row for the model's own chat template."""
+    return View(**build(conversation, context)[0])
+
+
+CONFIG = Config(
+    {"messages": JSON_LIST, "tools": JSON_LIST},
+    build,
+    "For `apply_chat_template`. It needs a `datasets` with the `Json` feature.",
+    view=view,
+    check_arrow=check_json_columns,
+)

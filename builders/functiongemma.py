@@ -3,6 +3,7 @@
 There is no <bos>, because the tokenizer adds one.
 """
 
+from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, staged, with_thought
 from droidcall.conversation.model import Conversation
@@ -13,6 +14,7 @@ _END = f"{gemma.END_TURN}\n"
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
+    """A prompt and a completion for each of the model's turns."""
     header = gemma.plain_text(conversation.system.strip())
     header += "".join(map(gemma.write_declaration, conversation.tools))
     text = f"<start_of_turn>developer\n{header}{_END}" if header else ""
@@ -31,3 +33,13 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
             if call.result is not None:
                 text += gemma.write_response(call.name, call.result)
     return rows
+
+
+CONFIG = Config(
+    {"prompt": TEXT, "completion": TEXT},
+    build,
+    "Rendered for FunctionGemma, without the BOS token. There is a row for each model turn.",
+    view=lambda conversation, context: View(rendered=build(conversation, context)),
+    syntax="functiongemma",
+    stop=(gemma.START_RESPONSE, gemma.END_TURN),
+)

@@ -5,7 +5,7 @@ from droidcall.support.jsontext import Object
 
 
 def write_messages(system: str, turns: list[Turn]) -> list[Object]:
-    """Absent keys are left out: Llama's templates raise on `tool_calls` of None or []."""
+    """The turns as messages. Empty keys are left out, as Llama's templates raise on them."""
     messages: list[Object] = [{"role": "system", "content": system}] if system else []
     for turn in turns:
         message: Object = {"role": turn.role}
@@ -33,4 +33,5 @@ def _result(call: Call) -> Object:
 
 
 def as_function(declaration: Object) -> Object:
+    """Wrap a tool or a call as OpenAI's layout does."""
     return {"type": "function", "function": declaration}

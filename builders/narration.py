@@ -15,13 +15,13 @@ class Narrator:
     """Follows the steps taken for one request, and words what comes between them."""
 
     def __init__(self, conversation: Conversation, seed: int) -> None:
-        self._dice = cycle(struct.unpack(">16H", conversation.dice(seed, "templates")))
+        self._draws = cycle(struct.unpack(">16H", conversation.seed_for(seed, "templates")))
         self._taken: list[tuple[Step, Action]] = []
         self._failed: list[Action] = []
 
     def _choose(self, pool: tuple[str, ...]) -> str:
-        roll: int = next(self._dice)
-        return pool[roll % len(pool)]
+        draw: int = next(self._draws)
+        return pool[draw % len(pool)]
 
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""

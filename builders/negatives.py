@@ -34,8 +34,8 @@ def negative_for(conversation: Conversation, context: Context) -> Conversation |
     if conversation.split != "train" or len(conversation.turns) < 2:
         return None
     request, reply = conversation.turns[:2]
-    chance = random.Random(conversation.dice(context.options.seed, "negatives"))
-    if not reply.calls or chance.random() >= context.options.negatives:
+    rng = random.Random(conversation.seed_for(context.options.seed, "negatives"))
+    if not reply.calls or rng.random() >= context.options.negatives:
         return None
     needed = [tool for call in conversation.calls if (tool := conversation.tool(call.name))]
 
@@ -46,15 +46,15 @@ def negative_for(conversation: Conversation, context: Context) -> Conversation |
     # As many tools as other rows have, or their number would give the answer away.
     wanted = max(len(conversation.tools), context.options.num_tools)
     pool = context.catalog.tools(conversation.shape)
-    for tool in chance.sample(pool, min(len(pool), 10 * wanted)):
+    for tool in rng.sample(pool, min(len(pool), 10 * wanted)):
         if len(tools) < wanted and is_harmless(tool) and conversation.tool(tool.name) is None:
             tools.append(tool)
-    turns = [request, Turn("assistant", chance.choice(templates.DECLINES))]
+    turns = [request, Turn("assistant", rng.choice(templates.DECLINES))]
     return Conversation(conversation.system, tools, turns, "train", conversation.shape)
 
 
 def could_stand_in(tool: Tool, needed: Tool) -> bool:
-    """Errs toward yes: a tool withheld in vain costs little, and a wrong refusal is a bad label."""
+    """Whether `tool` might do the job of `needed`. In doubt it is yes: a wrong refusal is worse."""
     if tool.name == needed.name or _topics(tool.name) & _topics(needed.name):
         return True
     ours, theirs = _topics(tool.description), _topics(needed.description)

@@ -3,6 +3,7 @@
 import re
 from itertools import count
 
+from droidcall.builders.config import JSON_TEXT, Config
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
 from droidcall.builders.turns import staged, with_thought
@@ -15,6 +16,7 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
+    """The messages with call ids and string arguments, and the tools."""
     turns = staged(conversation, context.options)
     turns = [Turn(turn.role, with_thought(turn), turn.calls, weight=turn.weight) for turn in turns]
     messages = wire_messages(write_messages(conversation.system, turns))
@@ -56,3 +58,8 @@ def _tool(tool: Tool) -> Object:
     declared = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     strict = {"strict": tool.extras["strict"]} if "strict" in tool.extras else {}
     return as_function(declared | strict)
+
+
+CONFIG = Config(
+    {"messages": JSON_TEXT, "tools": JSON_TEXT}, build, "JSON text in OpenAI's fine-tuning layout."
+)

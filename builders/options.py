@@ -42,16 +42,20 @@ class Options:
         return [word for name in changed for word in words[name]]
 
     def to_json(self) -> Object:
+        """The options as a manifest or an adapter stores them."""
         return {**asdict(self), "separators": list(self.separators)}
 
     @classmethod
     def from_json(cls, stored: Object) -> "Options":
+        """Read what `to_json` stored, in this release or an earlier one."""
         start, end = stored["separators"]
         return cls(**{**stored, "separators": (start, end), "prompt": Prompt(**stored["prompt"])})
 
 
 @dataclass
 class Context:
+    """The options and the catalogue, and a place for a builder's warnings."""
+
     options: Options = field(default_factory=Options)
     catalog: Catalog = field(default_factory=Catalog)
     tools_are_chosen: bool = False  # so they are neither filled up nor shuffled again

@@ -1,8 +1,10 @@
 """DroidCall's four configs: code, code_short, json and json_short."""
 
 import random
+from functools import partial
 from typing import Any
 
+from droidcall.builders.config import Config, View
 from droidcall.builders.options import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Tool
@@ -14,6 +16,7 @@ from droidcall.syntax import code, jsoncalls, listing, prompts
 
 
 def build(conversation: Conversation, context: Context, syntax: str, short: bool) -> list[Object]:
+    """The system, user and assistant messages of a request and its calls."""
     start, end = context.options.separators
     wording = context.options.prompt
     system = prompts.SHORT if short else prompts.LONG[syntax]
@@ -37,15 +40,15 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
 
 def offered_tools(conversation: Conversation, context: Context) -> list[Tool]:
     """The row's tools, filled up with distractors and shuffled."""
-    chance = random.Random(conversation.dice(context.options.seed, "tools"))
+    rng = random.Random(conversation.seed_for(context.options.seed, "tools"))
     tools = sorted(conversation.tools, key=lambda tool: tool.name)
     missing = context.options.num_tools - len(tools)
     # A distractor might be just what a row without calls declines for the lack of.
     if missing > 0 and conversation.calls:
         pool = context.catalog.tools(conversation.shape)
-        drawn = chance.sample(pool, min(len(pool), context.options.num_tools))
+        drawn = rng.sample(pool, min(len(pool), context.options.num_tools))
         tools += [tool for tool in drawn if conversation.tool(tool.name) is None][:missing]
-    chance.shuffle(tools)
+    rng.shuffle(tools)
     return tools
 
 
@@ -95,3 +98,17 @@ def _renumber(arguments: Object, new_ids: dict[Any, int], returning: set[Any]) -
 
 def _unfit(reason: str) -> RowError:
     return RowError("not-representable", f"This config {reason}. Use `chat` or `rectified`.")
+
+
+def config(syntax: str, short: bool) -> Config:
+    """The config whose replies are in `syntax`. A short one does not explain that syntax."""
+    rows = partial(build, syntax=syntax, short=short)
+    language = "Python" if syntax == "code" else "JSON"
+    return Config(
+        {"messages": ("role", "content")},
+        rows,
+        f"One request, and its calls as {language}, with a {'short' if short else 'long'} prompt.",
+        view=lambda conversation, context: View(**rows(conversation, context)[0]),
+        syntax=syntax,
+        one_reply=True,
+    )

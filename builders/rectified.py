@@ -1,5 +1,6 @@
 """The rectified config: reason, call, read the result, and so on until the answer."""
 
+from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose
@@ -8,13 +9,22 @@ from droidcall.conversation.resolve import resolve
 from droidcall.support.jsontext import Object, compact
 from droidcall.syntax import tags
 
+_STOCK_ROLES = {
+    "reasoning": "assistant",
+    "tool_call": "assistant",
+    "answer": "assistant",
+    "tool_output": "user",  # not `tool`: many templates lack it, and others add tags of their own
+}
+
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
+    """The conversation's messages as JSON text."""
     text = compact(messages(conversation, context))
     return [{"messages": text, "split": conversation.split}]
 
 
 def messages(conversation: Conversation, context: Context) -> list[Object]:
+    """The conversation in the six roles, with synthetic text wherever the source has none."""
     narrator = Narrator(conversation, context.options.seed)
     written = [("system", tags.write_system(conversation.tools, conversation.system))]
     calls_so_far = 0
@@ -45,3 +55,28 @@ def messages(conversation: Conversation, context: Context) -> list[Object]:
     if written[-1][0] == "tool_output":
         answer()
     return [{"role": role, "content": content} for role, content in written]
+
+
+def to_stock_roles(messages: list[Object]) -> list[Object]:
+    """Map rectified's six roles onto system, user and assistant. The tags keep them apart.
+
+    reasoning + tool_call -> assistant;  tool_output -> user;  reasoning + answer -> assistant
+    """
+    mapped: list[Object] = []
+    for message in messages:
+        role = _STOCK_ROLES.get(message["role"], message["role"])
+        if role == "assistant" and mapped[-1]["role"] == role:
+            mapped[-1]["content"] += f"\n{message['content']}"
+        else:
+            mapped.append({"role": role, "content": message["content"]})
+    return mapped
+
+
+CONFIG = Config(
+    {"messages": TEXT, "split": TEXT},
+    build,
+    "JSON text of a list of `role` and `content`: reason, call, read the result, answer.",
+    view=lambda conversation, context: View(to_stock_roles(messages(conversation, context))),
+    syntax="tags",
+    stop=("<tool_response>",),
+)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from droidcall.builders.config import TEXT, Config, SideFile
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose, staged, with_thought
 from droidcall.conversation.model import Conversation, Turn
@@ -10,6 +11,7 @@ from droidcall.syntax import tags
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
+    """Strictly alternating turns, with parallel calls as one list."""
     said = []
     for turn in alternating(staged(conversation, context.options)):
         if not turn.calls:
@@ -46,3 +48,11 @@ def dataset_info(file_name: str) -> Object:
     """The entry by which LLaMA-Factory's dataset_info.json finds a file of these rows."""
     columns = {"messages": "conversations", "system": "system", "tools": "tools"}
     return {"file_name": file_name, "formatting": "sharegpt", "columns": columns}
+
+
+CONFIG = Config(
+    {"conversations": ("from", "value"), "system": TEXT, "tools": TEXT},
+    build,
+    "For LLaMA-Factory.",
+    side_file=SideFile("dataset_info.json", "LLaMA-Factory", dataset_info),
+)

@@ -9,7 +9,7 @@ from droidcall.syntax import tags
 
 
 def alternating(turns: list[Turn]) -> list[Turn]:
-    """For configs with one reply to each request: prose before a step joins that step."""
+    """Join a reply without calls to the reply after it, for configs whose turns must alternate."""
     joined: list[Turn] = []
     for turn in turns:
         last = joined[-1] if joined else None
@@ -27,6 +27,7 @@ def alternating(turns: list[Turn]) -> list[Turn]:
 
 
 def prose(*parts: str) -> str:
+    """Join the parts that are not empty as paragraphs."""
     return "\n\n".join(filter(None, parts))
 
 

@@ -1,8 +1,43 @@
-"""Build, check and use data that teaches a small model to operate a phone."""
+"""Build, check and use data that teaches a small model to operate a phone.
+
+Each command is a function here. `audit` is in `droidcall.audit`, because a folder has that name.
+"""
 
 from pathlib import Path
 
 from droidcall import _moved
+from droidcall.api.building import build, export, load
+from droidcall.api.evaluation import evaluate, results, score
+from droidcall.api.generation import annotate, dedupe, extract, generate, split
+from droidcall.api.inspection import check, show, validate
+from droidcall.api.publishing import diff, push
+from droidcall.api.training import merge, train
+from droidcall.support.errors import DataError, DroidCallError
+from droidcall.support.printing import Report
+
+__all__ = [
+    "DataError",
+    "DroidCallError",
+    "Report",
+    "annotate",
+    "build",
+    "check",
+    "dedupe",
+    "diff",
+    "evaluate",
+    "export",
+    "extract",
+    "generate",
+    "load",
+    "merge",
+    "push",
+    "results",
+    "score",
+    "show",
+    "split",
+    "train",
+    "validate",
+]
 
 # Where git makes no symlinks, `builders` and `validators` are text files here, and the real
 # folders are one level up.

@@ -75,3 +75,26 @@ def serve():
     yield serve
     for server in servers:
         server.close()
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A random two-layer model with SmolLM2's vocabulary and Qwen2.5's template."""
+    from helpers import SMOL, TEMPLATES
+    from transformers import LlamaConfig, LlamaForCausalLM, set_seed
+
+    from droidcall.support.tokenizers import load_tokenizer
+
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    tokenizer = load_tokenizer(SMOL, TEMPLATES / "qwen2_5.jinja")
+    set_seed(0)
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    config = LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **sizes)
+    LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

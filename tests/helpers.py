@@ -1,6 +1,7 @@
 """Tiny rows, and ways to put them through the package."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 from hypothesis import strategies as st
@@ -15,6 +16,8 @@ from droidcall.sources.reading import read_record
 from droidcall.sources.records import record_from_value
 
 ROOT = Path(__file__).resolve().parents[1]
+_TRL = find_spec("trl")
+TEMPLATES = _TRL and Path(_TRL.origin).parent / "chat_templates"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -99,6 +99,7 @@ def test_the_filter_decides_as_rouge_score_does(request, origin):
     assert 10 < len(kept) < len(texts) - 10
 
 
+@pytest.mark.slow
 def test_the_page_in_chromium(run):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
@@ -127,3 +128,13 @@ def test_the_page_in_chromium(run):
             assert hostile in page.inner_text("article")
             page.select_option(select, "")
         assert (page.title(), len(requests), errors) == ("Audit of rows.jsonl", 1, [])
+
+
+def test_a_name_for_an_address_and_an_empty_value_are_doubted():
+    tools = [api("send_email", to="str", subject="str")]
+    labels = [("Ida", "Hi"), ("ida@example.com", "")]
+    rows = [
+        droid(call("send_email", to=to, subject=subject), tools=tools, query=f"Mail {to} {subject}")
+        for to, subject in labels
+    ]
+    assert found(rows) == [(0, "not-an-address"), (1, "empty-value")]

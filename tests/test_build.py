@@ -193,6 +193,7 @@ def test_any_number_of_jobs_writes_the_same_bytes(run, many_rows):
     assert files_of("1") == files_of("2") == files_of("3")
 
 
+@pytest.mark.slow
 def test_ray_writes_the_same_bytes(run, many_rows):
     words = ["build", str(many_rows), "--config", "rectified", "--config", "chat", "--jobs", "2"]
     run(*words, "--out", "local")

@@ -1,15 +1,15 @@
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from helpers import SMOL, built, chat, function, several_turns, write
+from helpers import SMOL, TEMPLATES, built, chat, function, several_turns, write
 
 from droidcall.audit.templates import check
 from droidcall.support.tokenizers import load_tokenizer
 
-TEMPLATES = Path(find_spec("trl").origin).parent / "chat_templates"
+pytestmark = pytest.mark.slow
+
 ROW = chat({"city": "Oslo"}, function("weather", city={"type": "string"}))
 
 
@@ -78,3 +78,10 @@ def test_check_needs_no_torch():
         [sys.executable, "-c", code, "check", "rows.jsonl", "--tokenizer", SMOL], text=True
     )
     assert "No findings." in out
+
+
+def test_a_developer_turn_padding_and_a_mangled_time_are_found():
+    tool = function(at={"type": "string", "format": "date-time"})
+    row = chat({"at": "2025-06-06 14:00:00", "pad": None}, tool)
+    row["messages"].insert(0, {"role": "developer", "content": "It is Friday."})
+    assert codes([row], "qwen3") == ["leaked-none", "lost-text", "mangled-time"]

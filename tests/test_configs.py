@@ -322,3 +322,44 @@ def test_negatives_are_a_seeded_share():
 def test_stand_ins(tool, needed, wanted):
     tools = {each.name: each for each in read_catalog("android")}
     assert could_stand_in(tools[tool], tools[needed]) is wanted
+
+
+def test_every_template_can_be_drawn():
+    rows = [droid(call("photo"), call("dial", number=str(n))) for n in range(150)]
+    said = str(built(rows, "rectified"))
+    for template in (template for pool in templates.POOLS for template in pool):
+        words = max(re.split(r"\{\w+\}|'", template), key=len)
+        assert words in said, template
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_the_sample_is_valid_in_every_config(config):
+    rows = built("sample", config)
+    assert_valid(rows)
+    assert "2026-03-04T" in json.dumps(rows[0])  # the system text's date
+
+
+def test_a_code_reply():
+    assert built([DEPENDENT], "code")[0]["messages"][2]["content"] == (
+        "$result0 = pick()\nresult1 = photo()\n"
+        'result2 = mail(body="See #1, Room #12", files=["#0", "x"])$'
+    )
+
+
+def test_a_functiongemma_row():
+    tool = function(
+        "f",
+        ["b"],
+        b={"type": "STRING", "description": "B."},
+        a={"type": "integer", "description": "A."},
+    )
+    (row,) = built([chat({"b": "x", "a": 1}, tool, system=" Now. ")], "functiongemma")
+    assert {key: text.replace("<escape>", "'") for key, text in row.items()} == {
+        "prompt": "<start_of_turn>developer\nNow.<start_function_declaration>declaration:f{"
+        "description:'F.',parameters:{properties:{a:{description:'A.',type:'INTEGER'},"
+        "b:{description:'B.',type:'STRING'}},required:['b'],type:'OBJECT'}}"
+        "<end_function_declaration><end_of_turn>\n"
+        "<start_of_turn>user\nDo it.<end_of_turn>\n<start_of_turn>model\n",
+        "completion": "<start_function_call>call:f{a:1,b:'x'}<end_function_call>"
+        "<start_function_response>",
+    }

@@ -28,13 +28,14 @@ from helpers import (
 from scripted_server import NO_CHOICES
 
 from droidcall.builders.configs import CONFIGS
+from droidcall.builders.rectified import to_stock_roles
 from droidcall.evaluation.recorder import record
-from droidcall.inference.views import SYNTAX, to_stock_roles
+from droidcall.inference.views import TRAINABLE
 
 
 def replaying(source, config):
     """A model that has learned the config's rows by heart, and knows no other prompt."""
-    rows = built(source, config if config in SYNTAX else "openai")
+    rows = built(source, config if CONFIGS[config].syntax != "native" else "openai")
     if config == "functiongemma":
         replies = {row["prompt"]: row["completion"] for row in rows}
         return lambda request: replies.get(request["prompt"], "Done.")
@@ -53,6 +54,7 @@ def replaying(source, config):
     return lambda request: replies.get(json.dumps(request["messages"], sort_keys=True), "Done.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", CONFIGS)
 @pytest.mark.parametrize(
     "name", ["droidcall/DroidCall_test.jsonl", "mobile_actions/eval_reassembled.jsonl"]
@@ -72,6 +74,16 @@ def test_a_model_that_replies_with_the_labels_scores_100(shared, run, serve, con
         1,
         {"answer": len(rows)},
     )
+
+
+@pytest.mark.parametrize("config", TRAINABLE)
+def test_the_samples_labels_score_100(run, serve, config):
+    server = serve(replaying("sample", config))
+    own_tools = [] if CONFIGS[config].one_reply else ["--num-tools", "0"]
+    result = run(
+        "evaluate", "sample", *server.words, "--config", config, *own_tools, "--json"
+    ).json()
+    assert (result["accuracy"], result["endings"]) == (1, {"answer": 16})
 
 
 def dialling(request):
@@ -173,7 +185,13 @@ def test_examples_never_come_from_the_test_split(run, serve, config):
 
 
 @pytest.mark.parametrize(
-    ("mode", "sizes"), [("row", {4, 7}), ("labelled", {4}), ("all", {7, 24}), ("retrieved", {4})]
+    ("mode", "sizes"),
+    [
+        ("row", {4, 7}),
+        ("labelled", {4}),
+        ("all", {7, 24}),
+        pytest.param("retrieved", {4}, marks=pytest.mark.slow),
+    ],
 )
 def test_the_functions_offered(run, serve, mode, sizes):
     server = serve(lambda _: "No.")
@@ -195,6 +213,7 @@ def test_the_functions_offered(run, serve, mode, sizes):
         assert result["retrieval_recall"] == sum(hits) / len(hits) > 0.6
 
 
+@pytest.mark.slow
 def test_a_real_local_model_answers_alike_in_any_batch(run):
     source = write(
         "test.jsonl",

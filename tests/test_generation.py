@@ -299,6 +299,11 @@ def test_dedupe_keeps_the_first_and_accounts_for_the_rest(run):
         (3, "unknown-shape"),
     ]
     assert "2 kept" in run("dedupe", "test.jsonl", "--out", "kept.jsonl", "--threshold", "0.7").out
+
+
+@pytest.mark.slow
+def test_dedupe_can_compare_a_tokenizers_tokens(run):
+    write("test.jsonl", [droid(query=query) for query in ("a b c d e", "x y", "A b c d f!")])
     assert "3 kept" in run("dedupe", "test.jsonl", "--out", "kept.jsonl", "--tokenizer", SMOL).out
 
 

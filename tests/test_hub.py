@@ -1,15 +1,18 @@
 """The real clients against a stand-in. Each call is a new process, as HF_ENDPOINT is read once."""
 
+import gzip
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, call, droid, files_of, numbered_rows, write
+import zstandard
+from helpers import ROOT, TOOLS, call, chat, droid, files_of, function, numbered_rows, write
 from stand_in_hub import READ_ONLY_TOKEN, TOKEN, Hub, Repo
 
 from droidcall.publishing.build import build
@@ -131,6 +134,7 @@ def test_two_versions_load_by_tag_and_diff_names_the_row(hub, python, push):
     )
 
 
+@pytest.mark.slow
 def test_the_published_script_runs_on_datasets_3_6(python, push):
     if not (old := os.environ.get("PYTHON_WITH_DATASETS_3_6")):
         pytest.skip("no environment with datasets 3.6 is named")
@@ -239,36 +243,82 @@ def test_an_error_of_the_real_xet_client_is_explained(hub, push):
 
 
 @pytest.mark.parametrize("name", PINNED)
-def test_a_pinned_source_is_downloaded_checked_and_cached(hub, python, shared, name):
-    # The full training files are not here, so small ones stand in, under their own hashes.
-    real = {
-        n: (shared / "droidcall" / n).read_bytes()
-        for n in ("DroidCall_test.jsonl", "annotated_api.jsonl")
+def test_a_pinned_source_is_downloaded_checked_and_cached(hub, python, name):
+    # Small files stand in, under their own hashes.
+    ring = droid(call("dial", number="1"), tools=[])
+    rows = {
+        "dataset.jsonl": [chat({}, function(), metadata=split) for split in ("train", "eval")],
+        "DroidCall_train.jsonl": [ring],
+        "DroidCall_test.jsonl": [ring],
+        "annotated_api.jsonl": TOOLS,
     }
-    small = {
-        "dataset.jsonl": (shared / "mobile_actions/rows.jsonl").read_bytes(),
-        "DroidCall_train.jsonl": write(
-            "x", [droid(call("dial", phone_number="1"), tools=[])]
-        ).read_bytes(),
-    }
+    small = {file: write("x", each).read_bytes() for file, each in rows.items()}
     pin = PINNED[name]
     hub.repos[pin.origin.repo] = Repo()
-    hub.repos[pin.origin.repo].commit(
-        {n: (real | small)[n] for n in pin.hashes}, id=pin.origin.revision
-    )
+    hub.repos[pin.origin.repo].commit({n: small[n] for n in pin.hashes}, id=pin.origin.revision)
     words = [CLI, "build", name, "--out", "out", "--config", "code"]
     assert "not the pinned" in python(*words, status=2).stderr
 
     pins = json.dumps({n: hashlib.sha256(data).hexdigest() for n, data in small.items()})
     done = python(*words, PINS=pins)
-    rows = {"mobile-actions": "train 10, test 2", "droidcall": "train 1, test 200"}[name]
-    assert f"0 set aside; rows: {rows}" in done.stdout
+    assert "0 set aside; rows: train 1, test 1" in done.stdout
     assert f"published {pin.expected['train: rows']:,}" in done.stderr
-    assert ("test: rows" in done.stderr) == (name == "mobile-actions")
     assert pin.origin.revision in Path("out/README.md").read_text(encoding="utf-8")
     hub.log.clear()
     assert python(*words, PINS=pins, HF_HUB_OFFLINE="1").stdout == done.stdout
     assert hub.log == []
+
+
+REAL = """
+import collections, json, droidcall
+found = {}
+for split, rows in droidcall.load("rectified").items():
+    said = [json.loads(text) for text in rows["messages"]]
+    calls = [[m["content"].split('"')[3] for m in row if m["role"] == "tool_call"] for row in said]
+    names = collections.Counter(name for each in calls for name in each)
+    found[split] = [len(rows), collections.Counter(map(len, calls)), names]
+print(json.dumps(found))
+"""
+
+
+def test_the_real_file_passes_its_pin_and_has_the_published_counts(hub, python, shared):
+    origin = PINNED["mobile-actions"].origin
+    data = gzip.decompress((shared / "mobile_actions/dataset.jsonl.gz").read_bytes())
+    hub.repos[origin.repo] = Repo()
+    hub.repos[origin.repo].commit({"dataset.jsonl": data}, id=origin.revision)
+    done = python(REAL)
+    found = json.loads(done.stdout)
+    assert found["train"] == [
+        8693,
+        {"1": 5794, "2": 2888, "3": 11},
+        {
+            "create_calendar_event": 3179,
+            "send_email": 2054,
+            "create_contact": 1909,
+            "show_map": 1810,
+            "open_wifi_settings": 1117,
+            "turn_on_flashlight": 818,
+            "turn_off_flashlight": 716,
+        },
+    ]
+    assert (found["test"][0], "differs" in done.stderr) == (961, False)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+def test_a_local_copy_of_a_pinned_file_is_that_source(run, monkeypatch, pack):
+    data = write("x", numbered_rows(2)).read_bytes()
+    hashes = PINNED["droidcall"].hashes
+    monkeypatch.setitem(hashes, "DroidCall_test.jsonl", hashlib.sha256(data).hexdigest())
+    Path("copy.jsonl").write_bytes(pack(data))
+    done = run("build", "copy.jsonl", "--out", "out", "--config", "raw")
+    assert "rows: test 2" in done.out
+    assert re.findall(r"\w+: rows: .*", done.err) == ["test: rows: read 2, published 200"]
+    assert "Credit: mllmTeam, DroidCall\n- Licence: apache-2.0" in Path("out/README.md").read_text(
+        "utf-8"
+    )
+    Path("copy.jsonl").write_bytes(pack(data + data))
+    run("build", "copy.jsonl", "--out", "out", "--config", "raw")
+    assert "Credit: not stated" in Path("out/README.md").read_text("utf-8")
 
 
 def test_an_unreachable_hub_says_how_to_use_a_local_file(python):
@@ -300,6 +350,7 @@ def test_diff_follows_rows_that_move_and_are_reworded():
     ]
 
 
+@pytest.mark.slow
 def test_the_workflows_pass_actionlint():
     if not shutil.which("actionlint"):
         pytest.skip("actionlint is not installed")

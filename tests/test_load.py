@@ -135,6 +135,7 @@ def old_python(version, *words):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.6", "4.3"])
 def test_the_folder_loads_on_older_datasets(folder, version):
     found, rows = old_python(version, OLD, folder, *CONFIGS)
@@ -144,6 +145,7 @@ def test_the_folder_loads_on_older_datasets(folder, version):
     }
 
 
+@pytest.mark.slow
 def test_the_script_runs_on_datasets_3_6(folder):
     really_ran, rows = old_python("3.6", SCRIPT, str(ROOT / "droidcall_mobile_actions.py"))
     assert really_ran

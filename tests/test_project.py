@@ -13,7 +13,7 @@ from droidcall.evaluation.matched import MISTAKES
 from droidcall.generation.judging import REASONS
 
 ORDER = "support conversation syntax sources validators builders pipeline droidcall_mobile_actions"
-ORDER = f"{ORDER} publishing audit inference generation training evaluation cli".split()
+ORDER = f"{ORDER} publishing audit inference generation training evaluation api cli".split()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -29,7 +29,12 @@ def imported(path):
 @pytest.mark.parametrize("layer", ORDER)
 def test_a_folder_imports_only_from_those_before_it(layer):
     paths = list((ROOT / "droidcall" / layer).rglob("*.py")) or [ROOT / f"{layer}.py"]
-    ours = [name for path in paths for name in imported(path) if name.startswith("droidcall")]
+    ours = [
+        name
+        for path in paths
+        for name in imported(path)
+        if name.startswith("droidcall") and name != "droidcall"
+    ]
     used = {name.removeprefix("droidcall.").partition(".")[0] for name in ours}
     assert used <= set(ORDER[: ORDER.index(layer) + 1])
 

@@ -2,8 +2,10 @@ import json
 import time
 from datetime import datetime
 
+import pyarrow.json
+import pyarrow.parquet
 import pytest
-from helpers import built, calls_of, chat, conversation_of, function
+from helpers import built, calls_of, chat, conversation_of, function, write
 
 from droidcall.conversation.typenames import schema_of, type_name
 
@@ -117,3 +119,20 @@ def test_an_xlam_parameter_is_required_without_optional_or_default():
         "tools": json.dumps([{"name": "f", "parameters": parameters}]),
     }
     assert conversation_of(row).tools[0].required == ["type"]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata"])
+def test_rows_that_arrow_padded_and_retyped_clean_to_their_old_values(monkeypatch, zone):
+    rows = [
+        chat({"at": "2025-06-06T14:00:00"}, function(at=WHEN), metadata="train"),
+        chat({"text": "Hi"}, function("g", ["text"], text={"type": "STRING"}), metadata="eval"),
+    ]
+    table = pyarrow.json.read_json(write("rows.jsonl", rows))
+    assert "timestamp" in str(table.schema)
+    pyarrow.parquet.write_table(table, "rows.parquet")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        found = built("rows.parquet", "chat")
+    time.tzset()
+    assert found == built(rows, "chat")

@@ -151,6 +151,7 @@ def test_the_semantic_model_is_asked_once_and_only_about_differing_text(monkeypa
     assert asked == [[("a", "b"), ("a", "c")]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "method", "label", "text", "wanted"),
     [
@@ -194,3 +195,30 @@ def test_intervals():
     assert intervals.wilson(50, 100) == pytest.approx([0.4038, 0.5962], abs=1e-4)
     assert intervals.wilson(0, 10) == pytest.approx([0, 0.2775], abs=1e-4)
     assert (intervals.mcnemar(1, 9), intervals.mcnemar(0, 0)) == (22 / 1024, 1)
+
+
+@pytest.mark.parametrize(
+    ("response", "answers", "wanted"),
+    [
+        ([*DIAL, call("photo")], DIAL, 1),  # an extra call is free
+        ([*DIAL, call("dial", number="2")], DIAL, 0.5),  # the last call of a name counts
+        ([], [call("photo")], 1),  # no parameter, so nothing is counted
+        ([], DIAL, 0),
+        ([call("dial", number=1)], DIAL, 0.5),
+        ([call("dial", number="1", loud="None")], DIAL, 1),
+        ([call("dial", number="1")], [call("dial")], 0.5),  # the label lacks a required argument
+        ([call("note", text=" A", engine="baidu")], [call("note", text="a")], 1),
+        ([call("note", text="a", at=[1.5])], [call("note", text="a", at=[1.5])], 2 / 3),
+        ([call("note", text="a", at=[2, 1])], [call("note", text="a", at=[1, 2])], 1),
+        ([call("note", text="a", at=[1])], [call("note", text="a", at=[1, 1])], 2 / 3),
+        ([call("note", text={"k": "A"})], [call("note", text={"k": "a"})], 1),
+    ],
+)
+def test_papers_rules(response, answers, wanted):
+    assert judged(response, answers, "paper")[0] == wanted
+
+
+def test_pass_and_fail_files(run):
+    write("p.jsonl", [{"response": response, "answers": DIAL} for response in (DIAL, [], DIAL)])
+    run("score", "p.jsonl", "--pass-file", "right.jsonl", "--fail-file", "wrong.jsonl")
+    assert [[row["row"] for row in read(f"{n}.jsonl")] for n in ("right", "wrong")] == [[0, 2], [1]]

@@ -4,12 +4,11 @@ import re
 import socket
 import subprocess
 import sys
-from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 
 import pytest
-from helpers import SMOL, TOOLS, call, conversation_of, droid, numbered_rows, read, write
+from helpers import SMOL, TEMPLATES, TOOLS, call, conversation_of, droid, numbered_rows, read, write
 
 from droidcall.builders.options import Context
 from droidcall.evaluation.dialogue import first_request
@@ -20,7 +19,8 @@ from droidcall.inference.views import TRAINABLE, view_of
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.examples import examples_of
 
-TEMPLATES = Path(find_spec("trl").origin).parent / "chat_templates"
+pytestmark = pytest.mark.slow
+
 ROW = droid(call("photo"), call("dial", number="#0"), tools=TOOLS[:2], system="Today is Monday.")
 URI = "content://com.example.provider/images/NUMBER"
 END = "<|im_end|>"
@@ -44,26 +44,6 @@ LABELS = {
         for each in ("photo{}", f"dial{{number:<escape>{URI}<escape>}}")
     ],
 }
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """A random two-layer model with SmolLM2's vocabulary and Qwen2.5's template."""
-    from transformers import LlamaConfig, LlamaForCausalLM, set_seed
-
-    folder = tmp_path_factory.mktemp("models") / "tiny"
-    tokenizer = load_tokenizer(SMOL, TEMPLATES / "qwen2_5.jinja")
-    set_seed(0)
-    sizes = {
-        "hidden_size": 16,
-        "intermediate_size": 32,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-    }
-    config = LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **sizes)
-    LlamaForCausalLM(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
 
 
 def learned(labels, tokenizer):

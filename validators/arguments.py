@@ -29,6 +29,7 @@ _CODES = {
 
 
 def check_call(call: Call, tool: Tool) -> list[Problem]:
+    """The problems of a call's arguments."""
     arguments = call.arguments
     plain = _plain_types(tool)
     if plain is not None:

@@ -10,6 +10,7 @@ from droidcall.validators.roles import check_roles
 
 
 def check_conversation(conversation: Conversation) -> list[Problem]:
+    """Every error and warning of a conversation."""
     problems = conversation.notes + check_roles(conversation.roles, conversation.shape)
     names = [tool.name for tool in conversation.tools]
     if len(set(names)) < len(names):

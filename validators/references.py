@@ -6,6 +6,7 @@ from droidcall.conversation.problems import Problem
 
 
 def check_references(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+    """The problems of one turn's call ids and references."""
     ids = [call.id for call in calls if call.id is not None]
     if len(set(ids)) < len(ids):
         return [Problem("duplicate-call-id", f"The call ids {ids} repeat. Give each its own.")]

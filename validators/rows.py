@@ -9,11 +9,9 @@ from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.sources.catalog import Catalog, catalog_for
 from droidcall.sources.opening import open_source
-from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record, record_from_value
-from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
-from droidcall.validators.checks import check_conversation
+from droidcall.validators.records import examine
 
 # Nobody trains on these shapes as they stand, so damage that a build repairs is only a warning.
 _SOURCE_SHAPES = ("mobile-actions", "droidcall", "xlam")
@@ -36,6 +34,7 @@ class Finding:
         return f"{place}: {self.severity} {self.code}: {self.message}"
 
     def to_json(self) -> Object:
+        """The finding as `validate --json` prints it."""
         return dict(vars(self))
 
 
@@ -49,11 +48,10 @@ def check_row(row: Any, catalog: str | Path | None = None) -> list[Problem]:
 
 
 def check_record(record: Record, catalog: Catalog) -> list[Problem]:
-    try:
-        conversation = read_record(record, "train", catalog)
-    except RowError as error:
-        return [Problem(error.code, error.message)]
-    return _damage(conversation) + check_conversation(conversation)
+    """The problems of one record, including the damage that a build would repair."""
+    examined = examine(record, "train", catalog)
+    damage = _damage(examined.conversation) if examined.conversation else []
+    return damage + examined.problems
 
 
 def _damage(conversation: Conversation) -> list[Problem]:

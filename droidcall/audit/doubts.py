@@ -23,6 +23,7 @@ _ASKS_FOR_ADDRESS = re.compile(r"^(\S+ ){0,4}e-?mail address", re.IGNORECASE)
 
 
 def find_doubts(conversation: Conversation) -> Iterator[Problem]:
+    """What looks wrong in a valid row's labels."""
     yield from _weekday(conversation)
     for call in conversation.calls:
         if tool := conversation.tool(call.name):

@@ -11,6 +11,7 @@ _TEMPLATE = Path(__file__).with_name("page.html")
 
 
 def write_page(report: Object, found: ValidRows) -> str:
+    """The page's HTML, with the report and the conversations inside it."""
     rows = [_row(number, conversation) for number, conversation in found.rows]
     rows += [
         {"row": each.row, "split": "set aside", "calls": [], "said": [["row", each.text[:5000]]]}
@@ -25,8 +26,8 @@ def write_page(report: Object, found: ValidRows) -> str:
         "conversations": sorted(shown, key=lambda row: row["row"]),
     }
     # No "<" is left, so no row can close the script element.
-    inert = compact(data).replace("<", "\\u003c")
-    return _TEMPLATE.read_text(encoding="utf-8").replace("{{data}}", inert)
+    escaped = compact(data).replace("<", "\\u003c")
+    return _TEMPLATE.read_text(encoding="utf-8").replace("{{data}}", escaped)
 
 
 def _row(number: int, conversation: Conversation) -> Object:

@@ -38,7 +38,8 @@ def _token_pattern() -> re.Pattern[str]:
 
 
 def words(text: str) -> list[str]:
-    """
+    """The lower-cased tokens of a text.
+
     >>> words("Call Zoë, 打电话!")
     ['call', 'zoë', '打', '电', '话']
     """
@@ -48,6 +49,8 @@ def words(text: str) -> list[str]:
 
 
 class Match(NamedTuple):
+    """A similar text: its position among the kept texts, and its ROUGE-L."""
+
     position: int
     score: float
 
@@ -92,7 +95,7 @@ class Similarity:
                 bar.update(min(_BLOCK, len(texts) - start))
 
     def add(self, texts: Sequence[str]) -> None:
-        """Keep `texts`, whatever they are like."""
+        """Add texts without filtering them."""
         self._kept += map(self._encode, texts)
 
     def nearest(self, texts: Sequence[str]) -> list[Match | None]:
@@ -100,7 +103,7 @@ class Similarity:
         return [_best(row) for b in self._blocks(texts) for row in self._scores(b, self._kept)]
 
     def filter(self, texts: Sequence[str]) -> list[Match | None]:
-        """Keep each text unless it is like a kept one, whose place among those is then given."""
+        """Add each text unless it is like a kept one. Return that Match, or None, for each."""
         matches: list[Match | None] = []
         for block in self._blocks(texts):
             before = len(self._kept)
@@ -115,7 +118,7 @@ class Similarity:
         return matches
 
     def groups(self, texts: Sequence[str]) -> list[int]:
-        """A label for each text, shared by those that a chain of similar texts links."""
+        """A group number for each text. A chain of similar texts shares one number."""
         labels = np.arange(len(texts))
         seen: list[str] = []
         for block in self._blocks(texts):

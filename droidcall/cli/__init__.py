@@ -1,1 +1,1 @@
-"""Argument parsing and printing. Commands import their work late, so that --help is quick."""
+"""Argument parsing and printing. The work is done by the functions of `droidcall.api`."""

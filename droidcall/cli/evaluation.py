@@ -4,26 +4,29 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+import droidcall
 from droidcall.cli import shared
-from droidcall.cli.models import add_model, chosen_model
-from droidcall.cli.shared import at_least, command, print_table
+from droidcall.cli.models import add_model
+from droidcall.cli.shared import at_least, command
 from droidcall.support.errors import DroidCallError
 
 _METRICS = ["matched", "exact", "paper"]
-# A config's name stands for the syntax of its replies.
-_FORMATS = {name: name for name in ("auto", "code", "json", "tags", "functiongemma", "native")}
-_FORMATS |= {"code_short": "code", "json_short": "json", "rectified": "tags", "hermes": "tags"}
-_FORMATS |= dict.fromkeys(("chat", "openai", "sharegpt"), "native")
 
 
 def add_commands(commands: Any) -> None:
+    """Add this module's commands to the parser."""
     summary = "score a file of predictions"
-    parser = command(commands, "score", _score, summary, "predictions.jsonl --metric exact")
-    parser.add_argument("file", metavar="FILE", help="rows with `response` and `answers`")
+    parser = command(
+        commands,
+        "score",
+        shared.calling(droidcall.score),
+        summary,
+        "predictions.jsonl --metric exact",
+    )
+    parser.add_argument("source", metavar="FILE", help="rows with `response` and `answers`")
     shared.add_catalog(parser)
     parser.add_argument(
         "--format",
-        choices=list(_FORMATS),
         default="auto",
         metavar="NAME",
         help="of replies that are text: code, json, tags or functiongemma (default: auto)",
@@ -100,122 +103,24 @@ def _add_task(parser: ArgumentParser) -> None:
     add("--name", metavar="TEXT", help="the task's column in `droidcall results`")
 
 
-def _score(arguments: Namespace) -> None:
-    from droidcall.evaluation.results import write_verdicts
-    from droidcall.evaluation.scoring import score
-    from droidcall.sources.opening import open_source
-    from droidcall.support.files import check_output
-
-    if arguments.pass_file and arguments.pass_file == arguments.fail_file:
-        raise DroidCallError("--pass-file and --fail-file are the same. Name two files.")
-    source = open_source(arguments.file)
-    for path in filter(None, [arguments.pass_file, arguments.fail_file]):
-        check_output(path, arguments.overwrite, source.paths)
-    syntax = _FORMATS[arguments.format]
-    scores = score(source, arguments.metric, arguments.catalog, syntax, arguments.semantic)
-    write_verdicts(arguments.pass_file, arguments.fail_file, scores.rows)
-    (shared.print_json if arguments.json else _print_summary)(scores.summary)
-
-
-def _evaluate(arguments: Namespace) -> None:
-    from dataclasses import fields
-
-    from droidcall.evaluation.evaluate import evaluate
-    from droidcall.evaluation.plan import read_plan
-    from droidcall.evaluation.recorder import record
-    from droidcall.evaluation.task import Task
-
+def _evaluate(arguments: Namespace) -> int:
     if str(arguments.source).lower().endswith(".toml"):
         arguments.plan, arguments.source = Path(arguments.source), None
-    if bool(arguments.plan) == bool(arguments.source or arguments.model or arguments.adapter):
-        raise DroidCallError("Give either a SOURCE and a --model, or a --plan.")
-    if arguments.plan:
-        runs = read_plan(arguments.plan)
-    elif not arguments.source:
-        raise DroidCallError("No SOURCE is named. Give one, such as sample.")
-    else:
-        given = {f.name: getattr(arguments, f.name) for f in fields(Task) if f.name != "options"}
-        runs = [(chosen_model(arguments), Task(**given, options=shared.given_options(arguments)))]
-    summaries = []
-    for model, task in runs:
-        result = evaluate(model, task, arguments.out)
-        summaries.append({key: value for key, value in result.items() if key != "scores"})
-        if not arguments.json:
-            print(shared.printable(f"{result['model']} on {result['task']}"))
-            _print_summary(result)
-            print(f"\nSaved in {result['folder']}")
-        if arguments.record:
-            record(result, arguments.record)
-    if arguments.json:
-        shared.print_json(summaries if arguments.plan else summaries[0])
+    report = droidcall.evaluate(**shared.keywords_of(arguments))
+    return shared.print_report(report, arguments, report.get("runs"))
 
 
-def _span(interval: list[float]) -> str:
-    return f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
-
-
-def _print_summary(summary: dict[str, Any]) -> None:
-    print("{metric} (semantic: {semantic}): {correct:,} of {rows:,} rows right".format(**summary))
-    for key in ("accuracy", "soft_accuracy"):
-        print(f"{key.replace('_', ' ')}: {summary[key]:.1%} ({_span(summary[f'{key}_interval'])})")
-    if summary["failed_requests"]:
-        print(f"failed requests, not scored: {summary['failed_requests']:,}")
-    if summary["false_call_rate"] is not None:
-        print(
-            "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows".format(**summary)
-        )
-    if summary.get("retrieval_recall") is not None:
-        print(f"retrieval recall: {summary['retrieval_recall']:.1%}")
-    print()
-    print_table(
-        ["function", "rows", "accuracy", "soft"],
-        [
-            [name, each["rows"], f"{each['accuracy']:.1%}", f"{each['soft_accuracy']:.1%}"]
-            for name, each in summary["by_function"].items()
-        ],
-    )
-    if summary["by_mistake"]:
-        print()
-        print_table(["mistake", "rows"], summary["by_mistake"].items())
-
-
-def _results(arguments: Namespace) -> None:
-    import msgspec
-
-    from droidcall.evaluation import recorder, results
-    from droidcall.support.files import check_output, output_file
-
-    is_serving = arguments.words[:1] == ["serve"]
-    folders = arguments.words[is_serving:] or ["runs"]
-    if len(folders) > 1:
+def _results(arguments: Namespace) -> int:
+    keywords = shared.keywords_of(arguments)
+    words, port = keywords.pop("words"), keywords.pop("port")
+    is_serving = words[:1] == ["serve"]
+    folder, *others = words[is_serving:] or ["runs"]
+    if others:
         raise DroidCallError("Give one folder of runs. To compare two runs, use --compare.")
-    folder = Path(folders[0])
     if is_serving:
-        recorder.serve(folder, arguments.port)
-        return
-    if arguments.compare:
-        pair = [results.find_result(name, folder, arguments.metric) for name in arguments.compare]
-        (shared.print_json if arguments.json else _print_comparison)(results.compare(*pair))
-        return
-    found = results.load_results(folder)
-    if not found:
-        raise DroidCallError(f"{folder} holds no results. Run `droidcall evaluate` first.")
-    if arguments.csv:
-        check_output(arguments.csv, arguments.overwrite)
-        with output_file(arguments.csv) as file:
-            file.write(results.to_csv(found).encode("utf-8-sig"))  # the BOM tells Excel
-    if arguments.json:
-        shared.print_json(msgspec.to_builtins(found))
-    else:
-        header, *lines = results.table(found)
-        print_table(header, lines)
+        from droidcall.evaluation.recorder import serve
 
-
-def _print_comparison(paired: dict[str, Any]) -> None:
-    text = (
-        "first:  {first}\nsecond: {second}\n"
-        "Of {rows:,} shared rows, only the first gets {only_first:,} right, and only the second "
-        "{only_second:,}.\n"
-        "second minus first: {difference:+.1%} ({span}); McNemar p = {p_value:.2g}"
-    )
-    print(shared.printable(text.format(**paired, span=_span(paired["difference_interval"]))))
+        serve(Path(folder), port)
+        return 0
+    report = droidcall.results(folder, **keywords)
+    return shared.print_report(report, arguments, report.get("runs"))

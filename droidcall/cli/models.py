@@ -1,16 +1,12 @@
 """The options that name a model, for evaluate, generate and annotate."""
 
-from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from argparse import ArgumentParser
 
 from droidcall.cli.shared import add_chat_template, at_least
-from droidcall.support.errors import DroidCallError
-
-if TYPE_CHECKING:
-    from droidcall.inference.backend import Model
 
 
 def add_model(parser: ArgumentParser) -> None:
+    """Add the options that choose a model and its backend."""
     group = parser.add_argument_group("the model")
     group.add_argument("--model", metavar="NAME", help="a Hub id, a folder, or a server's model")
     group.add_argument("--adapter", metavar="DIR", help="a LoRA adapter; it names its own model")
@@ -38,24 +34,4 @@ def add_model(parser: ArgumentParser) -> None:
     )
     group.add_argument(
         "--retries", type=at_least(0), default=4, metavar="N", help="of a request (default: 4)"
-    )
-
-
-def chosen_model(arguments: Namespace) -> "Model":
-    from droidcall.inference.backend import Model
-    from droidcall.inference.recipe import base_model_of
-
-    if not (arguments.model or arguments.adapter):
-        raise DroidCallError("No model is named. Pass --model or --adapter.")
-    base = base_model_of(arguments.adapter) if arguments.adapter else ""
-    return Model(
-        arguments.model or base,
-        arguments.backend,
-        arguments.base_url,
-        arguments.api_key_env,
-        arguments.adapter,
-        arguments.chat_template,
-        arguments.concurrency,
-        arguments.timeout,
-        arguments.retries,
     )

@@ -3,23 +3,17 @@
 import argparse
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from droidcall.builders.options import Options
-
-CONFIG_NAMES = (
-    "raw, cleaned, rectified, code, code_short, json, json_short, chat, functiongemma, openai or "
-    "sharegpt"
-)
-_OPTIONS = ("seed", "num_tools", "separators", "prompt", "one_call_per_turn", "negatives")
+from droidcall.support.printing import Report
 
 
 def command(
     commands: Any, name: str, run: Callable[[Namespace], int | None], summary: str, example: str
 ) -> ArgumentParser:
+    """Add a command, with its summary and an example in its help."""
     parser: ArgumentParser = commands.add_parser(
         name,
         help=summary,
@@ -31,18 +25,59 @@ def command(
     return parser
 
 
+def keywords_of(arguments: Namespace) -> dict[str, Any]:
+    """The options that were given. Their names are those of the function's keywords."""
+    return {k: v for k, v in vars(arguments).items() if v is not None and k not in ("run", "json")}
+
+
+def calling(function: Callable[..., Report]) -> Callable[[Namespace], int]:
+    """The command that calls `function` with its options, and prints the result."""
+    return lambda arguments: print_report(function(**keywords_of(arguments)), arguments)
+
+
+def print_report(report: Report, arguments: Namespace, as_json: Any = None) -> int:
+    """Print the text, or with --json the values (or `as_json`), and return the exit status."""
+    if getattr(arguments, "json", False):
+        print_json(report if as_json is None else as_json)
+    elif str(report):
+        print(report)
+    return 0 if report.ok else 1
+
+
+class _ConfigNames:
+    """Help text that is worked out only when it is shown, because the table is slow to import."""
+
+    def __init__(self, trainable: bool) -> None:
+        self._trainable = trainable
+
+    def __str__(self) -> str:
+        from droidcall.builders.configs import CONFIGS
+
+        return ", ".join(name for name, each in CONFIGS.items() if each.view or not self._trainable)
+
+
+def add_config(parser: ArgumentParser, more: str = "", trainable: bool = False, **how: Any) -> None:
+    """Add --config, with the configs' names and `more` as its help."""
+    how.setdefault("action", Once)
+    action = parser.add_argument("--config", metavar="NAME", **how)
+    vars(action).update(names=_ConfigNames(trainable), help=f"%(names)s{more}")
+
+
 class Once(argparse.Action):
-    """For options that `build` takes several of. Elsewhere, argparse would keep only the last."""
+    """An option that may be given once. Without this, argparse would silently keep the last."""
 
     def __call__(
         self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None
     ) -> None:
+        """Store the value, unless there is one already."""
         if getattr(namespace, self.dest) is not self.default:
             parser.error(f"this command takes one {flag}. Run it once for each")
         setattr(namespace, self.dest, value)
 
 
 def at_least(lowest: int) -> Callable[[str], int]:
+    """An argument type: a whole number of `lowest` or more."""
+
     def whole_number(text: str) -> int:
         if int(text) < lowest:
             raise argparse.ArgumentTypeError(f"{text} is too small. Give {lowest} or more")
@@ -52,14 +87,16 @@ def at_least(lowest: int) -> Callable[[str], int]:
 
 
 def fraction(text: str) -> float:
+    """An argument type: a number from 0 to 1."""
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError(f"{text} is out of range. Give a number from 0 to 1")
     return float(text)
 
 
 def add_source(parser: ArgumentParser, nargs: str | None = None, catalog: bool = True) -> None:
+    """Add SOURCE, --from-config and, if wanted, --catalog."""
     parser.add_argument(
-        "source",
+        "sources" if nargs == "+" else "source",
         metavar="SOURCE",
         nargs=nargs,
         help="mobile-actions, droidcall, sample, a file, a folder, or owner/repo[@revision]",
@@ -74,6 +111,7 @@ def add_source(parser: ArgumentParser, nargs: str | None = None, catalog: bool =
 
 
 def add_catalog(parser: ArgumentParser) -> None:
+    """Add --catalog."""
     parser.add_argument(
         "--catalog",
         metavar="FILE",
@@ -83,10 +121,14 @@ def add_catalog(parser: ArgumentParser) -> None:
 
 
 def add_seed(parser: Any) -> None:
-    parser.add_argument("--seed", type=int, metavar="N", help="decides all chance (default: 0)")
+    """Add --seed."""
+    parser.add_argument(
+        "--seed", type=int, metavar="N", help="decides every random choice (default: 0)"
+    )
 
 
 def add_row_options(parser: ArgumentParser, negatives: bool = True) -> None:
+    """Add the options that decide how rows are written."""
     group = parser.add_argument_group("how rows are written")
     add_seed(group)
     group.add_argument(
@@ -119,31 +161,15 @@ def add_row_options(parser: ArgumentParser, negatives: bool = True) -> None:
         )
 
 
-def given_options(arguments: Namespace) -> dict[str, Any]:
-    """The fields of `Options` that the user set."""
-    from droidcall.syntax.prompts import read_prompt
-
-    given = {k: v for k in _OPTIONS if (v := getattr(arguments, k, None)) is not None}
-    if "separators" in given:
-        given["separators"] = tuple(given["separators"])
-    if "prompt" in given:
-        given["prompt"] = read_prompt(given["prompt"])
-    return given
-
-
-def row_options(arguments: Namespace) -> "Options":
-    from droidcall.builders.options import Options
-
-    return Options(**given_options(arguments))
-
-
 def add_chat_template(parser: Any) -> None:
+    """Add --chat-template."""
     parser.add_argument(
         "--chat-template", metavar="FILE", help="a Jinja template in place of the tokenizer's own"
     )
 
 
 def add_threshold(parser: ArgumentParser) -> None:
+    """Add --threshold."""
     parser.add_argument(
         "--threshold",
         type=fraction,
@@ -154,29 +180,17 @@ def add_threshold(parser: ArgumentParser) -> None:
 
 
 def add_json(parser: ArgumentParser) -> None:
+    """Add --json."""
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def add_overwrite(parser: ArgumentParser) -> None:
+    """Add --overwrite."""
     parser.add_argument(
         "--overwrite", action="store_true", help="replace a file that droidcall did not write"
     )
 
 
 def print_json(value: Any) -> None:
+    """Print a value as indented JSON."""
     print(json.dumps(value, indent=2))
-
-
-def printable(text: object) -> str:
-    """Users' text must not steer the terminal."""
-    return "".join(
-        f"\\x{ord(c):02x}" if (c < " " and c not in "\n\t") or "\x7f" <= c <= "\x9f" else c
-        for c in str(text)
-    )
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [[" ".join(printable(cell).split()) for cell in row] for row in [header, *rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,11 +1,9 @@
 """train and merge."""
 
-import sys
-from argparse import Namespace
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import droidcall
 from droidcall.cli import shared
 from droidcall.cli.shared import at_least, command, fraction
 
@@ -23,16 +21,13 @@ _SETTINGS: dict[str, tuple[Any, str, str]] = {
 
 
 def add_commands(commands: Any) -> None:
+    """Add this module's commands to the parser."""
     example = "sample --config code_short --model HuggingFaceTB/SmolLM2-135M-Instruct --out adapter"
-    parser = command(commands, "train", _train, "fine-tune a model with LoRA", example)
-    shared.add_source(parser)
-    parser.add_argument(
-        "--config",
-        action=shared.Once,
-        required=True,
-        metavar="NAME",
-        help="code, code_short, json, json_short, rectified, functiongemma or chat",
+    parser = command(
+        commands, "train", shared.calling(droidcall.train), "fine-tune a model with LoRA", example
     )
+    shared.add_source(parser)
+    shared.add_config(parser, trainable=True, required=True)
     parser.add_argument("--model", required=True, metavar="NAME", help="a Hub id or a folder")
     parser.add_argument(
         "--out",
@@ -51,7 +46,9 @@ def add_commands(commands: Any) -> None:
     shared.add_row_options(parser)
 
     summary = "fold an adapter into a standalone model"
-    parser = command(commands, "merge", _merge, summary, "adapter --out merged")
+    parser = command(
+        commands, "merge", shared.calling(droidcall.merge), summary, "adapter --out merged"
+    )
     parser.add_argument("adapter", type=Path, metavar="ADAPTER", help="what `train` wrote")
     parser.add_argument(
         "--out", required=True, type=Path, metavar="DIR", help="the folder to write"
@@ -63,40 +60,3 @@ def add_commands(commands: Any) -> None:
         default="float32",
         help="half precision halves the size, and rounds the weights (default: float32)",
     )
-
-
-def _train(arguments: Namespace) -> None:
-    from dataclasses import replace
-
-    from droidcall.training.settings import PRESETS
-    from droidcall.training.train import train
-
-    given = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
-    with redirect_stdout(sys.stderr):  # the trainer prints its progress
-        recipe = train(
-            arguments.source,
-            arguments.config,
-            arguments.model,
-            arguments.out,
-            replace(PRESETS[arguments.preset], **given),
-            shared.row_options(arguments),
-            arguments.catalog,
-            arguments.from_config,
-            arguments.chat_template,
-        )
-    if recipe:
-        result = recipe["result"]
-        print(f"Trained {result['steps']:,} steps. The adapter is in {arguments.out}.")
-        if result["best_step"]:
-            print(
-                "It is that of step {best_step}, validation loss {validation_loss:.4f}.".format(
-                    **result
-                )
-            )
-
-
-def _merge(arguments: Namespace) -> None:
-    from droidcall.training.merge import merge
-
-    merge(arguments.adapter, arguments.out, arguments.model, arguments.dtype)
-    print(f"The merged model is in {arguments.out}.")

@@ -30,11 +30,13 @@ class Tool:
 
     @cached_property
     def properties(self) -> dict[str, Object]:
+        """Each parameter's schema, with local `$ref`s written out."""
         declared = inlined(self.parameters).get("properties", {})
         return {name: each if isinstance(each, dict) else {} for name, each in declared.items()}
 
     @cached_property
     def required(self) -> list[str]:
+        """The names of the parameters that every call must give."""
         return list(self.parameters.get("required", []))
 
     @cached_property
@@ -49,17 +51,22 @@ class Tool:
 
 
 class Call(msgspec.Struct):
+    """One call of a tool, with its result if the source has one."""
+
     name: str
     arguments: Object
     id: int | str | None = None  # a whole number makes "#<id>" a reference to this call
     result: str | None = None  # the tool's reply, as text
 
     def to_json(self) -> Object:
+        """The call as `{id, name, arguments}`, without an id that it lacks."""
         body: dict[str, Any] = {"name": self.name, "arguments": self.arguments}
         return body if self.id is None else {"id": self.id, **body}
 
 
 class Turn(msgspec.Struct):
+    """What the user or the assistant says at one time."""
+
     role: str  # user or assistant
     text: str = ""
     calls: list[Call] = msgspec.field(default_factory=list)
@@ -68,6 +75,8 @@ class Turn(msgspec.Struct):
 
 
 class Conversation(msgspec.Struct, dict=True):
+    """One row, in the form that every reader gives and every builder takes."""
+
     system: str = ""
     tools: list[Tool] = msgspec.field(default_factory=list)
     turns: list[Turn] = msgspec.field(default_factory=list)
@@ -79,6 +88,7 @@ class Conversation(msgspec.Struct, dict=True):
 
     @property
     def calls(self) -> list[Call]:
+        """The calls of all turns, in order."""
         return [call for turn in self.turns for call in turn.calls]
 
     @property
@@ -87,6 +97,7 @@ class Conversation(msgspec.Struct, dict=True):
         return "\n".join([turn.text for turn in self.turns if turn.role == "user"])
 
     def tool(self, name: str) -> Tool | None:
+        """The row's tool of this name, or None."""
         for tool in reversed(self.tools):  # as in Python, the later of two counts
             if tool.name == name:
                 return tool
@@ -101,6 +112,8 @@ class Conversation(msgspec.Struct, dict=True):
         calls = [(call.name, call.arguments) for call in self.calls]
         return f"{digest([self.system, self.request])[:8].hex()}.{digest(calls)[:8].hex()}"
 
-    def dice(self, seed: int, purpose: str) -> bytes:
+    def seed_for(self, seed: int, purpose: str) -> bytes:
         """32 random bytes that depend on the content and the seed, not on the row's position."""
         return digest([seed, purpose, self.identity])
+
+    dice = seed_for  # its released name

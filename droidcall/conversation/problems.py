@@ -46,11 +46,14 @@ CODES = ERRORS | WARNINGS
 
 @dataclass(frozen=True)
 class Problem:
+    """An error or a warning: a stable code, and a message with the cause and the fix."""
+
     code: str
     message: str
 
     @property
     def severity(self) -> str:
+        """Either "error" or "warning"."""
         return "error" if self.code in ERRORS else "warning"
 
 

@@ -23,6 +23,7 @@ def target(value: Any) -> int | None:
 
 
 def strings_in(value: Any) -> Iterator[str]:
+    """Every string within a JSON value, except the keys of objects."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
@@ -31,6 +32,7 @@ def strings_in(value: Any) -> Iterator[str]:
 
 
 def whole_references(value: Any) -> list[int]:
+    """The ids that strings such as "#0" within a value refer to."""
     return [found for text in strings_in(value) if (found := target(text)) is not None]
 
 
@@ -65,10 +67,12 @@ def substitute(value: Any, results: Mapping[Any, Any], returning: Container[Any]
 
 
 def replace_embedded(text: str, replacement: Callable[[int], str | None]) -> str:
+    """Replace each "#n" in a text for which `replacement` gives a value."""
     return _REFERENCE.sub(lambda match: replacement(int(match[1])) or match[0], text)
 
 
 def as_text(result: Any) -> str:
+    """A result as it reads inside a longer string."""
     if isinstance(result, list):
         return ", ".join(map(as_text, result))
     return result if isinstance(result, str) else dumps(result)

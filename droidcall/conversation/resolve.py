@@ -21,6 +21,7 @@ class Step(NamedTuple):
 
 
 def synthetic_output(value: Any) -> str:
+    """The tool's reply that reports success, with `value` as its result if there is one."""
     return SUCCESS if value is None else dumps({"status": "success", "result": value})
 
 

@@ -44,6 +44,7 @@ def parse_time(text: str) -> datetime | None:
 
 
 def is_well_formed(text: str, rule: str) -> bool:
+    """Whether a text is a time in the form that a `time_rule` asks for."""
     if " " in text or parse_time(text) is None:
         return False
     return rule == "iso" or (len(text) >= _FULL_LENGTH and text[16] == ":")

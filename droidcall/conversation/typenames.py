@@ -91,6 +91,7 @@ def _last_name(node: ast.expr) -> str:
 
 
 def enum_schema(values: list[Any]) -> Object:
+    """The schema that allows just these values."""
     types = [json_type(type(value).__name__) for value in values]
     if None in types:
         return {}
@@ -126,11 +127,13 @@ def types_of(schema: Object) -> list[str]:
 
 
 def is_nullable(schema: Object) -> bool:
+    """Whether a schema allows null. One without a type does."""
     types = types_of(schema)
     return not types or "null" in types
 
 
 def items_of(schema: Object) -> Object:
+    """The schema of an array's items, or an empty one."""
     items = schema.get("items")
     return items if isinstance(items, dict) else {}
 

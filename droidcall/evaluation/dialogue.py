@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import structs
 
+from droidcall.builders.config import NATIVE
+from droidcall.builders.configs import config_named
 from droidcall.builders.messages import write_messages
 from droidcall.builders.options import Context
 from droidcall.conversation import references
@@ -12,22 +14,20 @@ from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.resolve import synthetic_output
 from droidcall.conversation.synthetic import invent
 from droidcall.inference.exchange import Reply, Request
-from droidcall.inference.views import NATIVE, ONE_REPLY, syntax_of, view_of
+from droidcall.inference.views import view_of
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps
 from droidcall.syntax import gemma, tags
 from droidcall.syntax.replies import parse_reply
-
-_STOPS = {"tags": ("<tool_response>",), "functiongemma": (gemma.START_RESPONSE, gemma.END_TURN)}
 
 
 def first_request(
     conversation: Conversation, examples: list[Conversation], config: str, context: Context
 ) -> Request:
     """The training row of this conversation, cut after the user's last turn."""
-    syntax = syntax_of(config)
+    traits = config_named(config)
     earlier: list[Object] = []
-    if syntax in ONE_REPLY:
+    if traits.one_reply:
         view = view_of(conversation, config, context)
         for example in map(_standalone, examples):
             earlier += view_of(example, config, replace(context, tools_are_chosen=False)).messages[
@@ -40,12 +40,12 @@ def first_request(
         turns = [turn for example in examples for turn in _standalone(example).turns]
         whole = structs.replace(conversation, turns=turns + conversation.turns)
         view = view_of(structs.replace(whole, tools=list(tools.values())), config, context)
-    stop = _STOPS.get(syntax, ())
+    stop = traits.stop
     if view.rendered:
         prompts = [row["prompt"] for row in view.rendered]
         return Request(text=[p for p in prompts if p.endswith("model\n")][-1], stop=stop)
     asked = [i for i, message in enumerate(view.messages) if message["role"] == "user"]
-    if syntax == "tags":  # results are user turns too; a request follows the system or an answer
+    if traits.syntax == "tags":  # a result is a user turn too, and follows a call
         asked = [i for i in asked if not view.messages[i - 1]["content"].endswith("</tool_call>")]
     first, *rest = view.messages[: asked[-1] + 1]
     messages = [first, *earlier, *rest] if first["role"] == "system" else [*earlier, first, *rest]
@@ -66,6 +66,8 @@ def labelled_calls(conversation: Conversation) -> list[Call]:
 
 
 class Dialogue:
+    """The state of one row's exchange: the next request, and the calls so far."""
+
     def __init__(
         self, conversation: Conversation, request: Request, config: str, turns: int
     ) -> None:
@@ -77,13 +79,14 @@ class Dialogue:
         self.replies: list[Any] = []
         self.error: str | None = None
         self.ending = "answer"  # or unparsable, repeat, step-limit, error
-        self._syntax = syntax_of(config)
+        self._config = config_named(config)
         self._turns = turns
         self._last: list[Object] = []
         self._values: dict[int, Any] = {}  # what we invented, by the position of its call
         self._real = [call for call in self.labelled if call.result is not None]
 
     def advance(self, reply: Reply) -> None:
+        """Take the reply to `request`, then set the next request or end the exchange."""
         request, self.request = self.request, None
         assert request is not None
         if reply.error:
@@ -93,7 +96,7 @@ class Dialogue:
         parameters = {tool.name: tool.properties for tool in self.conversation.tools}
         try:
             calls = parse_reply(reply.calls or reply.text, "auto", parameters)
-            if self._syntax in ONE_REPLY:
+            if self._config.one_reply:
                 self.calls = calls
             elif calls:
                 self._go_on(request, reply, calls)
@@ -150,7 +153,7 @@ class Dialogue:
             results = "".join(gemma.write_response(call.name, str(call.result)) for call in calls)
             said = reply.text.partition(gemma.START_RESPONSE)[0]
             return replace(request, text=request.text + said + results)
-        if self._syntax == NATIVE:
+        if self._config.syntax == NATIVE:
             added = write_messages(
                 "", [Turn("assistant", reply.text if reply.calls else "", calls)]
             )

@@ -21,7 +21,7 @@ from droidcall.support.errors import DroidCallError
 from droidcall.support.files import write_jsonl
 from droidcall.support.journal import open_journal
 from droidcall.support.jsontext import Object, digest
-from droidcall.support.progress import progress, say
+from droidcall.support.progress import progress, warn
 
 _REPLIES_VERSION = 1
 
@@ -48,9 +48,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
     if len(errors) == len(dialogues):
         raise DroidCallError(f"All {len(errors):,} requests failed. The first: {errors[0]}")
     if errors:
-        say(
-            f"warning: {len(errors):,} rows failed, and are not scored. Run this again. {errors[0]}"
-        )
+        warn(f"{len(errors):,} rows failed, and are not scored. Run this again. {errors[0]}")
 
     scores = score(folder / "predictions.jsonl", task.metric, task.catalog, semantic=task.semantic)
     result = {

@@ -7,6 +7,7 @@ from droidcall.evaluation.verdict import SameMeaning, Tools, Verdict
 
 
 def exact(predicted: list[Call], labelled: list[Call], tools: Tools, _: SameMeaning) -> Verdict:
+    """Score 1 for the labelled calls in their order with equal arguments, and otherwise 0."""
     is_right = len(predicted) == len(labelled) and all(
         ours.name == theirs.name and _equal(ours.arguments, theirs.arguments)
         for ours, theirs in zip(predicted, labelled, strict=True)

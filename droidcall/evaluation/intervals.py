@@ -8,6 +8,7 @@ _Z = 1.959964
 
 
 def wilson(successes: int, rows: int) -> list[float]:
+    """Wilson's 95% interval of a share."""
     share, spread = successes / rows, _Z**2 / rows
     centre = (share + spread / 2) / (1 + spread)
     half = _Z * math.sqrt(share * (1 - share) / rows + spread / (4 * rows)) / (1 + spread)
@@ -18,7 +19,7 @@ def wilson(successes: int, rows: int) -> list[float]:
 
 
 def of_mean(values: Sequence[float], lowest: float = 0.0) -> list[float]:
-    """By the normal approximation, for values from `lowest` to 1."""
+    """The 95% interval of a mean of values from `lowest` to 1, by the normal approximation."""
     if len(values) < 2:
         return [lowest, 1.0]
     half = _Z * stdev(values) / math.sqrt(len(values))

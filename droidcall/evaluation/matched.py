@@ -32,6 +32,7 @@ Pairs = dict[int, int]  # the position of a labelled call -> that of its partner
 def matched(
     predicted: list[Call], labelled: list[Call], tools: Tools, same_meaning: SameMeaning
 ) -> Verdict:
+    """Pair the calls with the labels, and score the share of arguments that are right."""
     judge = _Judge(predicted, labelled, tools, same_meaning)
     pairs = judge.flawless({}, count()) or judge.best_effort()
     marks: list[str | None] = []

@@ -4,10 +4,10 @@ import random
 
 from msgspec.structs import replace
 
+from droidcall.builders.configs import config_named
 from droidcall.builders.options import Context
 from droidcall.builders.prompted import offered_tools
 from droidcall.conversation.model import Conversation, Tool
-from droidcall.inference.views import ONE_REPLY, syntax_of
 from droidcall.support.jsontext import digest
 
 MODES = ("row", "labelled", "all", "retrieved")
@@ -19,7 +19,7 @@ def offer(
     """The functions to show for each conversation."""
     if mode == "retrieved":
         return _retrieve(conversations, context)
-    if syntax_of(config) in ONE_REPLY and mode == "row":
+    if config_named(config).one_reply and mode == "row":
         return [offered_tools(conversation, context) for conversation in conversations]
     return [_offer(conversation, mode, context) for conversation in conversations]
 
@@ -67,10 +67,10 @@ def _text(tool: Tool) -> str:
 def choose_examples(
     conversation: Conversation, pool: list[Conversation], shots: int, seed: int
 ) -> list[Conversation]:
-    """Seeded by the request alone. Those that need only the offered functions come first."""
-    chance = random.Random(digest([seed, "examples", conversation.request]))
+    """Draw `shots` examples, seeded by the request. Prefer those that use the offered functions."""
+    rng = random.Random(digest([seed, "examples", conversation.request]))
     offered, request = {tool.name for tool in conversation.tools}, conversation.request
     drawn = [
-        each for each in chance.sample(pool, min(len(pool), 200 + shots)) if each.request != request
+        each for each in rng.sample(pool, min(len(pool), 200 + shots)) if each.request != request
     ]
     return sorted(drawn, key=lambda each: not {c.name for c in each.calls} <= offered)[:shots]

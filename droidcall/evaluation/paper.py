@@ -10,6 +10,7 @@ from droidcall.support.errors import DroidCallError
 def paper(
     predicted: list[Call], labelled: list[Call], tools: Tools, same_meaning: SameMeaning
 ) -> Verdict:
+    """Score the share of declared parameters that DroidCall's checker accepts."""
     last = {call.name: call for call in predicted}
     marks = []
     for label in labelled:

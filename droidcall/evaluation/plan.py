@@ -21,6 +21,7 @@ _OPTIONS = {each.name for each in fields(Options)} - {"negatives"}
 
 
 def read_plan(path: Path) -> list[tuple[Model, Task]]:
+    """Every pair of a model and a task in a plan file."""
     plan = read_toml(path)
     is_list = [isinstance(plan.get(key), list) and plan[key] for key in ("models", "tasks")]
     if plan.keys() != {"models", "tasks"} or not all(is_list):

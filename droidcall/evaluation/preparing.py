@@ -13,16 +13,17 @@ from droidcall.inference.views import view_of
 from droidcall.pipeline.rows import Row, ValidRows, read_valid
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.progress import say
+from droidcall.support.progress import warn
 
 
 def choose_rows(found: ValidRows, task: Task) -> tuple[str, list[Row]]:
+    """The split to ask, and its rows up to the task's limit."""
     present = [split for split in SPLITS if found.of_split(split)]
     split = split_named(task.split) if task.split else present[-1]
     if split not in present:
         raise DroidCallError(f"{found.source.name} has no {split} rows, only {', '.join(present)}.")
     if split == "train" and not task.split:
-        say(f"warning: {found.source.name} has no held-out rows, so its train rows are used.")
+        warn(f"{found.source.name} has no held-out rows, so its train rows are used.")
     return split, found.of_split(split)[: task.limit]
 
 
@@ -49,7 +50,7 @@ def open_dialogues(
     if not dialogues:
         raise DroidCallError(f"No row can be asked in {config}. The first, {unfit[0]}")
     if unfit:
-        say(f"warning: {len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
+        warn(f"{len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
     return dialogues, len(unfit)
 
 

@@ -23,6 +23,7 @@ th,td{{text-align:left;padding:.4rem .8rem;border-bottom:1px solid #8884}}</styl
 
 
 def make_app(folder: Path) -> Any:
+    """The recorder's web application, which keeps results under `folder`."""
     require("fastapi", "serve")
     from fastapi import FastAPI, HTTPException, Request, Response
     from fastapi.concurrency import run_in_threadpool
@@ -74,6 +75,7 @@ def _page(found: list[results.Result]) -> str:
 
 
 def serve(folder: Path, port: int = PORT) -> None:
+    """Run the recorder on loopback until it is interrupted."""
     uvicorn, app = require("uvicorn", "serve"), make_app(folder)
     try:
         listener = socket.create_server((HOST, port))

@@ -37,6 +37,7 @@ class Result(msgspec.Struct):
 
 
 def parse_result(data: bytes, place: object) -> Result:
+    """Read a stored result. `place` names it in errors."""
     try:
         stored = loads(data)
         check_format(stored, FORMAT_VERSION, place)
@@ -46,16 +47,19 @@ def parse_result(data: bytes, place: object) -> Result:
 
 
 def save_run(folder: Path, result: Object, rows: list[Object]) -> None:
-    """One folder holds a model's replies, and a result for each metric that scored them."""
+    """Save one metric's result, and its right and wrong rows, in a run's folder."""
     name = f"{result['metric']}-{result['semantic']}"
     write_verdicts(folder / f"pass-{name}.jsonl", folder / f"fail-{name}.jsonl", rows)
     write_json(folder / f"result-{name}.json", result)
 
 
-def write_verdicts(passed: Path | None, failed: Path | None, rows: list[Object]) -> None:
+def write_verdicts(
+    passed: Path | None, failed: Path | None, rows: list[Object], receipt: bool = False
+) -> None:
+    """Write the right rows to `passed` and the wrong ones to `failed`."""
     for path, is_right in [(passed, True), (failed, False)]:
         if path:
-            write_jsonl(path, (row for row in rows if (row["score"] == 1) == is_right))
+            write_jsonl(path, (row for row in rows if (row["score"] == 1) == is_right), receipt)
 
 
 def load_results(place: Path) -> list[Result]:
@@ -96,18 +100,18 @@ def to_csv(results: list[Result]) -> str:
     writer.writerow(["model", "task", "metric", "run", *numbers])
     for each in sorted(results, key=lambda each: (each.model, each.task, each.run)):
         shares = [each.accuracy, *each.accuracy_interval, each.soft_accuracy]
-        names = map(_inert, [each.model, each.task, each.metric, each.run])
+        names = map(_escaped, [each.model, each.task, each.metric, each.run])
         writer.writerow([*names, each.rows, each.failed_requests, *(round(s, 5) for s in shares)])
     return text.getvalue()
 
 
-def _inert(cell: str) -> str:
+def _escaped(cell: str) -> str:
     """A spreadsheet runs a cell that starts like a formula."""
     return f"'{cell}" if cell.lstrip()[:1] in ("=", "+", "-", "@") or cell[0] in "\t\r" else cell
 
 
 def find_result(name: str, folder: Path, metric: str) -> Result:
-    """By a result's file, a run's folder, or the start of a run's id or a model's name."""
+    """Find a result by its file, a run's folder, or the start of a run's id or a model's name."""
     if Path(name).exists():
         found = load_results(Path(name))
     else:

@@ -33,6 +33,8 @@ METRICS: dict[str, tuple[Metric, str]] = {
 
 @dataclass
 class Scores:
+    """The summary of a set of predictions, and the score of each."""
+
     summary: Object
     rows: list[Object]  # each scored row as it was given, with `row`, `score` and `mistakes`
 
@@ -48,6 +50,7 @@ class _Prediction:
 
 
 def check_choices(metric: str, semantic: str | None, syntax: str = "auto") -> None:
+    """Raise an error that lists the choices if one of these names is unknown."""
     for what, name, known in [
         ("metric", metric, tuple(METRICS)),
         ("semantic method", semantic or "off", tuple(METHODS)),

@@ -38,6 +38,7 @@ def _facts(text: str) -> set[str]:
 
 
 def by_embedding(pairs: list[Pair]) -> list[bool]:
+    """For each pair, whether the embeddings are close and no fact conflicts."""
     from droidcall.inference.embedding import embed
 
     texts = sorted({text for pair in pairs for text in pair}, key=lambda text: (len(text), text))
@@ -56,6 +57,7 @@ def _bert_scorer() -> Any:
 
 
 def by_bertscore(pairs: list[Pair]) -> list[bool]:
+    """For each pair, whether BERTScore's F1 passes upstream's threshold."""
     labels, predictions = zip(*pairs, strict=True)
     _, _, f1 = _bert_scorer().score(list(predictions), list(labels))
     return [score > BERTSCORE_F1 for score in f1.tolist()]
@@ -80,6 +82,7 @@ class Meanings:
         self._asked: dict[Pair, None] = {}
 
     def __call__(self, label: str, prediction: str) -> bool:
+        """Whether the two are known to mean the same."""
         if (label, prediction) not in self._known and label.strip() and prediction.strip():
             self._asked[label, prediction] = None
         return self._known.get((label, prediction), False)

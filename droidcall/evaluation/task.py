@@ -9,15 +9,16 @@ from droidcall.evaluation.offering import MODES
 from droidcall.evaluation.scoring import check_choices
 from droidcall.inference.backend import Model
 from droidcall.inference.recipe import read_recipe
-from droidcall.inference.views import ONE_REPLY, syntax_of
 from droidcall.support.errors import DroidCallError
-from droidcall.support.progress import say
+from droidcall.support.progress import warn
 
 DEFAULT_CONFIG = "code"  # it explains its syntax, and suits any template
 
 
 @dataclass(frozen=True)
 class Task:
+    """The rows to ask, how they are prompted, and how the replies are scored."""
+
     source: Any
     name: str | None = None  # its column in the table of results
     config: str | None = None  # by default, the one that the model was trained on
@@ -45,9 +46,9 @@ class Task:
         recipe = read_recipe(model.adapter or model.name) or {}
         trained = recipe.get("config")
         if trained and self.config not in (None, trained):
-            say(f"warning: {model.label} was trained on {trained}, and is asked in {self.config}.")
+            warn(f"{model.label} was trained on {trained}, and is asked in {self.config}.")
         options = Options.from_json(recipe["options"]) if "options" in recipe else Options()
         config = self.config or trained or DEFAULT_CONFIG
-        if config == trained and self.tools == "row" and syntax_of(config) not in ONE_REPLY:
+        if config == trained and self.tools == "row" and not config_named(config).one_reply:
             options = replace(options, num_tools=0)  # these rows had no distractors in training
         return config, replace(options, **{"negatives": 0.0, **self.options})

@@ -11,6 +11,8 @@ SameMeaning = Callable[[str, str], bool]
 
 @dataclass(frozen=True)
 class Verdict:
+    """A row's score from 0 to 1, and the codes of its mistakes."""
+
     score: float  # 1 only where the row is wholly right
     mistakes: tuple[str, ...] = ()
 
@@ -19,10 +21,12 @@ Metric = Callable[[list[Call], list[Call], Tools, SameMeaning], Verdict]  # pred
 
 
 def match_type(tool: Tool | None, parameter: str) -> str:
+    """How a parameter is compared: strict, semantic or ignore."""
     return tool.match_types.get(parameter, "strict") if tool else "strict"
 
 
 def same_text(first: str, second: str, kind: str, same_meaning: SameMeaning) -> bool:
+    """Whether two strings match, trimmed and in any case, or by meaning if `kind` allows."""
     if first.strip().lower() == second.strip().lower():
         return True
     return kind == "semantic" and same_meaning(first, second)

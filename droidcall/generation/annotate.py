@@ -37,6 +37,8 @@ _ATTEMPTS = 3
 
 @dataclass
 class Annotation:
+    """How many arguments were marked or kept, and which are still unmarked."""
+
     marked: int = 0
     kept: int = 0
     unmarked: list[str] = field(default_factory=list)  # function.argument

@@ -40,6 +40,7 @@ _COMPLEX = (
 def write_messages(
     tools: list[Tool], examples: list[Object], are_own: bool, count: int
 ) -> list[Object]:
+    """The messages that ask for `count` new rows for these tools."""
     task = _TASK.format(
         intro=_OWN if are_own else _FOREIGN,
         examples="\n".join(
@@ -55,6 +56,8 @@ def write_messages(
 
 
 def reply_schema(tools: list[Tool]) -> Object:
+    """The JSON Schema of a reply, for servers that can enforce one."""
+
     def shape(**properties: Object) -> Object:
         return {"type": "object", "properties": properties, "required": list(properties)}
 

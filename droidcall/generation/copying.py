@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from droidcall.pipeline.batch import Reject
+from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record
@@ -15,6 +15,8 @@ from droidcall.support.files import json_line
 
 
 class Entry(NamedTuple):
+    """What `dedupe` and `split` need to know of one row."""
+
     number: int  # from 0, over all the sources
     request: str
     split: str
@@ -23,31 +25,32 @@ class Entry(NamedTuple):
 
 @dataclass
 class Requests:
-    """Only the requests are held. The rows are read again when they are written."""
+    """The requests of some sources. To save memory, the rows are read again to be written."""
 
     sources: Sequence[Source]
     entries: list[Entry] = field(default_factory=list)
     unreadable: list[Reject] = field(default_factory=list)
 
     def records(self) -> Iterator[tuple[int, str, str, Record]]:
+        """Read the rows again, numbered over all the sources."""
         rows = (row for source in self.sources for row in source.records())
         return ((number, *row[1:]) for number, row in enumerate(rows))
 
 
 def read_requests(sources: Sequence[Source]) -> Requests:
+    """Read every row's request. It fails if no row can be read."""
     found, catalog = Requests(sources), Catalog()
+    rejects = Rejects(found.unreadable.append)
     for number, file, split, record in found.records():
         try:
             conversation = read_record(record, split, catalog)
         except RowError as error:
-            reject = Reject(file, record.line, number, [], error.code, error.message, record.text)
-            found.unreadable.append(reject)
+            rejects.add(Reject.of(file, number, record, error))
             continue
         functions = frozenset(call.name for call in conversation.calls)
         found.entries.append(Entry(number, conversation.request, conversation.split, functions))
     if not found.entries:
-        first = f" The first: {found.unreadable[0]}" if found.unreadable else ""
-        raise DroidCallError(f"{sources[0].name} has no row that can be read.{first}")
+        raise DroidCallError(f"{sources[0].name} has no row that can be read.{rejects.example()}")
     return found
 
 

@@ -5,22 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD, Similarity
+from droidcall.conversation.problems import Problem
 from droidcall.generation.copying import line_in_split, read_requests
-from droidcall.pipeline.batch import Reject
+from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.sources.opening import open_source
 from droidcall.sources.splits import split_of_file
-from droidcall.support.files import check_output, json_line, output_file, rejected_path
+from droidcall.support.files import check_output, output_file, rejected_path
 from droidcall.support.tokenizers import load_tokenizer
 
 
 @dataclass(frozen=True)
 class Deduped:
+    """The numbers of rows kept, left out as similar, and left out as unreadable."""
+
     kept: int
     similar: int
     unreadable: int
 
 
 def make_similarity(threshold: float, tokenizer: str | None) -> Similarity:
+    """A filter that compares words, or the tokens of the named tokenizer."""
     if tokenizer is None:
         return Similarity(threshold)
     return Similarity(threshold, load_tokenizer(tokenizer).tokenize)
@@ -34,7 +38,7 @@ def dedupe(
     from_config: str | None = None,
     overwrite: bool = False,
 ) -> Deduped:
-    """Rows are copied as they stand. Those left out go to a file beside `out`."""
+    """Copy the distinct rows as they stand. Those left out go to a file beside `out`."""
     out, opened = Path(out), open_source(source, from_config)
     for path in (out, rejected_path(out)):
         check_output(path, overwrite, opened.paths)
@@ -46,14 +50,14 @@ def dedupe(
     similar = {entry.number: match for entry, match in judged if match}
     unreadable = {reject.row: reject for reject in found.unreadable}
 
-    with output_file(out) as file, output_file(rejected_path(out)) as rejects:
+    with output_file(out) as file, output_file(rejected_path(out)) as rejected:
+        rejects = Rejects.into(rejected)
         for number, name, _, record in found.records():
             if number in kept:
                 file.write(line_in_split(record, kept[number], split_of_file(out.name)))
             elif match := similar.get(number):
                 message = f"It is like row {numbers[match.position]} (ROUGE-L {match.score:.2f})."
-                reject = Reject(name, record.line, number, [], "similar", message, record.text)
-                rejects.write(json_line(vars(reject)))
+                rejects.add(Reject.of(name, number, record, Problem("similar", message)))
             else:
-                rejects.write(json_line(vars(unreadable[number])))
+                rejects.add(unreadable[number])
     return Deduped(len(kept), len(similar), len(unreadable))

@@ -33,6 +33,7 @@ def existing_entries(out: Path) -> dict[str, Object]:
 
 
 def keep_marks(entry: Object, earlier: Object | None) -> None:
+    """Copy the match types of an earlier entry into the new one, where they don't conflict."""
     for name, argument in entry["arguments"].items():
         marked = (earlier["arguments"].get(name) if earlier else None) or {}
         if marked.get("match_type") and argument.get("match_type") in (None, marked["match_type"]):

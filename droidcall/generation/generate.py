@@ -1,6 +1,6 @@
 """`droidcall generate`: ask a model for rows until each function has its number.
 
-The state file is the truth: one line for each request, with the rows that it gave. The rows and
+The state file has one line for each request, with the rows that it gave. The rows and
 rejects are written out from it, so a kill can neither lose a row nor double one.
 """
 
@@ -31,7 +31,7 @@ _Planned = tuple[Target, Request, list[Tool]]
 
 @dataclass
 class Outcome:
-    """Rows and rejects count over all runs; requests and tokens over this one."""
+    """What `generate` did. Rows and rejects are totals of all runs; the rest is of this run."""
 
     targets: list[Target]
     rejects: Counter[str] = field(default_factory=Counter)
@@ -42,6 +42,7 @@ class Outcome:
 
     @property
     def accepted(self) -> int:
+        """The rows that the targets have so far."""
         return sum(len(target.rows) for target in self.targets)
 
 

@@ -1,15 +1,16 @@
 """Whether a candidate becomes a row."""
 
+from typing import Any
+
 from droidcall.audit.similarity import Similarity
 from droidcall.conversation import references
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import Object
+from droidcall.support.jsontext import Object, try_loads
 from droidcall.syntax.listing import api_entry
-from droidcall.validators.checks import check_conversation
+from droidcall.validators.records import examine
 
 REASONS = {
     "no-rows": "The reply holds no row.",
@@ -22,13 +23,11 @@ REASONS = {
 
 def accept(candidate: Object, tools: list[Tool], similarity: Similarity, model: str) -> Object:
     """The candidate as a DroidCall row. Raises RowError with the reason for a reject."""
-    given = {key: candidate.get(key) for key in ("query", "answers")}
-    conversation = read_record(Record(1, b"", given), "train", Catalog(tools))
-    if all(call.id is None for call in conversation.calls):
-        for position, call in enumerate(conversation.calls):
-            call.id = position
-    for problem in check_conversation(conversation):
-        if problem.severity == "error" or problem.code == "doubtful-time":
+    given = {"query": candidate.get("query"), "answers": _numbered(candidate.get("answers"))}
+    examined = examine(Record(1, b"", given), "train", Catalog(tools))
+    conversation = examined.valid()
+    for problem in examined.problems:
+        if problem.code == "doubtful-time":
             raise RowError(problem.code, problem.message)
     _check_target(conversation, tools)
     if match := similarity.filter([conversation.request])[0]:
@@ -39,6 +38,14 @@ def accept(candidate: Object, tools: list[Tool], similarity: Similarity, model: 
         "tools": [_marked_entry(tool) for tool in conversation.tools],
         "model": model,
     }
+
+
+def _numbered(answers: Any) -> Any:
+    """Models often leave the ids out, and count the calls from 0 all the same."""
+    calls = try_loads(answers) if isinstance(answers, str) else answers
+    if isinstance(calls, list) and all(type(c) is dict and c.get("id") is None for c in calls):
+        return [{**call, "id": position} for position, call in enumerate(calls)]
+    return answers
 
 
 def _check_target(conversation: Conversation, tools: list[Tool]) -> None:

@@ -1,7 +1,6 @@
 """`droidcall split`: a seeded test split that covers the functions and shares no near duplicate."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import Any
 from droidcall.audit.similarity import THRESHOLD
 from droidcall.generation.copying import Entry, line_in_split, read_requests
 from droidcall.generation.dedupe import make_similarity
-from droidcall.sources.opening import open_source
+from droidcall.sources.opening import open_sources
 from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import check_output, output_file, write_jsonl
 from droidcall.support.jsontext import digest
-from droidcall.support.progress import say
+from droidcall.support.progress import warn
 
 
 @dataclass
@@ -28,7 +27,7 @@ class _Group:
 
 
 def split(
-    sources: Sequence[Any],
+    sources: Any,
     out: str | Path,
     num_test: int = 200,
     seed: int = 0,
@@ -41,13 +40,12 @@ def split(
 
     Rows that are already held out stay so, and take their near duplicates with them.
     """
-    listed = [sources] if isinstance(sources, str | Path) else sources
-    for source in listed:
+    for source in sources if isinstance(sources, list | tuple) else [sources]:
         if isinstance(source, str | Path) and Path(out).resolve().is_relative_to(
             Path(source).resolve()
         ):
             raise DroidCallError(f"{source} would hold its rows twice. Choose an --out outside it.")
-    opened = [open_source(source, from_config) for source in listed]
+    opened = open_sources(sources, from_config)
     paths = {name: Path(out) / f"{name}.jsonl" for name in (*SPLITS, "rejected")}
     for path in paths.values():
         check_output(path, overwrite, [each for source in opened for each in source.paths])
@@ -63,9 +61,7 @@ def split(
     sides = {entry.number: group.split for group in groups for entry in group.entries}
     counts = Counter(sides.values()) + Counter(rejected=len(found.unreadable))
     if counts["test"] != num_test:
-        say(
-            f"warning: test has {counts['test']:,} rows: similar and held-out rows can't be parted."
-        )
+        warn(f"test has {counts['test']:,} rows: similar and held-out rows can't be parted.")
 
     with ExitStack() as stack:
         files = {s: stack.enter_context(output_file(paths[s])) for s in SPLITS if counts[s]}
@@ -73,7 +69,7 @@ def split(
             if side := sides.get(number):
                 files[side].write(line_in_split(record, side, side))
     if found.unreadable:
-        write_jsonl(paths["rejected"], map(vars, found.unreadable))
+        write_jsonl(paths["rejected"], map(vars, found.unreadable), receipt=True)
     for name in paths.keys() - counts.keys():
         paths[name].unlink(missing_ok=True)  # from an earlier split
     return {name: counts[name] for name in paths if counts[name]}
@@ -118,4 +114,4 @@ def _choose_test(groups: list[_Group], wanted: int) -> None:
     for group in groups:
         take(group)
     if missing := sorted(in_train.keys() - covered):
-        say(f"warning: test lacks {', '.join(missing[:20])}. Raise --num-test, or add rows.")
+        warn(f"test lacks {', '.join(missing[:20])}. Raise --num-test, or add rows.")

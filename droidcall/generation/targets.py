@@ -20,6 +20,8 @@ _SHOWN_OWN, _SHOWN_FOREIGN = 8, 3
 
 @dataclass(frozen=True)
 class Settings:
+    """How many rows `generate` asks for, and within which limits."""
+
     rows: int = 300  # simple rows for each function
     complex_rows: int | None = None  # for each combination given, else in all; by default `rows`
     combinations: Sequence[Sequence[str]] = ()
@@ -60,21 +62,21 @@ class Target:
         self, ahead: int, examples: list[Object], settings: Settings
     ) -> tuple[Request, list[Tool]]:
         """The request after `ahead` others that are in flight, and the functions that it offers."""
-        chance = random.Random(digest([settings.seed, self.name, self.requests + ahead]))
-        tools = self.tools or draw_chain(self.links, chance)
+        rng = random.Random(digest([settings.seed, self.name, self.requests + ahead]))
+        tools = self.tools or draw_chain(self.links, rng)
         names = {tool.name for tool in tools}
         own = [row for row in self.rows if {call["name"] for call in row["answers"]} <= names]
         if own:
-            shown = chance.sample(own, min(len(own), _SHOWN_OWN))
+            shown = rng.sample(own, min(len(own), _SHOWN_OWN))
         else:
             alike = [row for row in examples if _is_complex(row) == (len(tools) > 1)] or examples
-            shown = chance.sample(alike, min(len(alike), _SHOWN_FOREIGN))
+            shown = rng.sample(alike, min(len(alike), _SHOWN_FOREIGN))
         request = Request(
             asking.write_messages(tools, shown, bool(own), settings.rows_per_request),
             schema=asking.reply_schema(tools),
             max_tokens=settings.max_tokens,
             temperature=settings.temperature,
-            seed=chance.getrandbits(31),
+            seed=rng.getrandbits(31),
         )
         return request, tools
 
@@ -84,6 +86,7 @@ def _is_complex(row: Object) -> bool:
 
 
 def make_targets(tools: list[Tool], settings: Settings) -> list[Target]:
+    """A target for each chosen function, and those for complex rows."""
     by_name = {tool.name: tool for tool in tools}
     for name in [*settings.functions, *(n for names in settings.combinations for n in names)]:
         if name not in by_name:

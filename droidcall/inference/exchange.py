@@ -9,6 +9,8 @@ from droidcall.support.jsontext import Object
 
 @dataclass(frozen=True)
 class Request:
+    """A prompt, and how its reply is to be sampled."""
+
     messages: list[Object] = field(default_factory=list)
     tools: list[Object] = field(default_factory=list)
     text: str | None = None  # an already rendered prompt, in place of messages
@@ -21,6 +23,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """What a model wrote, or why the request failed."""
+
     text: str = ""
     calls: list[Any] = field(default_factory=list)  # native tool calls, as the server sent them
     tokens: int = 0  # of the prompt and the reply together
@@ -28,5 +32,7 @@ class Reply:
 
 
 class Backend(Protocol):
+    """Anything that answers requests."""
+
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         """Each request's index and reply, in the order in which they are ready."""

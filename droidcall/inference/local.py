@@ -13,6 +13,8 @@ from droidcall.support.tokenizers import load_tokenizer
 
 
 class LocalModel:
+    """A backend that runs a transformers model in this process."""
+
     def __init__(self, model: ModelOptions) -> None:
         self._torch = require("torch", "local")
         self._batch_size = model.concurrency
@@ -28,6 +30,7 @@ class LocalModel:
         self._ends = [token for token in listed if token is not None]
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        """Each request's index and reply, a batch at a time."""
         prompts = {}
         room = getattr(self._model.config, "max_position_embeddings", None) or float("inf")
         for index, request in enumerate(requests):

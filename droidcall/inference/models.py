@@ -11,6 +11,7 @@ _PROBE = "a probe of the system role"
 
 
 def best_device() -> str:
+    """The name of this machine's accelerator, or "cpu"."""
     torch = require("torch", "local")
     accelerator = (
         torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
@@ -19,12 +20,13 @@ def best_device() -> str:
 
 
 def has_bfloat16() -> bool:
+    """Whether there is a GPU that computes in bfloat16."""
     torch = require("torch", "local")
     return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported())
 
 
 def load_model(name: str, adapter: str | Path | None = None, dtype: str | None = None) -> Any:
-    """On a CPU in float32, where half precision is many times slower."""
+    """Load a model, with its adapter merged in. A CPU gets float32, as it is much faster there."""
     dtype = dtype or ("bfloat16" if has_bfloat16() else "float32")
     with loading(name):
         model = require("transformers", "local").AutoModelForCausalLM.from_pretrained(
@@ -48,6 +50,7 @@ class Template:
         self._has_system: bool | None = None
 
     def fit(self, messages: list[Object]) -> list[Object]:
+        """Move the system text into the first user turn if the template has no system role."""
         if self._has_system is None:
             probe = [{"role": "system", "content": _PROBE}, {"role": "user", "content": "Hello"}]
             try:
@@ -60,10 +63,11 @@ class Template:
         return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
     def render(self, messages: list[Object], tools: list[Object], open_reply: bool = False) -> str:
+        """The messages as text. `open_reply` adds the start of the assistant's turn."""
         return render(self.tokenizer, self.fit(messages), tools, open_reply)
 
     def encode(self, text: str, add_bos: bool = False) -> list[int]:
-        """A chat template writes its own BOS. Text that was rendered without one asks for it."""
+        """Tokenize text. `add_bos` is for text that did not come from a chat template."""
         tokens = self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
         bos = self.tokenizer.bos_token_id
         usually_adds = add_bos and self.tokenizer("a")["input_ids"][0] == bos

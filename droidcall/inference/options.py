@@ -18,6 +18,8 @@ SERVICES = {
 
 @dataclass(frozen=True)
 class ModelOptions:
+    """A model's name, and how it is reached."""
+
     name: str
     backend: str | None = None  # local, openai or deepseek; a base_url implies a server
     base_url: str | None = None
@@ -39,6 +41,7 @@ class ModelOptions:
 
     @property
     def is_local(self) -> bool:
+        """Whether the model runs in this process."""
         return self.backend == "local" or (self.backend is None and not self.base_url)
 
     @property

@@ -11,6 +11,7 @@ RECIPE = "droidcall.json"
 
 
 def read_recipe(folder: str | Path) -> Object | None:
+    """A folder's droidcall.json, or None if it has none."""
     path = Path(folder) / RECIPE
     if not path.is_file():
         return None
@@ -23,6 +24,7 @@ def read_recipe(folder: str | Path) -> Object | None:
 
 
 def base_model_of(adapter: str | Path) -> str:
+    """The model that an adapter was trained from."""
     path = Path(adapter) / "adapter_config.json"
     if not path.is_file():
         raise DroidCallError(

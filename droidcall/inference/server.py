@@ -16,6 +16,8 @@ _NO_KEY = "unused"  # the SDK insists on one; local servers take any
 
 
 class Server:
+    """A backend that asks an OpenAI-compatible server."""
+
     def __init__(self, model: ModelOptions) -> None:
         self._sdk = require("openai", "openai")
         self._model = model
@@ -41,6 +43,7 @@ class Server:
         return f"Set {name}."
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        """Each request's index and reply, as they arrive."""
         pool = ThreadPoolExecutor(self._model.concurrency)
         try:
             futures = {pool.submit(self._ask, each): index for index, each in enumerate(requests)}

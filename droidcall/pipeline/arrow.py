@@ -7,11 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from droidcall.builders.configs import CONFIGS, JSON_LIST, JSON_TEXT, Column
+from droidcall.builders.config import JSON_LIST, JSON_TEXT, Column
+from droidcall.builders.configs import CONFIGS
 from droidcall.support.jsontext import Object, encode
 
 
 def schema_of(config: str) -> Any:
+    """The Arrow schema of a config's rows."""
     return pa.schema([(name, _type(kind)) for name, kind in CONFIGS[config].columns.items()])
 
 
@@ -22,6 +24,7 @@ def _type(kind: Column) -> Any:
 
 
 def to_batch(config: str, rows: list[Object]) -> Any:
+    """A config's rows as one Arrow record batch."""
     columns = CONFIGS[config].columns.items()
     arrays = [_column([row[name] for row in rows], kind) for name, kind in columns]
     return pa.RecordBatch.from_arrays(arrays, schema=schema_of(config))

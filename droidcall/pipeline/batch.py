@@ -1,32 +1,33 @@
-"""The one way through: read, repair, validate, build. A pure function of a chunk and a job."""
+"""Convert one chunk of rows. The result depends only on the chunk and the job."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from droidcall.builders import chat
+from droidcall.builders import raw
 from droidcall.builders.configs import CONFIGS, config_named
 from droidcall.builders.negatives import negative_for
 from droidcall.builders.options import Context, Options
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
+from droidcall.pipeline.rejects import Reject
 from droidcall.pipeline.tally import Kind, Tally
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.chunks import Chunk
-from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record
-from droidcall.sources.shapes import unwrap_raw
 from droidcall.sources.splits import SPLITS, split_of_row
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
-from droidcall.validators.checks import check_conversation
+from droidcall.validators.records import Examined, examine
 
 _GROUP = 32
 
 
 @dataclass(frozen=True)
 class Job:
+    """What to build from each row, and what to do with a bad one."""
+
     configs: tuple[str, ...]
     options: Options = field(default_factory=Options)
     catalog: Catalog = field(default_factory=Catalog)
@@ -51,22 +52,8 @@ class Output:
 
 
 @dataclass
-class Reject:
-    file: str
-    line: int
-    row: int
-    configs: list[str]
-    code: str
-    message: str
-    text: str
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}: row {self.row}: {self.code}: {self.message}"
-
-
-@dataclass
 class Batch:
-    """Row numbers count within the chunk, until `convert` makes them the source's."""
+    """One chunk's rows, rejects and counts. `convert` turns its row numbers into the source's."""
 
     size: int = 0
     outputs: dict[tuple[str, str], Output] = field(default_factory=dict)
@@ -75,14 +62,14 @@ class Batch:
 
 
 def convert_chunk(chunk: Chunk, job: Job) -> Batch:
+    """Read, repair, validate and build the rows of one chunk."""
     converter = _Converter(chunk, job)
     records = chunk.records(keep_tools_encoded=True)
     # Each stage takes a few rows before the next begins, which keeps its code in the CPU's cache.
     while group := list(islice(records, _GROUP)):
-        read = [converter.read(record) for record in group]
-        problems = [check_conversation(c) if isinstance(c, Conversation) else [c] for c in read]
-        for record, each, found in zip(group, read, problems, strict=True):
-            converter.add(record, each if isinstance(each, Conversation) else None, found)
+        examined = [examine(record, chunk.split, job.catalog) for record in group]
+        for record, each in zip(group, examined, strict=True):
+            converter.add(record, each)
     return converter.finish()
 
 
@@ -92,30 +79,23 @@ class _Converter:
         self.context = Context(job.options, job.catalog)
         self.batch = Batch()
         self.tally = self.batch.tally
+        self.copied = [name for name in job.configs if not CONFIGS[name].build]
         self.built = [name for name in job.configs if CONFIGS[name].build]
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
         self.kinds: Counter[Kind] = Counter()
 
-    def read(self, record: Record) -> Conversation | Problem:
-        try:
-            return read_record(record, self.chunk.split, self.job.catalog)
-        except RowError as error:
-            return Problem(error.code, error.message)
-
-    def add(
-        self, record: Record, conversation: Conversation | None, problems: list[Problem]
-    ) -> None:
+    def add(self, record: Record, examined: Examined) -> None:
+        conversation, error = examined.conversation, examined.error
         split = conversation.split if conversation else self._split_of(record)
-        errors = [problem for problem in problems if problem.severity == "error"]
         if conversation:
             names = tuple([call.name for call in conversation.calls])
             repairs = frozenset(conversation.repairs)
-            self.kinds[split, not errors, len(conversation.tools), names, repairs] += 1
+            self.kinds[split, not error, len(conversation.tools), names, repairs] += 1
         # A broken line's split is unknown, so it is reported whichever split is asked for.
         if split in self.job.splits or record.error:
             self.tally.read += 1
-            self.context.warnings = [problem for problem in problems if problem not in errors]
-            self._write(record, conversation, split, errors)
+            self.context.warnings = [p for p in examined.problems if p.severity == "warning"]
+            self._write(record, examined, split)
             if self.context.warnings:
                 self.tally.warnings.update({problem.code for problem in self.context.warnings})
         else:
@@ -128,23 +108,22 @@ class _Converter:
         except RowError:
             return "test"  # whatever it is, it must not be trained on
 
-    def _write(
-        self, record: Record, conversation: Conversation | None, split: str, errors: list[Problem]
-    ) -> None:
+    def _write(self, record: Record, examined: Examined, split: str) -> None:
+        conversation, fault = examined.conversation, examined.error
         identity = conversation.identity if conversation else digest(record.value)[:8].hex()
         refused: dict[Problem, list[str]] = {}
-        if "raw" in self.job.configs:
+        for name in self.copied:
             try:
-                self._emit("raw", split, identity, [_raw_row(record, split)])
+                self._emit(name, split, identity, [raw.row_of(record, split)])
             except RowError as error:
-                refused[Problem(error.code, error.message)] = ["raw"]
-        if conversation is None or (errors and self.job.on_error != "keep"):
+                refused.setdefault(Problem(error.code, error.message), []).append(name)
+        if fault and (conversation is None or self.job.on_error != "keep"):
             if self.built:
-                refused.setdefault(_merged(errors), []).extend(self.built)
-        else:
-            if errors:
-                self.context.warnings += errors
-            wants_negative = self.job.options.negatives and not errors
+                refused.setdefault(fault, []).extend(self.built)
+        elif conversation:
+            if fault:
+                self.context.warnings = examined.problems
+            wants_negative = self.job.options.negatives and not fault
             negative = negative_for(conversation, self.context) if wants_negative else None
             for name in self.built:
                 try:
@@ -152,8 +131,7 @@ class _Converter:
                 except RowError as error:
                     refused.setdefault(Problem(error.code, error.message), []).append(name)
         for problem, configs in refused.items():
-            place = (self.chunk.name, record.line, self.batch.size)
-            reject = Reject(*place, configs, problem.code, problem.message, record.text)
+            reject = Reject.of(self.chunk.name, self.batch.size, record, problem, configs)
             self.batch.rejects.append(reject)
             self.tally.set_aside.update((name, problem.code) for name in configs)
 
@@ -175,8 +153,8 @@ class _Converter:
         rows = build(conversation, self.context)
         if not rows:
             raise RowError("not-representable", "The row has no reply. Add one.")
-        if name == "chat" and self.job.as_arrow:
-            self.context.warnings += chat.check_json_columns(rows[0])
+        if self.job.as_arrow and (check := CONFIGS[name].check_arrow):
+            self.context.warnings += check(rows[0])
         return rows
 
     def _emit(
@@ -200,16 +178,3 @@ class _Converter:
         for kind, rows in self.kinds.items():
             self.tally.count(kind, rows, is_wanted=kind[0] in self.job.splits)
         return self.batch
-
-
-def _raw_row(record: Record, split: str) -> Object:
-    if record.error:
-        raise record.error
-    is_raw = unwrap_raw(record.value) is not record.value
-    return {"record": record.value["record"] if is_raw else record.text, "split": split}
-
-
-def _merged(errors: list[Problem]) -> Problem:
-    """A row is set aside under its first error's code, and the message tells the others."""
-    others = [f"Also {problem.code}: {problem.message}" for problem in errors[1:5]]
-    return Problem(errors[0].code, " ".join([errors[0].message, *others]))

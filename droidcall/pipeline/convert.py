@@ -3,23 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from droidcall.builders.configs import CONFIGS
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
 from droidcall.pipeline.cluster import run_on_ray
+from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.tally import Tally, describe_each
 from droidcall.pipeline.workers import run_locally
 from droidcall.sources.chunks import Rows
 from droidcall.sources.source import Source
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.jsontext import Object
-from droidcall.support.progress import progress, say
+from droidcall.support.progress import progress, warn
 
 ENGINES = {"local": run_locally, "ray": run_on_ray}
 
 
 def convert(
-    source: Source, job: Job, tally: Tally, jobs: int = 1, engine: str = "local"
+    source: Source,
+    job: Job,
+    tally: Tally,
+    jobs: int = 1,
+    engine: str = "local",
+    rejects: Rejects | None = None,
 ) -> Iterator[Batch]:
-    """The batches in the source's order. Each is added to `tally` as it passes."""
+    """The batches in the source's order. Each is added to `tally` and `rejects` as it passes."""
     if jobs < 1:
         raise DroidCallError(f"jobs is {jobs}. Give 1 or more.")
     if engine not in ENGINES:
@@ -34,17 +41,19 @@ def convert(
                 reject.row += rows
                 if job.on_error == "raise":
                     raise DataError(f"{reject} (in {', '.join(reject.configs)})")
+                if rejects:
+                    rejects.add(reject)
             rows += batch.size
             bar.update(batch.size)
             tally.add(batch.tally)
             yield batch
     for difference in tally.differences(source.expected):
-        say(f"warning: {source.name} differs from its published counts. {difference}")
+        warn(f"{source.name} differs from its published counts. {difference}")
 
 
 def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -> None:
-    """Fail unless some row was good. That `raw` took a row says nothing of it."""
-    judged = [name for name in job.configs if name != "raw"] or job.configs
+    """Fail unless some row was good. A config that only copies rows does not count."""
+    judged = [name for name in job.configs if CONFIGS[name].build] or job.configs
     if any(tally.kept[name] for name in judged):
         return
     if first_reject:

@@ -1,35 +1,38 @@
 """A source's valid conversations in memory, for the commands that need them all at once."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from droidcall.conversation.model import Conversation
-from droidcall.pipeline.batch import Reject
+from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import describe_each
 from droidcall.sources.catalog import Catalog, catalog_for
 from droidcall.sources.opening import open_source
-from droidcall.sources.reading import read_record
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.progress import say
-from droidcall.validators.checks import check_conversation
+from droidcall.support.progress import warn
+from droidcall.validators.records import examine
 
 
 class Row(NamedTuple):
+    """A valid conversation and its number in the source."""
+
     number: int  # from 0, over the whole source
     conversation: Conversation
 
 
 @dataclass
 class ValidRows:
+    """A source's valid rows, and the rejects of the others."""
+
     source: Source
     catalog: Catalog
     rows: list[Row] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
 
     def of_split(self, split: str) -> list[Row]:
+        """The valid rows of one split."""
         return [row for row in self.rows if row.conversation.split == split]
 
 
@@ -39,23 +42,17 @@ def read_valid(
     """Read, repair and validate. Says how many rows were set aside, and fails if all were."""
     opened = open_source(source, from_config)
     found = ValidRows(opened, catalog_for(opened, catalog))
+    rejects = Rejects(found.rejects.append)
     for number, file, split, record in opened.records():
         try:
-            conversation = read_record(record, split, found.catalog)
-            for problem in check_conversation(conversation):
-                if problem.severity == "error":
-                    raise RowError(problem.code, problem.message)
-            found.rows.append(Row(number, conversation))
+            found.rows.append(Row(number, examine(record, split, found.catalog).valid()))
         except RowError as error:
-            reject = Reject(file, record.line, number, [], error.code, error.message, record.text)
-            found.rejects.append(reject)
+            rejects.add(Reject.of(file, number, record, error))
     if not found.rows:
-        first = f" The first: {found.rejects[0]}" if found.rejects else ""
-        raise DroidCallError(f"{opened.name} has no good row.{first}")
+        raise DroidCallError(f"{opened.name} has no good row.{rejects.example()}")
     if found.rejects:
-        reasons = describe_each(Counter(reject.code for reject in found.rejects))
-        say(
-            f"warning: {len(found.rejects):,} rows of {opened.name} are set aside ({reasons}). "
-            "`droidcall validate` lists them."
+        warn(
+            f"{len(found.rejects):,} rows of {opened.name} are set aside "
+            f"({describe_each(rejects.codes)}). `droidcall validate` lists them."
         )
     return found

@@ -12,6 +12,8 @@ Kind = tuple[str, bool, int, tuple[str, ...], frozenset[str]]
 
 @dataclass
 class Tally:
+    """The counts of one conversion."""
+
     read: int = 0
     other_splits: int = 0  # rows of splits that were not asked for
     set_aside: Counter[tuple[str, str]] = field(default_factory=Counter)  # config, code
@@ -24,6 +26,7 @@ class Tally:
     profile: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # split, table, key
 
     def add(self, other: "Tally") -> None:
+        """Add another chunk's counts to these."""
         self.read += other.read
         self.other_splits += other.other_splits
         for name, value in vars(self).items():
@@ -31,6 +34,7 @@ class Tally:
                 value.update(getattr(other, name))
 
     def count(self, kind: Kind, rows: int, is_wanted: bool) -> None:
+        """Count `rows` rows of one kind. Rows of an unwanted split count only as seen."""
         split, is_valid, tools, names, repairs = kind
         for what in ["rows", f"rows with {len(names)} calls", *(f"calls of {n}" for n in names)]:
             self.seen[f"{split}: {what}"] += rows
@@ -54,6 +58,14 @@ class Tally:
             "output_rows": splits,
         }
 
+    def account(self) -> Object:
+        """What happened to the source's rows, whatever the config."""
+        return {
+            "rows_in_other_splits": self.other_splits,
+            "repairs": dict(sorted(self.repairs.items())),
+            "warnings": dict(sorted(self.warnings.items())),
+        }
+
     def differences(self, expected: dict[str, int]) -> list[str]:
         """Where the rows and calls that were read differ from the published counts."""
         return [
@@ -64,7 +76,8 @@ class Tally:
 
 
 def describe_counts(config: str, counts: Object) -> str:
-    """
+    """One config's counts as a line of text.
+
     >>> describe_counts("raw", Tally(read=2, kept=Counter(raw=2)).counts("raw"))
     'raw: 2 read, 2 written, 0 set aside'
     """
@@ -80,4 +93,5 @@ def describe_counts(config: str, counts: Object) -> str:
 
 
 def describe_each(counts: dict[str, int]) -> str:
+    """Counts as text, such as "train 64, test 16"."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())

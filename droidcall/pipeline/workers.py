@@ -22,11 +22,13 @@ _MOST_BY_DEFAULT = 8
 
 
 def default_jobs() -> int:
+    """The number of cores that this process may use, up to 8."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_BY_DEFAULT)
 
 
 def run_locally(chunks: Iterable[Chunk], job: Job, jobs: int) -> Iterator[Batch]:
+    """Each chunk's batch in order, from `jobs` processes if the source is large enough."""
     pending = iter(chunks)
     first = list(islice(pending, max(jobs, 3)))
     if jobs == 1 or len(first) < 3:

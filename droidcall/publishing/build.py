@@ -7,27 +7,30 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from droidcall.builders import sharegpt
+from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS, DEFAULT
 from droidcall.builders.options import Options
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import Tally
 from droidcall.publishing.card import write_card
 from droidcall.publishing.manifest import CARD, MANIFEST, REJECTED, new_manifest, read_manifest
 from droidcall.publishing.shards import ShardWriter
 from droidcall.sources.catalog import catalog_for, catalog_path
-from droidcall.sources.opening import open_source
+from droidcall.sources.opening import open_sources
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import json_line, sha256_of, write_json
 from droidcall.support.jsontext import Object
-from droidcall.support.staging import refuse_strangers, replacing_folder
+from droidcall.support.staging import refuse_foreign_files, replacing_folder
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The keywords of `build`. `droidcall.build` documents them."""
+
     configs: Sequence[str] = tuple(CONFIGS)
     splits: Sequence[str] = SPLITS
     options: Options = field(default_factory=Options)
@@ -39,11 +42,13 @@ class Settings:
     engine: str = "local"
 
 
-def build(sources: Sequence[Any], out: str | Path, **settings: Any) -> Object:
+def build(sources: Any, out: str | Path, **settings: Any) -> Object:
     """Build `sources` into the folder `out`, and return its manifest. See `Settings`."""
+    for key in ("configs", "splits"):
+        if isinstance(settings.get(key), str):
+            settings[key] = [settings[key]]
     chosen = Settings(**settings)
-    listed = [sources] if isinstance(sources, str | Path) else sources
-    opened = [open_source(source, chosen.from_config) for source in listed]
+    opened = open_sources(sources, chosen.from_config)
     for path in (path for source in opened for path in source.paths):
         if path.resolve().is_relative_to(Path(out).resolve()):
             raise DroidCallError(f"{out} holds the source {path.name}. Choose another --out.")
@@ -65,10 +70,10 @@ def build(sources: Sequence[Any], out: str | Path, **settings: Any) -> Object:
 
 def _check_ours(folder: Path) -> None:
     if not (folder / MANIFEST).exists():
-        refuse_strangers(folder, set())
+        refuse_foreign_files(folder, set())
         return
     files = read_manifest(folder)["files"]
-    refuse_strangers(folder, {*files, MANIFEST, REJECTED})
+    refuse_foreign_files(folder, {*files, MANIFEST, REJECTED})
     if (folder / CARD).exists() and sha256_of(folder / CARD) != files.get(CARD):
         raise DroidCallError(f"{folder / CARD} was edited. Move it away, so the edit isn't lost.")
 
@@ -88,15 +93,16 @@ def _add_source(
     )
     files = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
     writers = {(c, s): ShardWriter(folder, prefix + c, s) for c in job.configs for s in SPLITS}
-    tally, first_reject = Tally(), None
-    for batch in convert(source, job, tally, settings.jobs, settings.engine):
+
+    def save(reject: Reject) -> None:
+        configs = [prefix + name for name in reject.configs]
+        rejected.write(json_line({"source": source.name, **vars(reject), "configs": configs}))
+
+    tally, rejects = Tally(), Rejects(save)
+    for batch in convert(source, job, tally, settings.jobs, settings.engine, rejects):
         for target, output in batch.outputs.items():
             writers[target].add(output)
-        for reject in batch.rejects:
-            first_reject = first_reject or reject
-            configs = [prefix + name for name in reject.configs]
-            rejected.write(json_line({"source": source.name, **vars(reject), "configs": configs}))
-    require_rows(source, job, tally, first_reject)
+    require_rows(source, job, tally, rejects.first)
 
     for writer in writers.values():
         writer.close()
@@ -118,9 +124,7 @@ def _account(source: Source, tally: Tally) -> Object:
         tables = profile.setdefault(split, {})
         tables.setdefault(table, {})[name] = tally.profile[split, table, name]
     return {
-        "rows_in_other_splits": tally.other_splits,
-        "repairs": dict(sorted(tally.repairs.items())),
-        "warnings": dict(sorted(tally.warnings.items())),
+        **tally.account(),
         "differences": tally.differences(source.expected),
         "profile": profile,
     }
@@ -140,16 +144,16 @@ def _key(source: Source, taken: set[str]) -> str:
 def _finish(folder: Path, manifest: Object) -> None:
     filled = [name for name, about in manifest["configs"].items() if about["splits"]]
     manifest["default_config"] = DEFAULT if DEFAULT in filled else filled[0]
-    entries = {
-        f"{name}_{split}{f'_{index}' if index else ''}": sharegpt.dataset_info(shard["path"])
-        for name, about in manifest["configs"].items()
-        if about["config"] == "sharegpt"
-        for split, shards in about["splits"].items()
-        for index, shard in enumerate(shards)
-    }
-    if entries:
-        write_json(folder / "dataset_info.json", entries)
-        manifest["files"]["dataset_info.json"] = sha256_of(folder / "dataset_info.json")
+    side_files: dict[SideFile, Object] = {}
+    for name, about in manifest["configs"].items():
+        if side_file := CONFIGS[about["config"]].side_file:
+            for split, shards in about["splits"].items():
+                for index, shard in enumerate(shards):
+                    key = f"{name}_{split}{f'_{index}' if index else ''}"
+                    side_files.setdefault(side_file, {})[key] = side_file.entry(shard["path"])
+    for side_file, entries in side_files.items():
+        write_json(folder / side_file.name, entries)
+        manifest["files"][side_file.name] = sha256_of(folder / side_file.name)
     (folder / CARD).write_bytes(write_card(manifest).encode())
     manifest["files"][CARD] = sha256_of(folder / CARD)
     manifest["files"] = dict(sorted(manifest["files"].items()))

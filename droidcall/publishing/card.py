@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from droidcall import builders
+from droidcall.builders.configs import CONFIGS
 from droidcall.conversation.problems import CODES
 from droidcall.pipeline.tally import describe_each
 from droidcall.sources.repairs import REPAIRS
@@ -18,10 +19,12 @@ _MOST_TOOLS = 50
 
 
 def write_card(manifest: Object) -> str:
+    """The README.md of a built folder."""
     values = {
         "version": manifest["version"],
         "default_config": manifest["default_config"],
         "configs": _configs(manifest),
+        "columns": _columns(manifest),
         "sources": "\n\n".join(_source(each, manifest) for each in manifest["sources"]),
         "command": manifest["command"].replace("\n", " "),
     }
@@ -68,6 +71,15 @@ def _configs(manifest: Object) -> str:
         for name, about in manifest["configs"].items()
     ]
     return _table(["config", "read", "written", "set aside", "negatives", "rows by split"], rows)
+
+
+def _columns(manifest: Object) -> str:
+    built = {about["config"]: CONFIGS[about["config"]] for about in manifest["configs"].values()}
+    lines = [
+        f"| `{name}` | `{'`, `'.join(config.columns)}` | {config.about} |"
+        for name, config in built.items()
+    ]
+    return "\n".join([_table(["config", "columns", "content"], []), *lines])
 
 
 def _source(source: Object, manifest: Object) -> str:

@@ -22,6 +22,8 @@ from droidcall.support.progress import progress
 
 @dataclass
 class Difference:
+    """How one split of one config differs between two versions."""
+
     config: str
     split: str
     added: int = 0

@@ -6,11 +6,12 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import Any
 
-from droidcall.builders import sharegpt
+from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.tally import Tally
 from droidcall.sources.catalog import catalog_for
 from droidcall.sources.opening import open_source
@@ -26,11 +27,13 @@ from droidcall.support.files import (
     write_json,
 )
 from droidcall.support.jsontext import try_loads
-from droidcall.support.progress import say
+from droidcall.support.progress import warn
 
 
 @dataclass(frozen=True)
 class Exported:
+    """The split that was written, its counts, and the file for its rejects."""
+
     split: str
     tally: Tally
     rejected: Path
@@ -77,39 +80,37 @@ def export(
         exported.split not in ("train", split_of_file(out.name))
         and "split" not in CONFIGS[config].columns
     ):
-        say(f"warning: {out} would be read back as train. Put `{exported.split}` in its name.")
-    if config == "sharegpt":
-        _register(out)
+        warn(f"{out} would be read back as train. Put `{exported.split}` in its name.")
+    if side_file := CONFIGS[config].side_file:
+        _register(out, side_file)
     return exported
 
 
 def _write(source: Source, job: Job, out: Path, jobs: int, may_switch: bool) -> Exported:
-    tally, first_reject = Tally(), None
-    with tempfile.TemporaryFile() as rejects, output_file(out) as file:
-        for batch in convert(source, job, tally, jobs):
+    with tempfile.TemporaryFile() as spool, output_file(out) as file:
+        tally, rejects = Tally(), Rejects.into(spool)
+        for batch in convert(source, job, tally, jobs, rejects=rejects):
             for output in batch.outputs.values():
                 file.writelines(map(json_line, output.rows))
-            rejects.writelines(json_line(vars(reject)) for reject in batch.rejects)
-            first_reject = first_reject or next(iter(batch.rejects), None)
         present = [split for split in SPLITS if tally.seen[f"{split}: rows"]]
         if may_switch and present and "train" not in present:
             raise _NoTrainRows(present)
-        require_rows(source, job, tally, first_reject)
-        if first_reject:
-            rejects.seek(0)
+        require_rows(source, job, tally, rejects.first)
+        if rejects.first:
+            spool.seek(0)
             with output_file(rejected_path(out)) as kept:
-                copyfileobj(rejects, kept)
+                copyfileobj(spool, kept)
         else:
             rejected_path(out).unlink(missing_ok=True)
     return Exported(job.splits[0], tally, rejected_path(out))
 
 
-def _register(out: Path) -> None:
-    """Add the file to the dataset_info.json beside it, and leave the other entries alone."""
-    path, entry = out.with_name("dataset_info.json"), sharegpt.dataset_info(out.name)
+def _register(out: Path, side_file: SideFile) -> None:
+    """Add the file to the index beside it, and leave the other entries alone."""
+    path, entry = out.with_name(side_file.name), side_file.entry(out.name)
     entries = try_loads(read_text(path)) if path.exists() else {}
     if not isinstance(entries, dict) or entries.get(out.stem, entry) != entry:
         wanted = json_line({out.stem: entry}).decode().strip()
-        say(f"warning: {path} is left as it is. LLaMA-Factory needs this entry: {wanted}")
+        warn(f"{path} is left as it is. {side_file.reader} needs this entry: {wanted}")
     elif out.stem not in entries:
         write_json(path, {**entries, out.stem: entry})

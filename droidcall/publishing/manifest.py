@@ -13,10 +13,12 @@ MANIFEST, CARD, REJECTED = "manifest.json", "README.md", "rejected.jsonl"
 
 
 def new_manifest() -> Object:
+    """The fields that every manifest starts with."""
     return {"format_version": FORMAT_VERSION, "package": PACKAGE, "version": version(PACKAGE)}
 
 
 def parse_manifest(data: bytes, place: object) -> Object:
+    """Read and check a manifest. `place` names it in errors."""
     try:
         manifest = loads(data)
     except RowError:
@@ -32,12 +34,14 @@ def parse_manifest(data: bytes, place: object) -> Object:
 
 
 def read_manifest(folder: Path) -> Object:
+    """The manifest of a built folder."""
     if not (folder / MANIFEST).is_file():
         raise DroidCallError(f"{folder} has no {MANIFEST}. Make the folder with `droidcall build`.")
     return parse_manifest((folder / MANIFEST).read_bytes(), folder / MANIFEST)
 
 
 def verify_files(folder: Path, manifest: Object) -> None:
+    """Raise an error unless each file has the hash that the manifest gives."""
     for name, wanted in manifest["files"].items():
         path = folder / name
         if not path.is_file() or sha256_of(path) != wanted:

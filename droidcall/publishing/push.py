@@ -12,6 +12,7 @@ from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
+from droidcall.builders.configs import config_named
 from droidcall.publishing.manifest import (
     CARD,
     MANIFEST,
@@ -80,7 +81,7 @@ def _validate(folder: Path, manifest: Object) -> None:
             for split, shards in about["splits"].items()
             for shard in shards
         ]
-        if parts and about["config"] != "raw":  # raw keeps bad rows on purpose
+        if parts and config_named(about["config"]).build:  # copied rows may be bad on purpose
             try:
                 assert_valid(Source(name, parts))
             except AssertionError as error:

@@ -37,6 +37,7 @@ class Remote:
         self.tags = {ref.name for ref in refs.tags}
 
     def files(self, revision: str | None) -> dict[str, RepoFile]:
+        """The files at a revision, by path. None has no files."""
         if revision is None:
             return {}
         tree = self.api.list_repo_tree(
@@ -45,12 +46,13 @@ class Remote:
         return {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
 
     def read(self, name: str, revision: str) -> bytes:
+        """Download one file's content."""
         path = self.api.hf_hub_download(self.repo, name, repo_type="dataset", revision=revision)
         return Path(path).read_bytes()
 
 
 def is_same(remote: RepoFile | None, content: Path | bytes) -> bool:
-    """By the hash that the Hub lists: SHA-256 for a large file, and git's for a small one."""
+    """Compare by the hash that the Hub lists: SHA-256 for a large file, git's for a small one."""
     size = len(content) if isinstance(content, bytes) else content.stat().st_size
     if remote is None or remote.size != size:
         return False

@@ -33,6 +33,7 @@ class ShardWriter:
         self.hashes: dict[str, str] = {}
 
     def add(self, output: Output) -> None:
+        """Take more rows, and write each row group that they complete."""
         self._pending.append(output.rows)
         self._pending_rows += len(output.rows)
         self._pending_bytes += output.rows.nbytes
@@ -80,6 +81,7 @@ class ShardWriter:
         self._writer, self._rows, self._bytes = None, 0, 0
 
     def close(self) -> None:
+        """Write the remaining rows, and finish the last shard."""
         if self._pending_rows:
             self._write_group()
         if self._writer is not None:

@@ -45,6 +45,7 @@ class Catalog:
         return self._by_shape.get(shape) or self._by_shape[""]
 
     def find(self, name: str, shape: str = "") -> Tool | None:
+        """The tool of this name, from rows of this shape if there is one."""
         return next((each for each in self.tools(shape) + self.tools() if each.name == name), None)
 
     def detached(self) -> "Catalog":
@@ -55,6 +56,7 @@ class Catalog:
 
 
 def catalog_path(name: str | Path) -> Path:
+    """The file of a catalogue, given its path or the name of a shipped one."""
     path = Path(name)
     if not path.is_file() and str(name) in SHIPPED:
         return SHIPPED[str(name)]
@@ -89,9 +91,11 @@ def read_entries(name: str | Path) -> list[Object]:
 
 
 def read_catalog(name: str | Path) -> list[Tool]:
+    """The tools of a catalogue."""
     return read_tools(read_entries(name), set())
 
 
 def catalog_for(source: Source | None, given: str | Path | None = None) -> Catalog:
+    """The given catalogue, or else the source's own, or else the tools in its rows."""
     path = given or (source.catalog if source else None)
     return Catalog(read_catalog(path) if path else (), source)

@@ -34,7 +34,7 @@ class ByteRange:
     stamp: tuple[int, int]
 
     def records(self, keep_tools_encoded: bool = False) -> Iterator[Record]:
-        """One at a time: a chunk's worth of live objects would keep the garbage collector busy."""
+        """The rows, parsed one at a time so that the garbage collector has little to scan."""
         with self.path.open("rb") as file:
             file.seek(self.start)
             lines = file.read(self.size).split(b"\n")
@@ -65,6 +65,7 @@ class Rows:
     rows: list[Record]
 
     def records(self, keep_tools_encoded: bool = False) -> Iterator[Record]:
+        """The rows, each parsed when it is reached."""
         for row in self.rows:
             yield row if row.error or row.value is not None else self._parsed(row)
 
@@ -83,6 +84,7 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 
 def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
+    """Cut a file into chunks of about a megabyte."""
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == decoding.PARQUET:
@@ -171,6 +173,7 @@ def _numbered(rows: Iterable[Any], name: str, first_line: int = 1) -> Iterator[R
 
 
 def memory_chunks(rows: Any, name: str, split: str) -> Iterator[Chunk]:
+    """Cut a list of rows or a Dataset into chunks."""
     if hasattr(rows, "with_format") and hasattr(rows, "__len__"):
         # Through Arrow, a Dataset's Json columns come as text, with their floats intact.
         rows = _arrow_rows(rows.with_format("arrow").iter(_ARROW_ROWS))

@@ -73,6 +73,7 @@ def detect_encoding(head: bytes, name: str) -> str:
 
 
 def text_blocks(blocks: Iterable[bytes], encoding: str, name: str, line: int = 1) -> Iterator[str]:
+    """Decode blocks of bytes. An error names the line of the first bad byte."""
     decoder = codecs.getincrementaldecoder(encoding)()
     for block in blocks:
         try:

@@ -10,7 +10,7 @@ from droidcall.sources.splits import SPLITS, split_in, split_of_file
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import read_text
 from droidcall.support.jsontext import Object, loads
-from droidcall.support.progress import say
+from droidcall.support.progress import warn
 
 CATALOG_FILES = ("annotated_api.jsonl", "api.jsonl")
 _DATA_FILE = re.compile(r"\.(parquet|(json|jsonl|ndjson)(\.gz|\.zst)?)$", re.IGNORECASE)
@@ -21,10 +21,12 @@ _FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
 
 
 def is_data_file(name: str) -> bool:
+    """Whether a file's extension is one that holds rows."""
     return bool(_DATA_FILE.search(name))
 
 
 def list_files(folder: Path) -> list[str]:
+    """The relative paths of all files under a folder, sorted."""
     return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
 
 
@@ -83,7 +85,7 @@ def _all_data(source: str, names: Sequence[str]) -> list[tuple[str, str]]:
         if is_data_file(name) and base not in _NOT_ROWS and not base.endswith(".rejected.jsonl"):
             chosen.append((name, split_of_file(name)))
         elif _UNREAD_DATA.search(name):
-            say(f"warning: {source}: {name} is not read. Save it as JSONL, JSON or Parquet.")
+            warn(f"{source}: {name} is not read. Save it as JSONL, JSON or Parquet.")
     if not chosen:
         raise DroidCallError(f"{source} holds no .jsonl, .json or .parquet file of rows.")
     return chosen

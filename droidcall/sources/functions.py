@@ -25,6 +25,8 @@ _MARK = re.compile(rf"Annotated\[.*, '?({'|'.join(MATCH_TYPES)})'?\]$")
 
 @dataclass
 class Extraction:
+    """A module's catalogue entries, and what was missing or left out."""
+
     entries: list[Object] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -38,6 +40,7 @@ class _Names:
 
 
 def extract_functions(path: Path) -> Extraction:
+    """Read the public top-level functions of a Python file."""
     try:
         module = griffe.visit("functions", path, read_text(path), docstring_parser="google")
     except SyntaxError as error:

@@ -1,25 +1,32 @@
 """Sources on the Hugging Face Hub: the two pinned ones, and any repo."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from droidcall.sources import folders
+from droidcall.sources.decoding import byte_blocks
 from droidcall.sources.source import Origin, Part, Source
 from droidcall.sources.splits import split_of_file
 from droidcall.support.errors import DroidCallError, first_line, is_hub_error
 from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import loads
-from droidcall.support.progress import say
+from droidcall.support.progress import warn
 
 
 @dataclass(frozen=True)
 class Pin:
+    """A known data set: its origin, its files' hashes, and its published counts."""
+
     origin: Origin
     hashes: dict[str, str]
     expected: dict[str, int]
 
+
+_LARGEST_PINNED = 64 * 2**20  # bytes; a larger local file is not hashed to be recognised
 
 # Revisions, hashes and counts are those that public copies and audits report.
 PINNED = {
@@ -87,6 +94,7 @@ def _downloading(repo: str, revision: str | None) -> Iterator[None]:
 
 
 def download(repo: str, name: str, revision: str | None) -> Path:
+    """Download a file of a data set, or find it in the cache."""
     from huggingface_hub import hf_hub_download
 
     with _downloading(repo, revision):
@@ -94,6 +102,7 @@ def download(repo: str, name: str, revision: str | None) -> Path:
 
 
 def pinned_source(name: str) -> Source:
+    """Download a known data set, and check its hashes."""
     pin = PINNED[name]
     parts, catalog = [], None
     for file, wanted in pin.hashes.items():
@@ -109,6 +118,35 @@ def pinned_source(name: str) -> Source:
         else:
             parts.append(Part(file, split_of_file(file), path))
     return Source(name, parts, pin.origin, catalog, pin.expected)
+
+
+def recognised(source: Source) -> Source:
+    """Give local copies of pinned files, packed or not, their splits, credit and counts."""
+    for pin in PINNED.values():
+        names = {sha256: name for name, sha256 in pin.hashes.items()}
+        files = list(takewhile(bool, (names.get(_unpacked_hash(part)) for part in source.parts)))
+        if len(files) < len(source.parts):
+            continue
+        parts = [
+            replace(part, split=split_of_file(str(file)))
+            for part, file in zip(source.parts, files, strict=True)
+        ]
+        is_whole = set(files) >= pin.hashes.keys() - set(folders.CATALOG_FILES)
+        splits = tuple(part.split for part in parts)
+        expected = {k: n for k, n in pin.expected.items() if is_whole or k.startswith(splits)}
+        return replace(source, parts=parts, origin=pin.origin, expected=expected)
+    return source
+
+
+def _unpacked_hash(part: Part) -> str:
+    if part.path is None or part.path.stat().st_size > _LARGEST_PINNED:
+        return ""
+    hasher, size = hashlib.sha256(), 0
+    for block in byte_blocks(part.path, part.name):
+        hasher.update(block)
+        if (size := size + len(block)) > _LARGEST_PINNED:
+            return ""
+    return hasher.hexdigest()
 
 
 def repo_source(spec: str, config: str | None) -> Source:
@@ -144,7 +182,7 @@ def repo_listing(repo: str, revision: str | None) -> tuple[str, list[str]]:
             was_answered = getattr(error, "response", None) is not None
             if was_answered or not is_hub_error(error) or not remembered.exists():
                 raise
-            say(f"warning: the Hub can't be reached, so {repo} is read as it was last cached.")
+            warn(f"the Hub can't be reached, so {repo} is read as it was last cached.")
             commit, names = loads(remembered.read_bytes())
     write_json(remembered, [commit, names])
     return commit, names

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,8 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
     if path.is_dir() and str(source):
         return _folder_source(path, from_config)
     if path.is_file():
-        return Source(path.name, [Part(path.name, split_of_file(path.name), path.absolute())])
+        part = Part(path.name, split_of_file(path.name), path.absolute())
+        return hub.recognised(Source(path.name, [part]))
     if path.exists() and str(source):
         raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
     if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
@@ -41,7 +42,33 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
     )
 
 
+def open_sources(sources: Any, from_config: str | None = None) -> list[Source]:
+    """Open one source, or each of a list. A list of rows is one source."""
+    is_several = isinstance(sources, list | tuple) and any(map(_is_source, sources))
+    if is_several and not all(map(_is_source, sources)):
+        raise DroidCallError(
+            "The list mixes rows and sources. Put the rows in a list of their own."
+        )
+    return [open_source(each, from_config) for each in (sources if is_several else [sources])]
+
+
+def _is_source(item: Any) -> bool:
+    if isinstance(item, Mapping):
+        return _holds_splits(item)
+    return isinstance(item, Iterable | os.PathLike | Source) or hasattr(item, "with_format")
+
+
+def _holds_splits(item: Mapping[Any, Any]) -> bool:
+    """Tell a DatasetDict, or a dict of lists of rows, from a row."""
+    return any(
+        hasattr(rows, "with_format")
+        or (split_in(str(key)) and isinstance(rows, Sized) and not isinstance(rows, str))
+        for key, rows in item.items()
+    )
+
+
 def is_hub_id(spec: object) -> bool:
+    """Whether a value reads as owner/name, with or without @revision."""
     return (
         isinstance(spec, str) and bool(_HUB_ID.fullmatch(spec)) and not folders.is_data_file(spec)
     )
@@ -61,9 +88,8 @@ def _folder_source(folder: Path, config: str | None) -> Source:
     ]
     catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
     license = card.get("license") if isinstance(card.get("license"), str) else None
-    return Source(
-        folder.resolve().name, parts, Origin(folders.built_credit(folder), license), catalog
-    )
+    origin = Origin(folders.built_credit(folder), license)
+    return hub.recognised(Source(folder.resolve().name, parts, origin, catalog))
 
 
 def _memory_source(rows: Any) -> Source:
@@ -71,7 +97,7 @@ def _memory_source(rows: Any) -> Source:
         raise DroidCallError(
             "A source is one path, or a list of rows. For several files, name their folder."
         )
-    if isinstance(rows, Mapping) and rows.keys() & {"messages", "query", "conversations"}:
+    if isinstance(rows, Mapping) and not _holds_splits(rows):
         rows = [rows]
     if isinstance(rows, Mapping):  # a DatasetDict
         parts = [_memory_part(each, split_in(k) or split_named(k)) for k, each in rows.items()]

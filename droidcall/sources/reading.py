@@ -10,7 +10,7 @@ from droidcall.sources.splits import split_in, split_of_row
 
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
-    """Raises RowError where the record is no row of a known shape."""
+    """Read and repair a record. Raise RowError if it is not a row of a known shape."""
     if record.error:
         raise record.error
     row = unwrap_raw(record.value)

@@ -15,6 +15,8 @@ from droidcall.support.limits import MAX_DEPTH, MAX_ROW_BYTES
 
 
 class Record(msgspec.Struct):
+    """A row's text and its parsed value, or the error that parsing gave."""
+
     line: int  # from 1; in Parquet and in memory, the row's number
     data: bytes  # JSON text
     value: Any = None
@@ -23,10 +25,12 @@ class Record(msgspec.Struct):
 
     @property
     def text(self) -> str:
+        """The row as it stood in the source."""
         return self.data.decode(errors="replace")
 
 
 def too_large(name: str, line: int) -> DroidCallError:
+    """The error for a row past the size limit."""
     return DroidCallError(
         f"{name}, line {line}: no row ends within {MAX_ROW_BYTES // 2**20} MiB, the limit for one "
         "row. Shorten or remove it. Many rows belong in JSONL or in one top-level array."
@@ -34,6 +38,7 @@ def too_large(name: str, line: int) -> DroidCallError:
 
 
 def record_from_text(name: str, line: int, data: bytes) -> Record:
+    """Parse one row. Invalid JSON gives a record with an error."""
     if len(data) > MAX_ROW_BYTES:
         raise too_large(name, line)
     try:

@@ -32,6 +32,7 @@ def _invalid(keyword: str, value: Any, wanted: str) -> RowError:
 
 
 def repair_schema(schema: Any, repairs: set[str]) -> Any:
+    """A copy of a schema without null padding, and with JSON Schema's type names."""
     if not isinstance(schema, dict):
         return schema
     repaired: Object = {}
@@ -86,6 +87,7 @@ def _repair_type(declared: Any, repairs: set[str]) -> Object:
 
 
 def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
+    """Drop a call's null padding and restore its times, in place."""
     declared = tool.properties if tool else {}
     if None in call.arguments.values():
         kept = {

@@ -22,11 +22,13 @@ class Part:
     rows: Any = None
 
     def chunks(self) -> Iterator[Chunk]:
+        """The part's rows in chunks."""
         if self.path:
             return file_chunks(self.path, self.name, self.split)
         return memory_chunks(self.rows, self.name, self.split)
 
     def sha256(self) -> str:
+        """The hash of the file, or of the rows as JSONL."""
         if self.path:
             return sha256_of(self.path)
         hasher = hashlib.sha256()
@@ -48,6 +50,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Source:
+    """An opened source, ready to be read any number of times."""
+
     name: str  # as a command would give it
     parts: list[Part]
     origin: Origin = Origin()
@@ -55,6 +59,7 @@ class Source:
     expected: dict[str, int] = field(default_factory=dict)  # published counts, by `Tally.seen`
 
     def chunks(self) -> Iterator[Chunk]:
+        """The chunks of all parts, in order."""
         for part in self.parts:
             yield from part.chunks()
 
@@ -70,4 +75,5 @@ class Source:
 
     @property
     def paths(self) -> list[Path]:
+        """The files that are read."""
         return [part.path for part in self.parts if part.path]

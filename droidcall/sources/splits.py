@@ -40,11 +40,13 @@ def split_named(name: str) -> str:
 
 
 def split_of_file(relative_path: str) -> str:
+    """The split that a file's name or its nearest folder states, or else train."""
     parts = reversed(PurePosixPath(relative_path).parts)
     return next((split for part in parts if (split := split_in(part))), "train")
 
 
 def split_of_row(row: Any, default: str) -> str:
+    """The split that a row states, or else `default`."""
     if not isinstance(row, dict):
         return default
     metadata, stated = row.get("metadata"), row.get("split")

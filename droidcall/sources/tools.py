@@ -19,6 +19,7 @@ _LARGEST_CACHED = 2**14
 
 
 def read_tools(declared: Any, repairs: set[str]) -> list[Tool]:
+    """Read a list of tools, or its JSON text, and add what was repaired to `repairs`."""
     if isinstance(declared, str):
         declared = loads(declared) if declared.strip() else None
     if declared is None:

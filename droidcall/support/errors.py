@@ -37,6 +37,7 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def is_hub_error(error: BaseException) -> bool:
+    """Whether an error comes from the network or from the Hub's client."""
     # huggingface_hub has used requests, httpx and httpx2, whose errors share no base class.
     library = type(error).__module__.partition(".")[0]
     return isinstance(error, OSError) or library.startswith(
@@ -45,4 +46,5 @@ def is_hub_error(error: BaseException) -> bool:
 
 
 def first_line(error: BaseException) -> str:
+    """The first line of an error's message, or else the name of its type."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

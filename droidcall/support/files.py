@@ -28,15 +28,18 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def json_line(value: Any) -> bytes:
+    """A value as one line of JSONL."""
     return dumps(value).encode() + b"\n"
 
 
-def write_jsonl(path: Path, rows: Iterable[Any]) -> None:
-    with output_file(path) as file:
+def write_jsonl(path: Path, rows: Iterable[Any], receipt: bool = False) -> None:
+    """Write rows whole or not at all. Ask for a `receipt` where the user named the file."""
+    with output_file(path) if receipt else replacing(path.resolve()) as file:
         file.writelines(map(json_line, rows))
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write indented JSON, whole or not at all."""
     with replacing(path) as file:
         file.write(dumps(value, indent=2).encode() + b"\n")
 
@@ -75,10 +78,12 @@ def _receipt(path: Path) -> Path:
 
 
 def rejected_path(out: Path) -> Path:
+    """The file beside an output that holds its rejects."""
     return out.with_name(f"{out.stem}.rejected.jsonl")
 
 
 def sha256_of(path: Path) -> str:
+    """The SHA-256 of a file, in hex."""
     hasher = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(2**20):
@@ -97,6 +102,7 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> Object:
+    """Read a TOML file. An error names the file."""
     if sys.version_info >= (3, 11):
         import tomllib
     else:

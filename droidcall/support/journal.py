@@ -32,6 +32,7 @@ class Journal:
             self._write(header)
 
     def append(self, entry: Object) -> None:
+        """Add an entry, and flush it to the disk."""
         self._write(entry)
         self.entries.append(entry)
 
@@ -44,6 +45,7 @@ class Journal:
 
 @contextmanager
 def open_journal(path: Path, header: Object) -> Iterator[Journal]:
+    """Open a journal under a lock, and start it with `header` if it is new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(path.with_name(f".{path.name}.lock"), timeout=0):

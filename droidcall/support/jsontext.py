@@ -16,6 +16,7 @@ _decode = msgspec.json.Decoder().decode
 
 
 def loads(text: str | bytes) -> Any:
+    """Parse JSON. Invalid or too deeply nested text raises RowError."""
     try:
         data = text.encode() if isinstance(text, str) else text
         value = _decode(data)
@@ -42,6 +43,7 @@ def dumps(value: Any, indent: int = 0) -> str:
 
 
 def compact(value: Any) -> str:
+    """JSON without white space."""
     return encode(value).decode()
 
 
@@ -51,10 +53,12 @@ def digest(value: Any) -> bytes:
 
 
 def too_deep() -> RowError:
+    """The error for a value that is nested past the limit."""
     return RowError("too-deep", f"Nested more than {MAX_DEPTH} levels deep. Flatten the value.")
 
 
 def is_too_deep(value: Any) -> bool:
+    """Whether a value is nested past the limit."""
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         containers = [item for item in level if isinstance(item, dict | list)]

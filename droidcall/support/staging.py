@@ -76,11 +76,12 @@ def _exchange(first: Path, second: Path) -> bool:
     return swap is not None and bool(swap(*paths, _RENAME_EXCHANGE) == 0)
 
 
-def refuse_strangers(folder: Path, ours: set[str]) -> None:
+def refuse_foreign_files(folder: Path, ours: set[str]) -> None:
+    """Raise an error if the folder holds a file that is not among `ours`."""
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     names = (path.relative_to(folder).as_posix() for path in files)
-    if stranger := next((name for name in names if name not in ours), None):
+    if foreign := next((name for name in names if name not in ours), None):
         raise DroidCallError(
-            f"{folder} holds {stranger}, which droidcall did not write. Move it away, or choose "
+            f"{folder} holds {foreign}, which droidcall did not write. Move it away, or choose "
             "another folder."
         )

@@ -43,6 +43,7 @@ def load_tokenizer(name: str | Path, chat_template: str | Path | None = None) ->
 def render(
     tokenizer: Any, messages: list[Object], tools: list[Any] | None, open_reply: bool = False
 ) -> str:
+    """Apply the chat template. `open_reply` adds the start of the assistant's turn."""
     if not tokenizer.chat_template:
         raise DroidCallError(
             f"{tokenizer.name_or_path} has no chat template. Use its instruction-tuned version, or "

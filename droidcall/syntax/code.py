@@ -59,6 +59,7 @@ def _argument(name: str, value: Any) -> str:
 
 
 def literal(value: Any) -> str:
+    """A JSON value as a Python literal."""
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, dict):

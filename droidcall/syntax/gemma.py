@@ -42,6 +42,7 @@ def _key(key: str) -> str:
 
 
 def write_value(value: Any) -> str:
+    """A JSON value in FunctionGemma's syntax, with its keys sorted."""
     if isinstance(value, str):
         return f"{ESCAPE}{plain_text(value)}{ESCAPE}"
     if isinstance(value, list):
@@ -60,10 +61,12 @@ def _block(kind: str, name: str, body: Object) -> str:
 
 
 def write_calls(calls: Sequence[Call]) -> str:
+    """The calls, each between its start and end tokens."""
     return "".join(_block("call", call.name, call.arguments) for call in calls)
 
 
 def write_response(name: str, output: str) -> str:
+    """A tool's result. One that is not a JSON object is written as `value`."""
     value = try_loads(output)
     body = value if isinstance(value, dict) else {"value": output}
     return _block("response", name, body)
@@ -71,6 +74,7 @@ def write_response(name: str, output: str) -> str:
 
 @lru_cache(maxsize=4096)
 def write_declaration(tool: Tool) -> str:
+    """A tool as the developer turn declares it."""
     body = {"description": tool.description, "parameters": _declared(inlined(tool.parameters))}
     return _block("declaration", tool.name, body)
 
@@ -110,6 +114,7 @@ def parse_blocks(kind: str, text: str) -> list[tuple[str, Object]]:
 
 
 def parse_calls(text: str) -> list[Call]:
+    """The calls in a reply. A broken one raises RowError."""
     return [Call(name, arguments) for name, arguments in parse_blocks("call", text)]
 
 

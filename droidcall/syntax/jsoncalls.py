@@ -15,14 +15,17 @@ _DECODER = json.JSONDecoder()
 
 
 def write_calls(calls: Sequence[Call]) -> str:
+    """The calls as an indented JSON list."""
     return dumps([call.to_json() for call in calls], indent=2)
 
 
 def parse_calls(text: str) -> list[Call]:
+    """Read JSON text that holds a call or a list of calls."""
     return calls_from(loads(text))
 
 
 def calls_from(value: Any) -> list[Call]:
+    """Read a parsed call, or a list of them."""
     return [call_from(each) for each in (value if isinstance(value, list) else [value])]
 
 

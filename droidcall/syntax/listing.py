@@ -43,6 +43,7 @@ def _described(schema: Object) -> Object:
 
 
 def write_listing(tools: Sequence[Tool], syntax: str, examples: bool) -> str:
+    """The tools between `<functions>` tags, as JSON or like docstrings."""
     return OPEN + "".join(_write_tool(tool, syntax, examples) for tool in tools) + CLOSE
 
 

@@ -45,6 +45,7 @@ class Prompt:
 
 
 def read_prompt(path: Path) -> Prompt:
+    """Read the user's wording from a TOML file."""
     parts = read_toml(path)
     if not parts.keys() <= {"system", "user"} or not all(type(v) is str for v in parts.values()):
         raise DroidCallError(f"{path} may hold only the strings `system` and `user`.")

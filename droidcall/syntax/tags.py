@@ -25,7 +25,7 @@ _TOOLS = re.compile(r"<tools>((?:(?!<tools>).)*?)</tools>", re.DOTALL)
 _LEADING_THOUGHT = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
 
 
-def _inert(json_text: str) -> str:
+def _escaped(json_text: str) -> str:
     return json_text.replace("<", "\\u003c")
 
 
@@ -37,6 +37,7 @@ def write_text(tag: str, text: str) -> str:
 
 
 def parse_text(tag: str, content: str) -> str:
+    """The prose within a tag, as it was before `write_text`."""
     text = _inside(tag, content)
     if stray := _TAG.search(text):
         raise RowError("bad-tag", f"{stray[0]} stands inside <{tag}>. Give it its own message.")
@@ -44,11 +45,13 @@ def parse_text(tag: str, content: str) -> str:
 
 
 def write_call(call: Call) -> str:
+    """A call within `<tool_call>` tags."""
     body = dumps({"name": call.name, "arguments": call.arguments})
-    return f"<tool_call>{_inert(body)}</tool_call>"
+    return f"<tool_call>{_escaped(body)}</tool_call>"
 
 
 def parse_call(content: str) -> Call:
+    """Read a message that is exactly one `<tool_call>`."""
     body = _inside("tool_call", content)
     try:
         call = call_from(loads(body))
@@ -62,10 +65,11 @@ def parse_call(content: str) -> Call:
 def write_response(output: str) -> str:
     """Wrap a tool's reply: a JSON object or list as it is, other text as a JSON string."""
     body = output if isinstance(try_loads(output), dict | list) else dumps(output)
-    return f"<tool_response>{_inert(body)}</tool_response>"
+    return f"<tool_response>{_escaped(body)}</tool_response>"
 
 
 def parse_response(content: str) -> str:
+    """Read a message that is exactly one `<tool_response>`."""
     body = _inside("tool_response", content)
     value = try_loads(body)
     if value is None and _TAG.search(body):
@@ -90,10 +94,11 @@ def split_thought(text: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def _tool_line(tool: Tool) -> str:
-    return _inert(dumps(tool.declaration())) + "\n"
+    return _escaped(dumps(tool.declaration())) + "\n"
 
 
 def write_system(tools: Sequence[Tool], system: str) -> str:
+    """The system message: the protocol, the tools, and the source's own text."""
     own_text = f"\n\n{system}" if system else ""
     return f"{PROTOCOL}\n\n<tools>\n{''.join(map(_tool_line, tools))}</tools>{own_text}"
 

@@ -11,12 +11,14 @@ from droidcall.pipeline.rows import Row, ValidRows
 from droidcall.pipeline.tally import describe_each
 from droidcall.support.errors import DataError, DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
-from droidcall.support.progress import progress, say
+from droidcall.support.progress import progress, warn
 from droidcall.training.examples import examples_of
 
 
 @dataclass
 class Prepared:
+    """Tokenized examples, and the numbers of rows that they came from."""
+
     train: list[Object] = field(default_factory=list)
     validation: list[Object] = field(default_factory=list)
     rows: Counter[str] = field(default_factory=Counter)  # train, validation, set_aside
@@ -46,7 +48,7 @@ def hold_out(found: ValidRows, share: float, seed: int) -> tuple[list[Row], list
 def prepare(
     found: ValidRows, config: str, options: Options, template: Template, share: float, limit: int
 ) -> Prepared:
-    """Raises DataError if the template loses anything, or a label lies past `limit` tokens."""
+    """Tokenize the rows. Raise DataError if the template loses text, or a row passes `limit`."""
     prepared = Prepared(rows=Counter(set_aside=len(found.rejects)))
     context = Context(options, found.catalog)
     unfit: Counter[str] = Counter()
@@ -73,7 +75,7 @@ def prepare(
     if faults:
         raise DataError(_describe(found.source.name, faults))
     if unfit:
-        say(f"warning: rows that `{config}` can't hold are set aside: {describe_each(unfit)}.")
+        warn(f"rows that `{config}` can't hold are set aside: {describe_each(unfit)}.")
         prepared.rows["set_aside"] += unfit.total()
     if not prepared.train:
         raise DroidCallError(f"No train row of {found.source.name} fits `{config}`. Try `chat`.")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from droidcall.audit.templates import check_rendering
+from droidcall.builders.config import View
 from droidcall.inference.models import Template
-from droidcall.inference.views import View
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 

@@ -6,14 +6,14 @@ from droidcall.inference.models import load_model
 from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, base_model_of, read_recipe
 from droidcall.support.errors import require
 from droidcall.support.files import write_json
-from droidcall.support.staging import refuse_strangers, replacing_folder
+from droidcall.support.staging import refuse_foreign_files, replacing_folder
 from droidcall.support.tokenizers import load_tokenizer
 
 
 def merge(
     adapter: str | Path, out: str | Path, model: str | None = None, dtype: str = "float32"
 ) -> None:
-    """`model` replaces the base that the adapter names. Half precision rounds the result."""
+    """Write the merged model to `out`. `model` replaces the base that the adapter names."""
     recorded = base_model_of(adapter)
     base = model or recorded
     recipe = read_recipe(adapter) or {"format_version": FORMAT_VERSION, "model": base}
@@ -28,4 +28,4 @@ def merge(
 
 def _check_ours(folder: Path) -> None:
     files = (read_recipe(folder) or {}).get("merged")
-    refuse_strangers(folder, {*files, RECIPE} if files else set())
+    refuse_foreign_files(folder, {*files, RECIPE} if files else set())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults suit a model under a billion parameters and some hundreds of rows or more."""
+    """How to train. The defaults suit a model under a billion parameters, and hundreds of rows."""
 
     epochs: float = 3.0
     max_steps: int | None = None  # in place of epochs

@@ -11,6 +11,7 @@ _DECLINE = "I can't do that with the functions that I have."
 
 
 def read(row: Object) -> Conversation:
+    """Read a query and its answers as one request and one reply."""
     conversation = Conversation(shape="xlam" if isinstance(row["answers"], str) else "droidcall")
     conversation.tools = read_tools(row.get("tools"), conversation.repairs)
     transcript.note_stray_keys(conversation, row, _ROW_KEYS, "The row")

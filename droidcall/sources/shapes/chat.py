@@ -14,6 +14,7 @@ _RESULT_KEYS = _KEYS | {"tool_call_id", "name"}
 
 
 def read(row: Object, messages: list[Object]) -> Conversation:
+    """Read a row in OpenAI's layout, whose `messages` are already parsed."""
     is_mobile_actions = isinstance(row.get("metadata"), str)
     conversation = Conversation(shape="mobile-actions" if is_mobile_actions else "chat")
     conversation.tools = read_tools(row.get("tools") or row.get("functions"), conversation.repairs)

@@ -14,11 +14,13 @@ _RESPONSES = re.compile(r"((?:<start_function_response>.*?<end_function_response
 
 
 def matches(row: Object) -> bool:
+    """Whether a row is a rendered prompt and its completion."""
     prompt, completion = row.get("prompt"), row.get("completion")
     return isinstance(prompt, str) and isinstance(completion, str) and "<start_of_turn>" in prompt
 
 
 def read(row: Object) -> Conversation:
+    """Parse the rendered text back into turns."""
     conversation = Conversation(shape="functiongemma")
     for part in (row["prompt"] + row["completion"]).split("<start_of_turn>")[1:]:
         role, _, body = part.partition("\n")

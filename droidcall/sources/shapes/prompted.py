@@ -18,6 +18,7 @@ _OUR_WORDING = re.compile(
 
 
 def matches(row: Object, messages: list[Object]) -> bool:
+    """Whether the first request lists its functions as our prompts do."""
     if row.get("tools") or row.get("functions"):
         return False
     content = next((each.get("content") for each in messages if each.get("role") == "user"), None)
@@ -25,6 +26,7 @@ def matches(row: Object, messages: list[Object]) -> bool:
 
 
 def read(row: Object, messages: list[Object]) -> Conversation:
+    """Read the messages, and take the tools and calls out of their text."""
     conversation = chat.read(row, messages)
     conversation.shape = "prompted"
     if ours := _OUR_WORDING.match(conversation.system):

@@ -12,6 +12,7 @@ _ROW_KEYS = transcript.ROW_KEYS | {"messages", "tools"}
 
 
 def read(row: Object, messages: list[Object]) -> Conversation:
+    """Read the six roles back into turns."""
     conversation = Conversation(shape="rectified")
     conversation.tools = read_tools(row.get("tools"), conversation.repairs)
     transcript.note_stray_keys(conversation, row, _ROW_KEYS, "The row")

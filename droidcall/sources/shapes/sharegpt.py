@@ -13,6 +13,7 @@ _ROW_KEYS = transcript.ROW_KEYS | {"conversations", "tools", "system"}
 
 
 def read(row: Object) -> Conversation:
+    """Read a row of `conversations`."""
     conversation = Conversation(shape="sharegpt")
     conversation.tools = read_tools(row.get("tools"), conversation.repairs)
     transcript.note_stray_keys(conversation, row, _ROW_KEYS, "The row")

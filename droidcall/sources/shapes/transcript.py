@@ -37,6 +37,7 @@ def as_objects(value: Any, key: str) -> list[Object]:
 
 
 def as_text(value: Any, key: str) -> str:
+    """A message's content as text. Text parts are joined by new lines."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -50,6 +51,7 @@ def as_text(value: Any, key: str) -> str:
 
 
 def note_stray_keys(conversation: Conversation, item: Object, known: Set[str], where: str) -> None:
+    """Warn of the keys of `item` that hold a value and are not `known`."""
     if item.keys() <= known:
         return
     if stray := sorted(key for key in item.keys() - known if item[key] is not None):
@@ -58,6 +60,7 @@ def note_stray_keys(conversation: Conversation, item: Object, known: Set[str], w
 
 
 def read_calls(conversation: Conversation, declared: list[Any]) -> list[Call]:
+    """Read a list of calls in any of their JSON forms."""
     calls = [call_from(each) for each in declared]
     for each in declared:
         if isinstance(each, dict):
@@ -66,6 +69,7 @@ def read_calls(conversation: Conversation, declared: list[Any]) -> list[Call]:
 
 
 def add_system(conversation: Conversation, text: str) -> None:
+    """Add system text. After the first turn it is out of place, and the role check says so."""
     if conversation.turns:
         conversation.turns.append(Turn("system", text))  # the role check reports it
     elif conversation.roles:
@@ -77,6 +81,7 @@ def add_system(conversation: Conversation, text: str) -> None:
 
 
 def add_turn(conversation: Conversation, turn: Turn) -> None:
+    """Add a turn, with the calls that its text holds."""
     if turn.role == "assistant" and not turn.calls and "<tool_call>" in turn.text:
         _untag(conversation, turn)
     conversation.turns.append(turn)
@@ -94,11 +99,13 @@ def _untag(conversation: Conversation, turn: Turn) -> None:
 
 
 def open_calls(conversation: Conversation) -> list[Call]:
+    """The calls of the last turn that have no result yet."""
     calls = conversation.turns[-1].calls if conversation.turns else []
     return [call for call in calls if call.result is None]
 
 
 def add_result(conversation: Conversation, output: str, id: Any = None, name: Any = None) -> None:
+    """Give a result to the open call with this id or name, or else to the first."""
     if "tagged-calls" in conversation.repairs and (first := _TAGGED_RESULT.match(output)):
         add_result(conversation, first[1].strip(), id, name)
         if rest := output[first.end() :]:
@@ -120,4 +127,5 @@ def add_result(conversation: Conversation, output: str, id: Any = None, name: An
 
 
 def unknown_role(role: Any, known: str) -> RowError:
+    """The error for a role that the shape does not have."""
     return RowError("role-order", f"The role {clip(role)} is unknown. Use {known}.")

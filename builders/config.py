@@ -1,0 +1,50 @@
+"""What a config is: its columns, how its rows are built, and how a model is trained on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from droidcall.builders.options import Context
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import Problem
+from droidcall.support.jsontext import Object
+
+# How a column is stored in Arrow and Parquet. A tuple is a list of objects with those text fields.
+TEXT = "text"
+JSON_TEXT = "JSON text"  # objects in JSONL; one string in Arrow, which would pad them with nulls
+JSON_LIST = "list of Json"
+Column = str | tuple[str, ...]
+
+NATIVE = "native"  # the reply syntax of the model's own chat template
+
+
+@dataclass(frozen=True)
+class View:
+    """A row as a model sees it: messages for a chat template, or text that is already rendered."""
+
+    messages: list[Object] = field(default_factory=list)
+    tools: list[Object] = field(default_factory=list)
+    rendered: list[Object] = field(default_factory=list)  # a prompt and a completion for each turn
+
+
+@dataclass(frozen=True)
+class SideFile:
+    """A JSON index that another tool needs beside the rows, with an entry for each data file."""
+
+    name: str
+    reader: str
+    entry: Callable[[str], Object]
+
+
+@dataclass(frozen=True)
+class Config:
+    """All that the rest of the package knows of a config. Nothing tests a config's name."""
+
+    columns: dict[str, Column]
+    build: Callable[[Conversation, Context], list[Object]] | None  # None copies the record unread
+    about: str = ""  # its line in the card
+    view: Callable[[Conversation, Context], View] | None = None  # None: not for `train`
+    syntax: str = NATIVE  # of a model's reply
+    one_reply: bool = False  # the model makes all its calls at once, and sees no result
+    stop: tuple[str, ...] = ()  # where a model's reply ends
+    side_file: SideFile | None = None
+    check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change

@@ -1,0 +1,17 @@
+"""The raw config: each source row as JSON text, unread and unrepaired."""
+
+from droidcall.builders.config import TEXT, Config
+from droidcall.sources.records import Record
+from droidcall.sources.shapes import unwrap_raw
+from droidcall.support.jsontext import Object
+
+
+def row_of(record: Record, split: str) -> Object:
+    """The record as it stood. A row that is raw already is not wrapped again."""
+    if record.error:
+        raise record.error
+    is_raw = unwrap_raw(record.value) is not record.value
+    return {"record": record.value["record"] if is_raw else record.text, "split": split}
+
+
+CONFIG = Config({"record": TEXT, "split": TEXT}, None, "The source's row as JSON text, unrepaired.")

@@ -1,0 +1,42 @@
+"""An audit's report as text."""
+
+from collections.abc import Iterator
+
+from droidcall.pipeline.tally import describe_each
+from droidcall.support.jsontext import Object
+from droidcall.support.printing import format_table
+
+_EXAMPLES = 5
+_MOST_TOOLS = 30
+
+
+def describe_report(report: Object) -> Iterator[str]:
+    """The sizes, a table of the tools, and a few findings of each code."""
+    yield f"{report['rows']:,} rows: {describe_each(report['splits'])}"
+    sizes = ", ".join(f"{rows:,} with {size}" for size, rows in report["calls_per_row"].items())
+    yield f"Calls in a row: {sizes}\n"
+    tools = [
+        [
+            name,
+            f"{tool['calls']:,}",
+            ", ".join(f"{k} {a['given']}/{a['distinct']}" for k, a in tool["arguments"].items()),
+        ]
+        for name, tool in report["tools"].items()
+    ]
+    yield format_table(["tool", "calls", "arguments (given/distinct)"], tools[:_MOST_TOOLS])
+    if len(tools) > _MOST_TOOLS:
+        yield f"--json lists the other {len(tools) - _MOST_TOOLS:,} tools."
+    yield ""
+    yield from describe_problems(report["problems"])
+
+
+def describe_problems(problems: list[Object]) -> Iterator[str]:
+    """Each code's count and first few findings."""
+    by_code: dict[str, list[Object]] = {}
+    for problem in problems:
+        by_code.setdefault(problem["code"], []).append(problem)
+    for code, found in by_code.items():
+        yield f"{code}: {len(found):,}{'; --json lists all' if len(found) > _EXAMPLES else ''}"
+        yield from (f"  row {each['row']}: {each['message']}" for each in found[:_EXAMPLES])
+    if not problems:
+        yield "No findings."

@@ -1,0 +1,42 @@
+"""Scores and comparisons as text."""
+
+from collections.abc import Iterator
+
+from droidcall.support.jsontext import Object
+from droidcall.support.printing import format_table
+
+
+def _span(interval: list[float]) -> str:
+    return f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
+
+
+def describe_scores(summary: Object) -> Iterator[str]:
+    """The accuracies, then tables by function and by kind of mistake."""
+    yield "{metric} (semantic: {semantic}): {correct:,} of {rows:,} rows right".format(**summary)
+    for key in ("accuracy", "soft_accuracy"):
+        yield f"{key.replace('_', ' ')}: {summary[key]:.1%} ({_span(summary[f'{key}_interval'])})"
+    if summary["failed_requests"]:
+        yield f"failed requests, not scored: {summary['failed_requests']:,}"
+    if summary["false_call_rate"] is not None:
+        yield "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows".format(
+            **summary
+        )
+    if summary.get("retrieval_recall") is not None:
+        yield f"retrieval recall: {summary['retrieval_recall']:.1%}"
+    functions = [
+        [name, each["rows"], f"{each['accuracy']:.1%}", f"{each['soft_accuracy']:.1%}"]
+        for name, each in summary["by_function"].items()
+    ]
+    yield "\n" + format_table(["function", "rows", "accuracy", "soft"], functions)
+    if summary["by_mistake"]:
+        yield "\n" + format_table(["mistake", "rows"], summary["by_mistake"].items())
+
+
+def describe_comparison(paired: Object) -> Iterator[str]:
+    """Two runs on the rows that both scored."""
+    yield (
+        "first:  {first}\nsecond: {second}\n"
+        "Of {rows:,} shared rows, only the first gets {only_first:,} right, and only the second "
+        "{only_second:,}.\n"
+        "second minus first: {difference:+.1%} ({span}); McNemar p = {p_value:.2g}"
+    ).format(**paired, span=_span(paired["difference_interval"]))

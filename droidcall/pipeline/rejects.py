@@ -1,0 +1,64 @@
+"""The rows that are set aside, and the one place that collects them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from droidcall.conversation.problems import Problem
+from droidcall.sources.records import Record
+from droidcall.support.errors import RowError
+from droidcall.support.files import json_line
+
+
+@dataclass
+class Reject:
+    """A row that was set aside: its place, the configs that lack it, the cause, and its text."""
+
+    file: str
+    line: int
+    row: int
+    configs: list[str]
+    code: str
+    message: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: row {self.row}: {self.code}: {self.message}"
+
+    @classmethod
+    def of(
+        cls,
+        file: str,
+        row: int,
+        record: Record,
+        cause: Problem | RowError,
+        configs: Iterable[str] = (),
+    ) -> "Reject":
+        """The reject of a record, with its original text."""
+        return cls(file, record.line, row, list(configs), cause.code, cause.message, record.text)
+
+
+class Rejects:
+    """Counts rejects by code, remembers the first, and hands each to `save`."""
+
+    def __init__(self, save: Callable[[Reject], object] | None = None) -> None:
+        self._save = save
+        self.first: Reject | None = None
+        self.codes: Counter[str] = Counter()
+
+    @classmethod
+    def into(cls, file: BinaryIO) -> "Rejects":
+        """Rejects that are saved to `file` as JSONL."""
+        return cls(lambda reject: file.write(json_line(vars(reject))))
+
+    def add(self, reject: Reject) -> None:
+        """Count and save one reject."""
+        self.first = self.first or reject
+        self.codes[reject.code] += 1
+        if self._save:
+            self._save(reject)
+
+    def example(self) -> str:
+        """A sentence that shows the first reject, to end an error with."""
+        return f" The first: {self.first}" if self.first else ""

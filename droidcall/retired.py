@@ -1,0 +1,36 @@
+"""Names that a release offered and that the package no longer uses. See `_moved.MOVED`."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from droidcall.api.options import model_from, row_options_in
+from droidcall.builders.config import NATIVE
+from droidcall.builders.configs import CONFIGS
+from droidcall.builders.options import Options
+from droidcall.inference.backend import Model
+from droidcall.support.printing import format_table
+
+CONFIG_NAMES = ", ".join(CONFIGS)
+SYNTAX = {name: config.syntax for name, config in CONFIGS.items() if config.syntax != NATIVE}
+ONE_REPLY = tuple(dict.fromkeys(each.syntax for each in CONFIGS.values() if each.one_reply))
+
+
+def given_options(arguments: Namespace) -> dict[str, Any]:
+    """The fields of `Options` that the command line set."""
+    return row_options_in(vars(arguments))
+
+
+def row_options(arguments: Namespace) -> Options:
+    """The `Options` of a command line."""
+    return Options(**given_options(arguments))
+
+
+def chosen_model(arguments: Namespace) -> Model:
+    """The model that a command line names."""
+    return model_from(vars(arguments))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print padded columns."""
+    print(format_table(header, rows))

@@ -1,0 +1,45 @@
+"""Read, repair and validate one record. Every command that judges rows does it here."""
+
+import msgspec
+
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import ERRORS, Problem
+from droidcall.sources.catalog import Catalog
+from droidcall.sources.reading import read_record
+from droidcall.sources.records import Record
+from droidcall.support.errors import RowError
+from droidcall.validators.checks import check_conversation
+
+_MOST_ERRORS_TOLD = 5
+
+
+class Examined(msgspec.Struct):
+    """A record's repaired conversation, or None where it can't be read, and its problems."""
+
+    conversation: Conversation | None
+    problems: list[Problem]
+
+    @property
+    def error(self) -> Problem | None:
+        """Why the row is set aside: its first error, with the next few in the message."""
+        errors = [problem for problem in self.problems if problem.code in ERRORS]
+        if not errors:
+            return None
+        others = [f"Also {each.code}: {each.message}" for each in errors[1:_MOST_ERRORS_TOLD]]
+        return Problem(errors[0].code, " ".join([errors[0].message, *others]))
+
+    def valid(self) -> Conversation:
+        """The conversation. Raises RowError if the row has an error."""
+        if error := self.error:
+            raise RowError(error.code, error.message)
+        assert self.conversation is not None
+        return self.conversation
+
+
+def examine(record: Record, default_split: str, catalog: Catalog) -> Examined:
+    """Read, repair and validate a record. A bad row gives problems, and never an exception."""
+    try:
+        conversation = read_record(record, default_split, catalog)
+    except RowError as error:
+        return Examined(None, [Problem(error.code, error.message)])
+    return Examined(conversation, check_conversation(conversation))
