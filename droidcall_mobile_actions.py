@@ -11,7 +11,7 @@ On datasets 3.6 this file also runs as a loading script, with the package instal
 # datasets 3.6 scans a script's import lines, and can follow only absolute ones.
 import hashlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
@@ -73,6 +73,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     prompt: str | Path | None = None
     one_call_per_turn: bool = False
     negatives: float = 0.0
+    columns: str | Sequence[str] = ()
 
     def __deepcopy__(self, memo: object) -> "DroidCallConfig":
         # datasets copies a config to set its fields, and the copy must not keep what was opened.
@@ -96,7 +97,11 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
             self.negatives,
         )
         catalog = catalog_for(self.opened, self.catalog)
-        return Job((self.name,), options, catalog, on_error=self.on_error, as_arrow=True)
+        columns = (
+            (self.columns,) if isinstance(self.columns, str) else tuple(dict.fromkeys(self.columns))
+        )
+        job = Job((self.name,), options, catalog, on_error=self.on_error, as_arrow=True)
+        return replace(job, columns=columns, source=self.opened.name)
 
     def create_config_id(self, config_kwargs: Object, custom_features: Any = None) -> str:
         """The cache's key. datasets' own ignores the content of files, and our code."""
@@ -107,6 +112,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
             sha256_of(catalog_path(catalog)) if catalog else None,
             self.job.options.to_json(),
             self.on_error,
+            self.job.columns and [self.job.columns, self.opened.name],
         ]
         return f"{self.name}-{digest(key).hex()[:32]}"
 
@@ -129,7 +135,9 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                 f"{datasets.__version__} lacks. "
                 "Run `pip install -U datasets`, or write JSONL with `droidcall export`."
             )
-        features = datasets.Features.from_arrow_schema(schema_of(self.config.name))
+        features = datasets.Features.from_arrow_schema(
+            schema_of(self.config.name, self.config.job.columns)
+        )
         return datasets.DatasetInfo(features=features)
 
     def _split_generators(self, dl_manager: Any) -> list[Any]:
@@ -163,13 +171,13 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                     if split not in spools:
                         sink = stack.enter_context(pa.OSFile(str(folder / split), "wb"))
                         spools[split] = stack.enter_context(
-                            pa.ipc.new_stream(sink, schema_of(name))
+                            pa.ipc.new_stream(sink, schema_of(name, job.columns))
                         )
                     spools[split].write_batch(output.rows)
         require_rows(source, job, tally, rejects.first)
         return {
             **tally.counts(name),
-            "warnings": dict(sorted(tally.warnings.items())),
+            **tally.account(),
             "first_set_aside": rejects.first and str(rejects.first),
         }
 
@@ -200,6 +208,8 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         line = describe_counts(self.config.name, counts)
         if counts["warnings"]:
             line += f"; rows with warnings: {describe_each(counts['warnings'])}"
+        if counts["left_out"]:
+            line += f"; left out: {describe_each(counts['left_out'])}"
         say(line)
         is_altered = self.config.on_error == "keep" or "float-drift" in counts["warnings"]
         if counts["rows_set_aside"]:
@@ -237,12 +247,16 @@ def load(
         raise TypeError(f"load() has no option {min(unknown)!r}. It has {', '.join(known)}.")
     if isinstance(split, str) and split.isalpha() and split != "all":
         split = split_named(split)
+    opened = open_source(source, options.pop("from_config", None))
+    cache = Path(cache_dir or datasets.config.HF_DATASETS_CACHE).expanduser()
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DroidCallError(
+            f"Can't make the cache: {error}. Pass cache_dir, or set HF_HOME."
+        ) from None
     builder = DroidCallMobileActions(
-        cache_dir=cache_dir and str(cache_dir),
-        config_name=config,
-        source=open_source(source, options.pop("from_config", None)),
-        on_error=on_error,
-        **options,
+        cache_dir=str(cache), config_name=config, source=opened, on_error=on_error, **options
     )
     builder.jobs = num_proc or 1
     if streaming:

@@ -28,4 +28,5 @@ CONFIG = Config(
     {"messages": TEXT, "tools": TEXT, "split": TEXT},
     build,
     "JSON text in OpenAI's layout, repaired. No result is invented.",
+    marks_turns=True,
 )

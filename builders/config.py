@@ -46,5 +46,6 @@ class Config:
     syntax: str = NATIVE  # of a model's reply
     one_reply: bool = False  # the model makes all its calls at once, and sees no result
     stop: tuple[str, ...] = ()  # where a model's reply ends
+    marks_turns: bool = False  # its rows can mark a turn as not to be learned
     side_file: SideFile | None = None
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change

@@ -7,8 +7,9 @@ from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, staged, with_thought
 from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import Problem
 from droidcall.support.jsontext import Object
-from droidcall.syntax import gemma
+from droidcall.syntax import gemma, gemma_tools
 
 _END = f"{gemma.END_TURN}\n"
 
@@ -16,18 +17,22 @@ _END = f"{gemma.END_TURN}\n"
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """A prompt and a completion for each of the model's turns."""
     header = gemma.plain_text(conversation.system.strip())
-    header += "".join(map(gemma.write_declaration, conversation.tools))
+    header += "".join(map(gemma_tools.write_declaration, conversation.tools))
     text = f"<start_of_turn>developer\n{header}{_END}" if header else ""
     rows = []
-    for turn in alternating(staged(conversation, context.options)):
-        said = gemma.plain_text(with_thought(turn))
+    if lost := [loss for tool in conversation.tools for loss in gemma_tools.losses(tool)]:
+        context.warnings.append(Problem("template-loss", f"{'; '.join(lost[:5])}."))
+    turns = alternating(staged(conversation, context.options), may_greet=True)
+    text += "<start_of_turn>model\n" if turns and turns[0].role == "assistant" else ""
+    for turn in turns:
+        said = gemma.plain_text(with_thought(turn).strip())
         if turn.role == "user":
             text += f"<start_of_turn>user\n{said}{_END}<start_of_turn>model\n"
             continue
         said += gemma.write_calls(turn.calls)
-        rows.append(
-            {"prompt": text, "completion": said + (gemma.START_RESPONSE if turn.calls else _END)}
-        )
+        if turn is not turns[0]:  # a greeting answers no request
+            ending = gemma.START_RESPONSE if turn.calls else _END
+            rows.append({"prompt": text, "completion": said + ending})
         text += said if turn.calls else said + _END
         for call in turn.calls:
             if call.result is not None:

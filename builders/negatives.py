@@ -31,7 +31,7 @@ _IGNORED = frozenset(_GENERIC.split())
 
 def negative_for(conversation: Conversation, context: Context) -> Conversation | None:
     """The declining twin of a train row, for the seeded share of rows that get one."""
-    if conversation.split != "train" or len(conversation.turns) < 2:
+    if conversation.split != "train" or len(conversation.turns) < 2 or conversation.has_masked_turn:
         return None
     request, reply = conversation.turns[:2]
     rng = random.Random(conversation.seed_for(context.options.seed, "negatives"))

@@ -61,5 +61,8 @@ def _tool(tool: Tool) -> Object:
 
 
 CONFIG = Config(
-    {"messages": JSON_TEXT, "tools": JSON_TEXT}, build, "JSON text in OpenAI's fine-tuning layout."
+    {"messages": JSON_TEXT, "tools": JSON_TEXT},
+    build,
+    "JSON text in OpenAI's fine-tuning layout.",
+    marks_turns=True,
 )

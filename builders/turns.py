@@ -8,8 +8,10 @@ from droidcall.support.errors import RowError
 from droidcall.syntax import tags
 
 
-def alternating(turns: list[Turn]) -> list[Turn]:
+def alternating(turns: list[Turn], may_greet: bool = False) -> list[Turn]:
     """Join a reply without calls to the reply after it, for configs whose turns must alternate."""
+    if turns and turns[0].role == "assistant" and not may_greet:
+        raise RowError("not-representable", "This config must start with the user. Use `chat`.")
     joined: list[Turn] = []
     for turn in turns:
         last = joined[-1] if joined else None
@@ -62,7 +64,7 @@ def staged(conversation: Conversation, options: Options) -> list[Turn]:
             for call in turns[-1].calls:
                 call.result = None
         elif following is None or following.role != "assistant":
-            turns.append(Turn("assistant", narrator.close()[1]))
+            turns.append(Turn("assistant", narrator.close()[1], weight=turn.weight))
     return turns
 
 
@@ -81,3 +83,13 @@ def _groups(steps: list[Step], one_each: bool) -> list[list[Step]]:
             first = position
         groups[-1].append(step)
     return groups
+
+
+def refuse_masked(conversation: Conversation) -> None:
+    """For configs and trainers that would learn every turn."""
+    if conversation.has_masked_turn:
+        raise RowError(
+            "masked-turn",
+            "A turn must not be learned, and this config can't mark that. Use `openai`, or "
+            "`droidcall train --config chat` on the source.",
+        )

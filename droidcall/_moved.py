@@ -42,7 +42,12 @@ MOVED = {
     "inference.views:SYNTAX": "retired:SYNTAX",
     "inference.views:to_stock_roles": "builders.rectified:to_stock_roles",
     "publishing.staging": "support.staging",
+    "sources.shapes.transcript:ROW_KEYS": "retired:ROW_KEYS",
+    "sources.shapes.transcript:add_result": "sources.shapes.results:add_result",
+    "sources.shapes.transcript:note_stray_keys": "retired:note_stray_keys",
+    "sources.shapes.transcript:open_calls": "sources.shapes.results:open_calls",
     "support.staging:refuse_strangers": "support.staging:refuse_foreign_files",
+    "syntax.gemma:write_declaration": "syntax.gemma_tools:write_declaration",
 }
 _LOST_NAMES = {old.partition(":")[0] for old in MOVED if ":" in old}
 

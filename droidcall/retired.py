@@ -1,16 +1,20 @@
 """Names that a release offered and that the package no longer uses. See `_moved.MOVED`."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from droidcall.api.options import model_from, row_options_in
 from droidcall.builders.config import NATIVE
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
+from droidcall.conversation.model import Conversation
 from droidcall.inference.backend import Model
+from droidcall.sources.keys import Keys
+from droidcall.support.jsontext import Object
 from droidcall.support.printing import format_table
 
+ROW_KEYS = {"metadata", "split", "id", "model"}
 CONFIG_NAMES = ", ".join(CONFIGS)
 SYNTAX = {name: config.syntax for name, config in CONFIGS.items() if config.syntax != NATIVE}
 ONE_REPLY = tuple(dict.fromkeys(each.syntax for each in CONFIGS.values() if each.one_reply))
@@ -34,3 +38,8 @@ def chosen_model(arguments: Namespace) -> Model:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print padded columns."""
     print(format_table(header, rows))
+
+
+def note_stray_keys(conversation: Conversation, item: Object, known: Set[str], where: str) -> None:
+    """Count, and warn of, the keys of `item` that are not `known`."""
+    Keys("row", " ".join(known)).account(item, conversation)

@@ -20,6 +20,9 @@ from droidcall.publishing.build import build
 from droidcall.support import staging
 
 COMMAND = [sys.executable, "-m", "droidcall.cli.main"]
+SPAWNING = "import multiprocessing as m, sys; m.set_start_method('spawn'); "
+SPAWNING += "from droidcall.cli.main import main; sys.exit(main())"
+STARTS = {"usual": COMMAND, "spawn": [sys.executable, "-c", SPAWNING]}
 MIXED = [droid(call("dial", number="1")), droid(call("dial")), droid(call("photo"), split="test")]
 
 
@@ -138,17 +141,20 @@ def test_a_full_disk_leaves_the_previous_folder(run):
     assert (files_of("out"), os.listdir()) == (before, ["out"])
 
 
+@pytest.mark.parametrize("start", STARTS)
 @pytest.mark.parametrize("victim", ["parent", "worker"])
-def test_a_kill_leaves_the_previous_folder_and_no_process(run, victim):
+def test_a_kill_leaves_the_previous_folder_and_no_process(run, victim, start):
     run("build", "sample", "--out", "out", "--config", "raw")
     before = files_of("out")
     write("rows.jsonl", numbered_rows(30_000))
     parent = psutil.Popen(
-        [*COMMAND, "build", "rows.jsonl", "--out", "out", "--jobs", "2"], stderr=subprocess.PIPE
+        [*STARTS[start], "build", "rows.jsonl", "--out", "out", "--jobs", "2"],
+        stderr=subprocess.PIPE,
     )
-    while len(workers := parent.children()) < 2 or not list(Path().glob(".out*/new/*/*.part")):
+    while len(parent.children()) < 2 or not list(Path().glob(".out*/new/*/*.part")):
         assert parent.poll() is None
         time.sleep(0.02)
+    workers = [each for each in parent.children() if "resource_tracker" not in str(each.cmdline())]
     (parent if victim == "parent" else workers[0]).send_signal(signal.SIGKILL)
     _, error = parent.communicate(timeout=60)  # the pipe closes only when the workers are gone too
     if victim == "worker":
@@ -190,7 +196,11 @@ def test_any_number_of_jobs_writes_the_same_bytes(run, many_rows):
             "--config",
             "code",
         )
-    assert files_of("1") == files_of("2") == files_of("3")
+    words = ["build", many_rows, "--out", "spawned", "--jobs", "2"]
+    subprocess.run(
+        [*STARTS["spawn"], *words, "--config", "rectified", "--config", "code"], check=True
+    )
+    assert files_of("1") == files_of("2") == files_of("3") == files_of("spawned")
 
 
 @pytest.mark.slow

@@ -85,3 +85,23 @@ def test_a_developer_turn_padding_and_a_mangled_time_are_found():
     row = chat({"at": "2025-06-06 14:00:00", "pad": None}, tool)
     row["messages"].insert(0, {"role": "developer", "content": "It is Friday."})
     assert codes([row], "qwen3") == ["leaked-none", "lost-text", "mangled-time"]
+
+
+def test_a_dropped_parameter_and_a_mangled_type_are_found():
+    def row(**properties):
+        return built([chat({}, function(a={"type": "string"}, **properties))], "chat")
+
+    assert codes(row(), "gemma4") == []
+    assert codes(row(b={"type": ["string", "null"]}), "gemma4") == ["mangled-type"]
+    assert codes(row(b={"type": "integer", "enum": [1]}), "gemma4") == ["mangled-type"]
+    # FunctionGemma's template is gated. This one has its fault.
+    Path("skipping.jinja").write_text(
+        "{% for t in tools %}declaration:{{ t.function.name }}"
+        "{description:{{ t.function.description }},"
+        "properties:{ {%- for key in t.function.parameters.properties if key != 'type' %}"
+        "{{ key }}:{},{% endfor %}<end_function_declaration>{% endfor %}{{ messages }}"
+    )
+    problems = check(row(type={"type": "string"}), load_tokenizer(SMOL, "skipping.jinja"))[
+        "problems"
+    ]
+    assert [each["code"] for each in problems] == ["lost-parameter"]

@@ -23,15 +23,16 @@ from helpers import (
     several_turns,
     texts,
 )
-from hypothesis import given
+from hypothesis import assume, given
 
+import droidcall
 from droidcall.builders import templates
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.negatives import could_stand_in
 from droidcall.sources.catalog import read_catalog
 from droidcall.syntax import code
 from droidcall.syntax.prompts import read_prompt
-from droidcall.validators import assert_valid
+from droidcall.validators import assert_valid, check_row
 
 DEPENDENT = droid(
     call("pick"), call("photo"), call("mail", body="See #1, Room #12", files=["#0", "x"])
@@ -179,7 +180,7 @@ def test_a_failed_result_is_not_confirmed():
 def test_text_and_calls_read_back_exactly(config, query, given, system):
     row = chat(given, function(**{name: {} for name in given}), query, system=system)
     found = conversation_of(built([row], config)[-1])
-    assert found.request == query
+    assert found.request == (query.strip() if config == "functiongemma" else query)
     assert found.system == (system.strip() if config == "functiongemma" else system)
     assert same([each.arguments for each in found.calls], [given])
     assert found.tools[0].properties.keys() == given.keys()
@@ -188,6 +189,7 @@ def test_text_and_calls_read_back_exactly(config, query, given, system):
 @given(texts.map(str.strip).filter(bool))
 def test_no_reply_can_open_or_end_a_tag(reply):
     row = {"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": reply}]}
+    assume(not check_row(row))  # one that starts a call and breaks it is set aside
     written = built([row], "rectified")[0]
     assert re.findall(r"</?(?:think|answer|tool_call)>", contents(written, "answer")[0]) == [
         "<answer>",
@@ -363,3 +365,37 @@ def test_a_functiongemma_row():
         "completion": "<start_function_call>call:f{a:1,b:'x'}<end_function_call>"
         "<start_function_response>",
     }
+
+
+@pytest.mark.parametrize(
+    ("schema", "declared", "is_lossy"),
+    [
+        ({"type": "object"}, "description:'',properties:{},type:'OBJECT'", False),
+        ({"type": ["array", "null"], "items": {}}, "description:'',type:'['ARRAY', 'NULL']'", True),
+        ({"type": "integer", "enum": [1]}, "description:'',type:'INTEGER'", True),
+        (
+            {"type": "array", "items": {"type": "integer", "minimum": 1}},
+            "description:'',items:{minimum:1,type:'INTEGER'},type:'ARRAY'",
+            False,
+        ),
+        (
+            {"type": "object", "properties": {"type": {}, "b c": {"type": "string"}}},
+            "description:'',properties:{b c:{description:'',type:'STRING'}},type:'OBJECT'",
+            True,
+        ),
+    ],
+)
+def test_functiongemma_declares_as_its_template_does(schema, declared, is_lossy):
+    done = droidcall.export([chat({}, function(a=schema))], "functiongemma", "a.jsonl")
+    assert f"{{a:{{{declared}}}}}" in read("a.jsonl")[0]["prompt"].replace("<escape>", "'")
+    assert done["warnings"] == ({"template-loss": 1} if is_lossy else {})
+    assert_valid("a.jsonl")
+
+
+def test_functiongemma_trims_and_prints_values_as_jinja_does():
+    (row,) = built([chat({"type": [1e-5, None]}, function(type={}), " Hi\n")], "functiongemma")
+    assert ("user\nHi<end" in row["prompt"], "{type:[1e-05,None]}" in row["completion"]) == (
+        True,
+        True,
+    )
+    assert_valid([row])

@@ -47,8 +47,16 @@ def test_what_only_looks_like_a_time_stays():
     assert calls_of(chat(given, tool)) == [("f", given)]
 
 
-def test_a_small_number_is_no_epoch():
-    assert calls_of(chat({"at": 20260305}, function(at=WHEN))) == [("f", {"at": 20260305})]
+@pytest.mark.parametrize(
+    "number", [20260305, 2026030514, 202603051400, 20260305140000, -1749218400]
+)
+def test_a_number_that_is_no_plausible_epoch_stays(number):
+    assert calls_of(chat({"at": number}, function(at=WHEN))) == [("f", {"at": number})]
+
+
+def test_a_number_that_its_schema_allows_stays():
+    tool = function(at=WHEN | {"type": ["string", "integer"]})
+    assert calls_of(chat({"at": 1749218400}, tool)) == [("f", {"at": 1749218400})]
 
 
 def test_hermes_tags_become_calls_and_results():

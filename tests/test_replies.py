@@ -93,7 +93,7 @@ def test_prose_has_no_calls(reply):
         'dial(number="1")\nos.system("ls")',
         "result0 = dial(number=open('made', 'w'))",
         '[{"name": "dial", "arguments": {}}, {"name": "dial", "argu',
-        "<tool_call>{'name': 'dial'}</tool_call>",
+        "<tool_call>{'name': 'dial'</tool_call>",
         "<start_function_call>call:dial{number:<escape>1",
         "x = f(a=" + "[" * 10_000,
         "<start_function_call>call:f{a:" + "[" * 10_000 + "<end_function_call>",

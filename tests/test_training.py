@@ -8,15 +8,28 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
-from helpers import SMOL, TEMPLATES, TOOLS, call, conversation_of, droid, numbered_rows, read, write
+from helpers import (
+    SMOL,
+    TEMPLATES,
+    TOOLS,
+    call,
+    conversation_of,
+    droid,
+    numbered_rows,
+    read,
+    several_turns,
+    write,
+)
 
-from droidcall.builders.options import Context
+from droidcall.builders.options import Context, Options
 from droidcall.evaluation.dialogue import first_request
 from droidcall.evaluation.task import Task
 from droidcall.inference.backend import Model
 from droidcall.inference.models import Template
 from droidcall.inference.views import TRAINABLE, view_of
+from droidcall.pipeline.rows import read_valid
 from droidcall.support.tokenizers import load_tokenizer
+from droidcall.training.data import prepare
 from droidcall.training.examples import examples_of
 
 pytestmark = pytest.mark.slow
@@ -251,3 +264,20 @@ def test_two_processes_under_accelerate(tiny):
     assert done.returncode == 0, done.stderr
     assert recipe()["result"]["steps"] == 4  # one process would take 8
     assert done.stdout.count("Trained 4 steps") == 1
+
+
+def test_a_masked_turn_is_never_learned():
+    row = several_turns()
+    row["messages"][2]["loss"] = False
+    found = read_valid([row, ROW])
+    template = Template(load_tokenizer(SMOL, TEMPLATES / "qwen2_5.jinja"))
+    example = prepare(found, "chat", Options(), template, 0, 4096).train[0]
+    assert learned(example["labels"], template.tokenizer) == [
+        f"Yes, three below.{END}",
+        f"Any time.{END}",
+    ]
+    for config in ("rectified", "functiongemma"):
+        assert prepare(found, config, Options(), template, 0, 4096).rows == {
+            "train": 1,
+            "set_aside": 1,
+        }

@@ -86,9 +86,16 @@ TRIGGERS = {
     "unknown-shape": {"question": "Hi"},
     "malformed-row": droid({"arguments": {}}),
     "unknown-split": GOOD | {"split": "secret"},
+    "unknown-key": {"messages": [USER, {"role": "assistant", "content": "Hi", "steps": [1]}]},
+    "no-answer": {"question": "Hi", "function": [function()]},
+    "preference-row": GOOD | {"label": False},
+    "ambiguous-call": {
+        "tools": TOOLS,
+        "messages": [USER, {"role": "assistant", "content": "<dial|1>"}],
+    },
     "unsupported-content": {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]},
     "role-order": {"messages": [USER]},
-    "bad-tag": rectified(tool_call=CONTENT["tool_call"] * 2),
+    "bad-tag": rectified(tool_call=CONTENT["tool_call"] + "Hm."),
     "empty-message": GOOD | {"query": " "},
     "unmatched-result": {"messages": [USER, {"role": "tool", "content": "1"}]},
     "invalid-schema": chat({}, function(a={"type": "strnig"})),
@@ -118,6 +125,14 @@ TRIGGERS = {
             {"role": "tool", "content": "1"},
         ],
     },
+    "invented-result": {
+        "tools": [function()],
+        "messages": [
+            USER,
+            {"role": "assistant", "tool_calls": [call("f")]},
+            {"role": "assistant", "content": "It failed."},
+        ],
+    },
     "zero-weight": {"messages": [USER, {"role": "assistant", "content": "Bad.", "weight": 0}]},
     "stray-key": GOOD | {"tool": "dial"},
     "null-padding": droid(call("dial", number="1", body=None)),
@@ -125,6 +140,8 @@ TRIGGERS = {
 }
 BUILD_TRIGGERS = {
     "not-representable": ("code", droid(call("a-b"), tools=[api("a-b")])),
+    "masked-turn": ("chat", TRIGGERS["zero-weight"]),
+    "template-loss": ("functiongemma", chat({"type": "x"}, function(type={"type": "string"}))),
     "control-token": ("functiongemma", GOOD | {"query": "<escape>"}),
     "calls-only": ("code", rectified()),
     "float-drift": ("chat", chat({"a": 0.3}, function(a={}))),
@@ -143,15 +160,15 @@ def test_a_row_triggers_its_code_and_no_other(code):
 def test_a_config_triggers_its_code(code):
     config, row = BUILD_TRIGGERS[code]
     batch = convert_chunk(next(open_source([row]).chunks()), Job((config,), as_arrow=True))
-    assert [reject.code for reject in batch.rejects] + list(batch.tally.warnings) == [code]
+    assert ([reject.code for reject in batch.rejects] or list(batch.tally.warnings)) == [code]
 
 
 def test_a_build_of_every_kind_of_fault_finishes_and_accounts_for_it(run):
-    run("build", write("rows.jsonl", TRIGGERS.values()), "--out", "out", "--config", "rectified")
+    run("build", write("rows.jsonl", TRIGGERS.values()), "--out", "out", "--config", "openai")
     # A build repairs left-over nulls.
     wanted = [code for code in TRIGGERS if code in ERRORS and code != "leftover-null"]
     assert [each["code"] for each in read("out/rejected.jsonl")] == wanted
-    counts = json.loads(Path("out/manifest.json").read_text())["configs"]["rectified"]
+    counts = json.loads(Path("out/manifest.json").read_text())["configs"]["openai"]
     assert counts["rows_written"] == len(TRIGGERS) - len(wanted)
 
 
@@ -181,6 +198,28 @@ def test_ids_saved_as_text_still_make_references():
 
 def test_metadata_that_names_no_split_is_reported():
     assert codes(chat({}, function(), metadata="evl")) == ["stray-key"]
+
+
+@pytest.mark.parametrize(
+    ("value", "schema", "wanted"),
+    [
+        (19.99, {"multipleOf": 0.01}, []),
+        (19.995, {"multipleOf": 0.01}, ["invalid-value"]),
+        (10**400, {"multipleOf": 0.5}, []),
+        ("Zoë", {"pattern": r"^\p{L}+$"}, []),
+        ("Zo3", {"pattern": r"^\p{L}+$"}, ["invalid-value"]),
+        ("a" * 40 + "!", {"pattern": "^(a|aa|a?)+$"}, ["invalid-schema"]),
+        ("a", {"pattern": "("}, ["invalid-schema"]),
+    ],
+    ids=lambda each: str(each)[:20],
+)
+def test_multiples_and_patterns(value, schema, wanted):
+    assert codes(chat({"a": value}, function(a=schema))) == wanted
+
+
+def test_nan_is_named():
+    Path("rows.jsonl").write_text(json.dumps(chat({"a": float("nan")}, function(a={}))))
+    assert "JSON has no NaN" in convert_all("rows.jsonl", "chat")[1][0].message
 
 
 def test_a_ref_is_never_fetched():

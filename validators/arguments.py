@@ -60,33 +60,21 @@ def _plain_types(tool: Tool) -> dict[str, tuple[type, ...]] | None:
     }
 
 
-@lru_cache(maxsize=4096)
-def _validator(tool: Tool) -> Any:
-    from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
-    from referencing import Registry
-
-    schema = dict(tool.parameters)
-    if not schema.keys() & {"$ref", "allOf", "anyOf", "oneOf"}:
-        schema.setdefault("additionalProperties", False)
-    for draft in (Draft202012Validator, Draft7Validator):
-        try:
-            draft.check_schema(schema)
-        except SchemaError as error:
-            fault = error.message
-        else:
-            return draft(schema, registry=Registry())  # an empty registry never fetches a $ref
-    return Problem("invalid-schema", f"The schema of {tool.name}: {fault[:200]}. Mend the schema.")
-
-
 def _check_schema(call: Call, tool: Tool) -> list[Problem]:
+    import regex
     from referencing.exceptions import Unresolvable
 
-    validator = _validator(tool)
+    from droidcall.validators.schemas import validator_of
+
+    validator = validator_of(tool)
     if isinstance(validator, Problem):
         return [validator]
     try:
         errors = list(validator.iter_errors(call.arguments))
-    except (Unresolvable, RecursionError, re.error):
+    except TimeoutError:
+        message = f"A `pattern` of {tool.name} backtracks without end on this call. Simplify it."
+        return [Problem("invalid-schema", message)]
+    except (Unresolvable, RecursionError, re.error, regex.error):
         message = (
             f"The schema of {tool.name} has a $ref or pattern that leads nowhere. "
             "A $ref is never fetched: write the schema in place."

@@ -1,7 +1,7 @@
 """All checks of one repaired Conversation."""
 
 from droidcall.conversation import references
-from droidcall.conversation.model import Call, Conversation
+from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.resolve import resolve
 from droidcall.validators.arguments import check_call
@@ -18,14 +18,28 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
         problems.append(Problem("duplicate-tool", f"{clip(repeated)} is declared twice. Keep one."))
     for index, turn in enumerate(conversation.turns):
         if turn.weight == 0:
-            message = f"Turn {index} has weight 0, which only `openai` honours. Or remove the row."
+            message = f"Turn {index} must not be learned. Use `openai`, or `train --config chat`."
             problems.append(Problem("zero-weight", message))
+        if (
+            index
+            and turn.role == "assistant"
+            and turn.text
+            and _lacks_results(conversation.turns[index - 1])
+        ):
+            message = (
+                f"The calls before turn {index} have no results, so success is assumed. Add them."
+            )
+            problems.append(Problem("invented-result", message))
         if turn.calls:
             problems += _check_calls(conversation, turn.calls)
         elif not turn.text.strip():
             message = f"Turn {index} ({turn.role}) has no text and no call. Fill it or remove it."
             problems.append(Problem("empty-message", message))
     return problems
+
+
+def _lacks_results(turn: Turn) -> bool:
+    return bool(turn.calls) and all(call.result is None for call in turn.calls)
 
 
 def _check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:

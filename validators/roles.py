@@ -18,8 +18,8 @@ RECTIFIED = {
     "answer": ("user", END),
 }
 CHAT = {
-    START: ("system", "user"),
-    "system": ("user",),
+    START: ("system", "user", "assistant"),
+    "system": ("user", "assistant"),
     "user": ("user", "assistant"),
     "assistant": ("user", "assistant", "tool", END),
     "tool": ("tool", "assistant", "user", END),
@@ -39,4 +39,6 @@ def _check(roles: tuple[str, ...], is_rectified: bool) -> tuple[Problem, ...]:
             allowed = " or ".join(table[role])
             message = f"Message {index}: after {role} comes {following}. It must be {allowed}."
             return (Problem("role-order", message),)
+    if "user" not in roles:
+        return (Problem("role-order", "The row has no user turn. Add the request."),)
     return ()

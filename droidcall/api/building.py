@@ -27,6 +27,7 @@ def build(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    columns: str | Sequence[str] = (),
 ) -> Report:
     """Convert sources into a folder that `load_dataset` opens, and return its manifest.
 
@@ -48,6 +49,7 @@ def build(
         prompt: A TOML file with your own wording for `code` and `json`.
         one_call_per_turn: Give each call a turn of its own.
         negatives: The share of train rows that get a twin which declines.
+        columns: Columns to add to every config: "row_id", "source", or a key of the source's rows.
 
     Example:
         >>> build("sample", "out", configs="rectified")["configs"]["rectified"]["output_rows"]
@@ -71,6 +73,7 @@ def build(
         strict=strict,
         jobs=jobs,
         engine=engine,
+        columns=columns,
     )
     lines = [describe_counts(name, counts) for name, counts in manifest["configs"].items()]
     for source in manifest["sources"]:
@@ -87,6 +90,8 @@ def _describe_source(name: str, account: dict[str, Any]) -> Iterator[str]:
 
     if account["repairs"]:
         yield f"Rows of {name} with repairs: {describe_each(account['repairs'])}."
+    if account["left_out"]:
+        yield f"Rows of {name} with values left out: {describe_each(account['left_out'])}."
     if account["rows_in_other_splits"]:
         yield f"Rows of {name} in other splits, left out: {account['rows_in_other_splits']:,}."
     if account["warnings"]:
@@ -111,17 +116,18 @@ def export(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    columns: str | Sequence[str] = (),
 ) -> Report:
     """Write one split of one config as JSONL, and return the counts.
 
     Args:
         source: The rows to convert.
         config: The format to write.
-        out: The file to write. The rows that are set aside go to a file beside it.
+        out: The file to write, or "-" for stdout. Rows that are set aside go to a file beside it.
         split: The default is train, or else the only split.
         overwrite: Replace a file that droidcall did not write.
         catalog, from_config, strict, jobs, seed, num_tools, separators, prompt,
-            one_call_per_turn, negatives: As in `build`.
+            one_call_per_turn, negatives, columns: As in `build`.
 
     Example:
         >>> export("sample", "chat", "test.jsonl", split="test")["rows_written"]
@@ -133,10 +139,13 @@ def export(
     from droidcall.sources.opening import open_source
 
     opened = open_source(source, from_config)
-    done = export_file(opened, config, out, split, options, catalog, None, strict, overwrite, jobs)
+    columns = [columns] if isinstance(columns, str) else columns
+    done = export_file(
+        opened, config, out, split, options, catalog, None, strict, overwrite, jobs, columns
+    )
     counts, account = done.tally.counts(config), done.tally.account()
     lines = [describe_counts(config, counts), *_describe_source(opened.name, account)]
-    if counts["rows_set_aside"]:
+    if counts["rows_set_aside"] and str(out) != "-":
         lines.append(f"The rows set aside are in {done.rejected}.")
     lines.append(f"Wrote the {done.split} split to {out}.")
     return Report({"split": done.split, **counts, **account}, lines)
@@ -159,6 +168,7 @@ def load(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    columns: str | Sequence[str] = (),
 ) -> Any:
     """Convert a source at load time, and return what `load_dataset` would.
 
@@ -168,8 +178,8 @@ def load(
         on_error: "skip" sets a bad row aside with a warning, "raise" stops at it, and "keep"
             converts it if it can be read at all.
         split, streaming, num_proc, cache_dir: As in `datasets.load_dataset`.
-        catalog, from_config, seed, num_tools, separators, prompt, one_call_per_turn, negatives: As
-            in `build`.
+        catalog, from_config, seed, num_tools, separators, prompt, one_call_per_turn, negatives,
+            columns: As in `build`.
 
     Example:
         >>> load("rectified", "sample").num_rows

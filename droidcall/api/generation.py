@@ -201,7 +201,7 @@ def dedupe(
     counts = vars(keep_distinct(source, out, threshold, tokenizer, from_config, overwrite))
     each = ", ".join(f"{rows:,} {name}" for name, rows in counts.items())
     lines = [f"{sum(counts.values()):,} read, {each}"]
-    if counts["similar"] or counts["unreadable"]:
+    if (counts["similar"] or counts["unreadable"]) and str(out) != "-":
         lines.append(f"The rows left out are in {rejected_path(Path(out))}.")
     return Report(counts, lines)
 

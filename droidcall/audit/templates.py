@@ -13,6 +13,7 @@ from droidcall.sources.reading import read_record
 from droidcall.sources.records import Record
 from droidcall.sources.shapes import unwrap_raw
 from droidcall.sources.shapes.transcript import as_objects
+from droidcall.sources.tools import read_tools
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.support.tokenizers import render
@@ -22,6 +23,8 @@ CODES = {
     "lost-text": "The template drops a message's text.",
     "lost-call": "A call, or one of its values, does not appear.",
     "lost-tool": "A tool's declaration does not appear.",
+    "lost-parameter": "A parameter is missing from its tool's declaration.",
+    "mangled-type": "A list of types is printed as Python, or an enum is dropped.",
     "leaked-none": "Null padding reaches the model as `None` or `null`.",
     "mangled-time": "A time reaches the model in another form than its tool asks for.",
     "double-encoded": "Arguments are JSON text, which the template encodes again.",
@@ -33,6 +36,7 @@ CODES = {
 _REBUILD = "`droidcall export --config chat` repairs it."
 _NO_TOOLS = "Use a template with tool support, or a config such as `code_short` that needs none."
 _BARE_NONE = re.compile(r"[:=]\s?None[,})]")
+_MANGLED_TYPE = re.compile(r"type:<[^>]+>\['")
 _TRL_LIMIT = 1024
 
 
@@ -87,6 +91,8 @@ def _check_record(record: Record, tokenizer: Any) -> tuple[list[Problem], int]:
             tools = as_objects(row.get("tools") or [], "tools")
             text = render(tokenizer, messages, tools)
             problems = check_rendering(text, messages, tools)
+            if not any(problem.code == "lost-tool" for problem in problems):
+                problems += _lost_parameters(text, tools)
     except RowError as error:
         return [Problem(error.code, error.message)], 0
     problems += _damage(record, text, is_text)
@@ -140,6 +146,40 @@ def check_rendering(rendered: str, messages: list[Object], tools: list[Any]) -> 
         if any(_find(rendered, str(body.get(key) or "")) < 0 for key in ("name", "description")):
             cause = f"The template does not show the tool {clip(body.get('name'))}. {_NO_TOOLS}"
             problems.append(Problem("lost-tool", cause))
+    return problems
+
+
+def _lost_parameters(rendered: str, tools: list[Object]) -> list[Problem]:
+    """Parameters that are not in their tool's declaration, and types that came out as Python."""
+    try:
+        read = read_tools(tools, set())
+    except RowError:
+        return []
+    blocks = dict(
+        re.findall(
+            r"declaration:([^{]+)(.*?)(?:<end_function_declaration>|<tool\|>)", rendered, re.DOTALL
+        )
+    )
+    problems = []
+    for tool in read:
+        block = blocks.get(tool.name)
+        for name, schema in tool.properties.items():
+            is_lost = (
+                _find(rendered, name) < 0
+                if block is None
+                else not re.search(rf"[{{,]{re.escape(name)}:\{{", block)
+            )
+            if is_lost:
+                message = f"The template drops {tool.name}'s parameter {clip(name)}. Rename it."
+                problems.append(Problem("lost-parameter", message))
+            elif block is not None and (
+                _MANGLED_TYPE.search(block) or (schema.get("enum") and "enum:" not in block)
+            ):
+                message = (
+                    f"The template mangles a type or an enum of {tool.name}. Give each parameter "
+                    "one type, and only strings an enum."
+                )
+                problems.append(Problem("mangled-type", message))
     return problems
 
 

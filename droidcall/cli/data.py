@@ -53,7 +53,9 @@ def add_commands(commands: Any) -> None:
     )
     shared.add_source(parser)
     shared.add_config(parser, required=True)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help="the file to write, or - for stdout"
+    )
     parser.add_argument(
         "--split", action=Once, metavar="NAME", help="default: train, else the only one"
     )
@@ -83,6 +85,13 @@ def _add_conversion(parser: ArgumentParser) -> None:
         type=at_least(1),
         metavar="N",
         help="worker processes (default: the cores, up to 8)",
+    )
+    parser.add_argument(
+        "--column",
+        action="append",
+        dest="columns",
+        metavar="NAME",
+        help="add row_id, source, or a key of the source's rows as a column; repeatable",
     )
     shared.add_row_options(parser)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -40,7 +41,7 @@ def print_report(report: Report, arguments: Namespace, as_json: Any = None) -> i
     if getattr(arguments, "json", False):
         print_json(report if as_json is None else as_json)
     elif str(report):
-        print(report)
+        print(report, file=sys.stderr if str(getattr(arguments, "out", "")) == "-" else sys.stdout)
     return 0 if report.ok else 1
 
 

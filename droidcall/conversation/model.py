@@ -71,7 +71,7 @@ class Turn(msgspec.Struct):
     text: str = ""
     calls: list[Call] = msgspec.field(default_factory=list)
     reasoning: str = ""
-    weight: float | None = None  # OpenAI's: 0 means "do not train on this turn"
+    weight: float | None = None  # as OpenAI's: 0 marks a turn that must not be learned
 
 
 class Conversation(msgspec.Struct, dict=True):
@@ -85,6 +85,7 @@ class Conversation(msgspec.Struct, dict=True):
     roles: list[str] = msgspec.field(default_factory=list)  # as they stood in the source
     repairs: set[str] = msgspec.field(default_factory=set)
     notes: list[Problem] = msgspec.field(default_factory=list)  # what the reader noticed
+    left_out: set[str] = msgspec.field(default_factory=set)  # the names of what it had no use for
 
     @property
     def calls(self) -> list[Call]:
@@ -95,6 +96,11 @@ class Conversation(msgspec.Struct, dict=True):
     def request(self) -> str:
         """Everything that the user said."""
         return "\n".join([turn.text for turn in self.turns if turn.role == "user"])
+
+    @property
+    def has_masked_turn(self) -> bool:
+        """Whether some turn must not be learned."""
+        return any(turn.weight == 0 for turn in self.turns)
 
     def tool(self, name: str) -> Tool | None:
         """The row's tool of this name, or None."""

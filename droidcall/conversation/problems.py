@@ -8,6 +8,10 @@ ERRORS = {
     "unknown-shape": "The row's keys match no known shape.",
     "malformed-row": "A field is missing or holds the wrong kind of value.",
     "unknown-split": "The row names a split other than train, validation or test.",
+    "unknown-key": "An unknown key holds what could be a call, a result, a schema or a mask.",
+    "no-answer": "The row has a question, and no whole answer to learn.",
+    "preference-row": "The row is a bad example on purpose, or holds a good and a bad reply.",
+    "ambiguous-call": "A reply holds what may be a call, and it can't be read for sure.",
     "unsupported-content": "A message holds something other than text.",
     "role-order": "A role stands where it may not.",
     "bad-tag": "A tag is missing, doubled or holds the wrong content.",
@@ -26,6 +30,7 @@ ERRORS = {
     "self-reference": "A call refers to its own result.",
     "leftover-null": "A row that is ready for training still holds null padding.",
     "not-representable": "The config has no way to write this row without loss.",
+    "masked-turn": "A turn must not be learned, and the config has no way to mark that.",
     "control-token": "The row's text holds one of FunctionGemma's control tokens.",
 }
 WARNINGS = {
@@ -33,12 +38,14 @@ WARNINGS = {
     "duplicate-tool": "Two tools share a name. Calls are checked against the later one.",
     "doubtful-time": "A parameter that asks for ISO 8601 holds something else.",
     "embedded-reference": "A reference stands inside a longer string.",
-    "stray-key": "A key has no place in the shape. Only `raw` keeps it.",
+    "stray-key": "An unknown key is left out. `raw` keeps it, and `--column` can keep a row's own.",
     "missing-result": "Some calls of a turn have a result. The others get a synthetic success.",
-    "zero-weight": "A turn has `weight` 0. Only OpenAI's trainer heeds that; others learn it.",
+    "zero-weight": "A turn must not be learned. Configs that can't mark that set the row aside.",
+    "invented-result": "A call has no result, so a success is invented before the source's reply.",
     "null-padding": "A source row holds null padding, which a build removes.",
     "damaged-time": "A source row holds a mangled time, which a build restores.",
     "calls-only": "The config keeps the row's calls, and has no place for its results or prose.",
+    "template-loss": "FunctionGemma's template drops a parameter, or mangles its type.",
     "float-drift": "`datasets` reads a number of this `chat` row back slightly changed.",
 }
 CODES = ERRORS | WARNINGS

@@ -10,7 +10,8 @@ _TIME = re.compile(
     re.ASCII,
 )
 _FULL_LENGTH = len("YYYY-MM-DDTHH:MM:SS")
-_EARLIEST_EPOCH = 1e8  # March 1973. A smaller number, such as 20260305, is something else.
+_PLAUSIBLE_YEARS = range(1990, 2100)
+_DATE_IN_DIGITS = re.compile(r"20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d")  # 2026030514 is no epoch
 _ISO_8601 = re.compile(r"ISO[ -]?8601", re.IGNORECASE)
 _OTHER_FORMS = re.compile(r"duration|year|country|currency|YYYY-MM-DD(?!T)", re.IGNORECASE)
 
@@ -60,10 +61,10 @@ def restore_time(value: Any) -> Any:
         return value.replace(" ", "T") if value[10:11] == " " and parse_time(value) else value
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value
-    if abs(value) < _EARLIEST_EPOCH:
+    if _DATE_IN_DIGITS.fullmatch(str(value)):
         return value
     try:
-        seconds = value if abs(value) < 1e11 else value / 1000
-        return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat()
+        when = datetime(1970, 1, 1) + timedelta(seconds=value if value < 1e11 else value / 1000)
     except OverflowError:
         return value
+    return when.isoformat() if when.year in _PLAUSIBLE_YEARS else value

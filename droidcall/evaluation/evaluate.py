@@ -18,7 +18,7 @@ from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Backend, Reply
 from droidcall.pipeline.rows import ValidRows, read_valid
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import write_jsonl
+from droidcall.support.files import refuse_stdout, write_jsonl
 from droidcall.support.journal import open_journal
 from droidcall.support.jsontext import Object, digest
 from droidcall.support.progress import progress, warn
@@ -28,6 +28,7 @@ _REPLIES_VERSION = 1
 
 def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
     """Run or resume an evaluation in a folder of its own under `out`, and return its result."""
+    refuse_stdout(out)
     config, options = task.prompting(model)
     found = read_valid(task.source, task.catalog, task.from_config)
     split, rows = choose_rows(found, task)

@@ -1,10 +1,12 @@
 """From a task's source to the first request of each row."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from msgspec import structs
 
 from droidcall.builders.options import Context
+from droidcall.builders.turns import refuse_masked
 from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
 from droidcall.evaluation.offering import choose_examples, offer
@@ -40,6 +42,7 @@ def open_dialogues(
         shown = structs.replace(whole, tools=tools)
         examples = choose_examples(shown, pool, task.shots, context.options.seed) if pool else []
         try:
+            _refuse_masked_label(shown)
             request = first_request(shown, examples, config, chosen)
         except RowError as error:
             unfit.append(f"row {row.number}: {error}")
@@ -52,6 +55,14 @@ def open_dialogues(
     if unfit:
         warn(f"{len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
     return dialogues, len(unfit)
+
+
+def _refuse_masked_label(conversation: Conversation) -> None:
+    for turn in takewhile(lambda turn: turn.role != "user", reversed(conversation.turns)):
+        if turn.weight == 0:
+            raise RowError(
+                "masked-turn", "Its reply is marked as not to be learned, so it is no label."
+            )
 
 
 def _as_catalogued(conversation: Conversation, found: ValidRows, task: Task) -> Conversation:
@@ -87,6 +98,7 @@ def _example_pool(
 
 def _fits(conversation: Conversation, config: str, context: Context) -> bool:
     try:
+        refuse_masked(conversation)
         view_of(conversation, config, context)
     except RowError:
         return False

@@ -7,10 +7,11 @@ from typing import Any
 from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.conversation.problems import Problem
 from droidcall.generation.copying import line_in_split, read_requests
-from droidcall.pipeline.rejects import Reject, Rejects
+from droidcall.pipeline.rejects import Reject, check_row_output, rejects_beside
+from droidcall.sources.folders import mark_as_output
 from droidcall.sources.opening import open_source
 from droidcall.sources.splits import split_of_file
-from droidcall.support.files import check_output, output_file, rejected_path
+from droidcall.support.files import output_file
 from droidcall.support.tokenizers import load_tokenizer
 
 
@@ -40,8 +41,7 @@ def dedupe(
 ) -> Deduped:
     """Copy the distinct rows as they stand. Those left out go to a file beside `out`."""
     out, opened = Path(out), open_source(source, from_config)
-    for path in (out, rejected_path(out)):
-        check_output(path, overwrite, opened.paths)
+    check_row_output(out, overwrite, opened.paths)
     found = read_requests([opened])
     matches = make_similarity(threshold, tokenizer).filter([e.request for e in found.entries])
     judged = list(zip(found.entries, matches, strict=True))
@@ -50,8 +50,7 @@ def dedupe(
     similar = {entry.number: match for entry, match in judged if match}
     unreadable = {reject.row: reject for reject in found.unreadable}
 
-    with output_file(out) as file, output_file(rejected_path(out)) as rejected:
-        rejects = Rejects.into(rejected)
+    with output_file(out) as file, rejects_beside(out) as rejects:
         for number, name, _, record in found.records():
             if number in kept:
                 file.write(line_in_split(record, kept[number], split_of_file(out.name)))
@@ -60,4 +59,5 @@ def dedupe(
                 rejects.add(Reject.of(name, number, record, Problem("similar", message)))
             else:
                 rejects.add(unreadable[number])
+    mark_as_output(out, opened.folder)
     return Deduped(len(kept), len(similar), len(unreadable))

@@ -5,18 +5,18 @@ from pathlib import Path
 from droidcall.sources.catalog import catalog_path, read_entries
 from droidcall.sources.functions import Extraction, extract_functions
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import write_jsonl
+from droidcall.support.files import STDOUT, write_jsonl
 from droidcall.support.jsontext import Object
 
 
 def extract(module: str | Path, out: str | Path) -> Extraction:
     """Add the functions to `out`, or update them there. Other entries, and marks, are kept."""
     found = extract_functions(catalog_path(module))
-    entries = existing_entries(Path(out))
+    entries = {} if Path(out) == STDOUT else existing_entries(Path(out))
     for entry in found.entries:
         keep_marks(entry, entries.get(entry["name"]))
         entries[entry["name"]] = entry
-    write_jsonl(Path(out), entries.values())
+    write_jsonl(Path(out), entries.values(), receipt=True)
     return found
 
 

@@ -19,7 +19,7 @@ from droidcall.inference.exchange import Backend, Reply, Request
 from droidcall.pipeline.rows import read_valid
 from droidcall.sources.catalog import read_catalog
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import json_line, rejected_path, write_jsonl
+from droidcall.support.files import json_line, refuse_stdout, rejected_path, write_jsonl
 from droidcall.support.journal import Journal, open_journal
 from droidcall.support.jsontext import Object
 from droidcall.support.progress import progress
@@ -61,6 +61,7 @@ def generate(
     overwrite: bool = False,
 ) -> Outcome:
     """Write rows in DroidCall's shape to `out`, going on from `<out>.state` if there is one."""
+    refuse_stdout(out)
     out, settings = Path(out), settings or Settings()
     outcome = Outcome(make_targets(read_catalog(catalog), settings))
     state = out.with_name(f"{out.name}.state")

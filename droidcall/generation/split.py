@@ -12,7 +12,7 @@ from droidcall.generation.dedupe import make_similarity
 from droidcall.sources.opening import open_sources
 from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import check_output, output_file, write_jsonl
+from droidcall.support.files import check_output, output_file, refuse_stdout, write_jsonl
 from droidcall.support.jsontext import digest
 from droidcall.support.progress import warn
 
@@ -40,6 +40,7 @@ def split(
 
     Rows that are already held out stay so, and take their near duplicates with them.
     """
+    refuse_stdout(out)
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         if isinstance(source, str | Path) and Path(out).resolve().is_relative_to(
             Path(source).resolve()

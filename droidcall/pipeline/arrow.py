@@ -1,20 +1,21 @@
 """Rows as Arrow. Every schema is stated, because Arrow's guesses pad objects and mangle dates."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 
-from droidcall.builders.config import JSON_LIST, JSON_TEXT, Column
+from droidcall.builders.config import JSON_LIST, JSON_TEXT, TEXT, Column
 from droidcall.builders.configs import CONFIGS
-from droidcall.support.jsontext import Object, encode
+from droidcall.support.jsontext import Object, dumps, encode
 
 
-def schema_of(config: str) -> Any:
-    """The Arrow schema of a config's rows."""
-    return pa.schema([(name, _type(kind)) for name, kind in CONFIGS[config].columns.items()])
+def schema_of(config: str, added: Sequence[str] = ()) -> Any:
+    """The Arrow schema of a config's rows. An added column is text."""
+    columns = {**CONFIGS[config].columns, **dict.fromkeys(added, TEXT)}
+    return pa.schema([(name, _type(kind)) for name, kind in columns.items()])
 
 
 def _type(kind: Column) -> Any:
@@ -23,11 +24,16 @@ def _type(kind: Column) -> Any:
     return pa.list_(pa.json_()) if kind == JSON_LIST else pa.string()
 
 
-def to_batch(config: str, rows: list[Object]) -> Any:
+def to_batch(config: str, rows: list[Object], added: Sequence[str] = ()) -> Any:
     """A config's rows as one Arrow record batch."""
     columns = CONFIGS[config].columns.items()
     arrays = [_column([row[name] for row in rows], kind) for name, kind in columns]
-    return pa.RecordBatch.from_arrays(arrays, schema=schema_of(config))
+    for name in added:
+        if name not in CONFIGS[config].columns:
+            values = [row[name] for row in rows]
+            texts = [v if v is None or isinstance(v, str) else dumps(v) for v in values]
+            arrays.append(pa.array(texts, pa.string()))
+    return pa.RecordBatch.from_arrays(arrays, schema=schema_of(config, added))
 
 
 # The arrays are put together from buffers, because pa.array imports pandas: 0.4 s and 60 MiB.

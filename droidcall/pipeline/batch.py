@@ -9,8 +9,10 @@ from droidcall.builders import raw
 from droidcall.builders.configs import CONFIGS, config_named
 from droidcall.builders.negatives import negative_for
 from droidcall.builders.options import Context, Options
+from droidcall.builders.turns import refuse_masked
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
+from droidcall.pipeline import columns
 from droidcall.pipeline.rejects import Reject
 from droidcall.pipeline.tally import Kind, Tally
 from droidcall.sources.catalog import Catalog
@@ -34,10 +36,13 @@ class Job:
     splits: tuple[str, ...] = SPLITS
     on_error: str = "skip"  # or "raise", or "keep" to build rows that fail validation
     as_arrow: bool = False
+    columns: tuple[str, ...] = ()  # added to each config's own
+    source: str = ""  # the value of the column `source`
 
     def __post_init__(self) -> None:
         for name in self.configs:
             config_named(name)
+        columns.check_names(self.columns, self.configs)
         if self.on_error not in ("skip", "raise", "keep"):
             raise DroidCallError(f'on_error is {self.on_error!r}. Use "skip", "raise" or "keep".')
 
@@ -64,7 +69,7 @@ class Batch:
 def convert_chunk(chunk: Chunk, job: Job) -> Batch:
     """Read, repair, validate and build the rows of one chunk."""
     converter = _Converter(chunk, job)
-    records = chunk.records(keep_tools_encoded=True)
+    records = chunk.records(keep_tools_encoded=not job.columns)
     # Each stage takes a few rows before the next begins, which keeps its code in the CPU's cache.
     while group := list(islice(records, _GROUP)):
         examined = [examine(record, chunk.split, job.catalog) for record in group]
@@ -81,6 +86,7 @@ class _Converter:
         self.tally = self.batch.tally
         self.copied = [name for name in job.configs if not CONFIGS[name].build]
         self.built = [name for name in job.configs if CONFIGS[name].build]
+        self.added: Object = {}  # the current row's values of the job's columns
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
         self.kinds: Counter[Kind] = Counter()
 
@@ -112,6 +118,10 @@ class _Converter:
         conversation, fault = examined.conversation, examined.error
         identity = conversation.identity if conversation else digest(record.value)[:8].hex()
         refused: dict[Problem, list[str]] = {}
+        if self.job.columns:
+            ours = {"row_id": identity, "source": self.job.source, "split": split}
+            self.added = columns.values_of(self.job.columns, record, ours)
+            self.tally.carried.update(k for k, value in self.added.items() if value is not None)
         for name in self.copied:
             try:
                 self._emit(name, split, identity, [raw.row_of(record, split)])
@@ -121,6 +131,10 @@ class _Converter:
             if self.built:
                 refused.setdefault(fault, []).extend(self.built)
         elif conversation:
+            if conversation.left_out and self.built:
+                self.tally.left_out.update(
+                    conversation.left_out - columns.carried(self.job.columns)
+                )
             if fault:
                 self.context.warnings = examined.problems
             wants_negative = self.job.options.negatives and not fault
@@ -150,6 +164,8 @@ class _Converter:
     def _rows(self, name: str, conversation: Conversation) -> list[Object]:
         build = CONFIGS[name].build
         assert build is not None
+        if not CONFIGS[name].marks_turns:
+            refuse_masked(conversation)
         rows = build(conversation, self.context)
         if not rows:
             raise RowError("not-representable", "The row has no reply. Add one.")
@@ -163,7 +179,7 @@ class _Converter:
         output = self.batch.outputs.get((name, split))
         if output is None:
             output = self.batch.outputs[name, split] = Output()
-        output.rows += rows
+        output.rows += [row | self.added for row in rows] if self.added else rows
         output.identities += [identity] * len(rows)
         output.positions += [self.batch.size] * len(rows)
         (self.tally.negatives if is_negative else self.tally.kept)[name] += 1
@@ -174,7 +190,7 @@ class _Converter:
             if self.job.as_arrow:
                 from droidcall.pipeline.arrow import to_batch
 
-                output.rows = to_batch(name, output.rows)
+                output.rows = to_batch(name, output.rows, self.job.columns)
         for kind, rows in self.kinds.items():
             self.tally.count(kind, rows, is_wanted=kind[0] in self.job.splits)
         return self.batch

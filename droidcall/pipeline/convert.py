@@ -31,7 +31,7 @@ def convert(
         raise DroidCallError(f"jobs is {jobs}. Give 1 or more.")
     if engine not in ENGINES:
         raise DroidCallError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
-    batches = ENGINES[engine](source.chunks(), job, jobs)
+    batches = ENGINES[engine](source.chunks(), replace(job, source=source.name), jobs)
     rows = 0
     with progress(f"Converting {source.name}") as bar:
         for batch in batches:
@@ -55,6 +55,12 @@ def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -
     """Fail unless some row was good. A config that only copies rows does not count."""
     judged = [name for name in job.configs if CONFIGS[name].build] or job.configs
     if any(tally.kept[name] for name in judged):
+        for name in job.columns:
+            if not tally.carried[name]:
+                raise DroidCallError(
+                    f"No row of {source.name} has `{name}`. A column is row_id, source, split, or "
+                    "a key of the source's rows."
+                )
         return
     if first_reject:
         reasons = describe_each(tally.counts(judged[0])["set_aside"])

@@ -1,14 +1,19 @@
 """The rows that are set aside, and the one place that collects them."""
 
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from shutil import copyfileobj
 from typing import BinaryIO
 
 from droidcall.conversation.problems import Problem
 from droidcall.sources.records import Record
 from droidcall.support.errors import RowError
-from droidcall.support.files import json_line
+from droidcall.support.files import STDOUT, check_output, json_line, output_file, rejected_path
+from droidcall.support.progress import warn
 
 
 @dataclass
@@ -62,3 +67,25 @@ class Rejects:
     def example(self) -> str:
         """A sentence that shows the first reject, to end an error with."""
         return f" The first: {self.first}" if self.first else ""
+
+
+def check_row_output(out: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
+    """Check that a file of rows may be written, and the file of its rejects too."""
+    for path in () if out == STDOUT else (out, rejected_path(out)):
+        check_output(path, overwrite, inputs)
+
+
+@contextmanager
+def rejects_beside(out: Path) -> Iterator[Rejects]:
+    """Rejects for the file beside `out`, which changes only on success. Stdout's are logged."""
+    if out == STDOUT:
+        yield Rejects(lambda reject: warn(f"set aside: {reject}"))
+        return
+    with tempfile.TemporaryFile() as spool:
+        yield (rejects := Rejects.into(spool))
+        if rejects.first:
+            spool.seek(0)
+            with output_file(rejected_path(out)) as file:
+                copyfileobj(spool, file)
+        else:
+            rejected_path(out).unlink(missing_ok=True)

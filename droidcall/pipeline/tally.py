@@ -8,6 +8,7 @@ from droidcall.support.jsontext import Object
 
 # A row's split, whether it is valid, its number of tools, the names of its calls, and its repairs.
 Kind = tuple[str, bool, int, tuple[str, ...], frozenset[str]]
+_MOST_NAMES = 200
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Tally:
     repairs: Counter[str] = field(default_factory=Counter)
     seen: Counter[str] = field(default_factory=Counter)  # as `Source.expected` words them
     profile: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # split, table, key
+    left_out: Counter[str] = field(default_factory=Counter)  # the name of a value: rows
+    carried: Counter[str] = field(default_factory=Counter)  # an added column: rows that have it
 
     def add(self, other: "Tally") -> None:
         """Add another chunk's counts to these."""
@@ -63,8 +66,15 @@ class Tally:
         return {
             "rows_in_other_splits": self.other_splits,
             "repairs": dict(sorted(self.repairs.items())),
+            "left_out": self._commonest_left_out(),
             "warnings": dict(sorted(self.warnings.items())),
         }
+
+    def _commonest_left_out(self) -> dict[str, int]:
+        names = sorted(self.left_out, key=lambda name: (-self.left_out[name], name))
+        counts = {name: self.left_out[name] for name in sorted(names[:_MOST_NAMES])}
+        rest = sum(self.left_out[name] for name in names[_MOST_NAMES:])
+        return counts | {f"{len(names) - _MOST_NAMES:,} rarer names": rest} if rest else counts
 
     def differences(self, expected: dict[str, int]) -> list[str]:
         """Where the rows and calls that were read differ from the published counts."""

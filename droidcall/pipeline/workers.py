@@ -10,7 +10,9 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
+from types import ModuleType
 from typing import Any
 
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
@@ -34,7 +36,8 @@ def run_locally(chunks: Iterable[Chunk], job: Job, jobs: int) -> Iterator[Batch]
     if jobs == 1 or len(first) < 3:
         yield from (convert_chunk(chunk, job) for chunk in chain(first, pending))
         return
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    usual = "fork" if sys.platform == "linux" else "spawn"
+    context: Any = multiprocessing.get_context(multiprocessing.get_start_method(True) or usual)
     pipes: list[Any] = []
     workers = []
     try:
@@ -42,7 +45,8 @@ def run_locally(chunks: Iterable[Chunk], job: Job, jobs: int) -> Iterator[Batch]
             ours, theirs = context.Pipe()
             pipes.append(ours)
             worker = context.Process(target=_serve, args=(theirs, list(pipes), job), daemon=True)
-            worker.start()
+            with _without_main():
+                worker.start()
             workers.append(worker)
             theirs.close()
         yield from _in_order(chain(first, pending), pipes)
@@ -52,6 +56,17 @@ def run_locally(chunks: Iterable[Chunk], job: Job, jobs: int) -> Iterator[Batch]
             worker.join()
         for pipe in pipes:
             pipe.close()
+
+
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """Keep a spawned worker from running the user's script, which may lack a main guard."""
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _in_order(chunks: Iterator[Chunk], pipes: list[Any]) -> Iterator[Batch]:

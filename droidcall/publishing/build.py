@@ -22,7 +22,7 @@ from droidcall.sources.opening import open_sources
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import json_line, sha256_of, write_json
+from droidcall.support.files import json_line, name_of, sha256_of, write_json
 from droidcall.support.jsontext import Object
 from droidcall.support.staging import refuse_foreign_files, replacing_folder
 
@@ -40,11 +40,12 @@ class Settings:
     strict: bool = False
     jobs: int = 1
     engine: str = "local"
+    columns: Sequence[str] = ()
 
 
 def build(sources: Any, out: str | Path, **settings: Any) -> Object:
     """Build `sources` into the folder `out`, and return its manifest. See `Settings`."""
-    for key in ("configs", "splits"):
+    for key in ("configs", "splits", "columns"):
         if isinstance(settings.get(key), str):
             settings[key] = [settings[key]]
     chosen = Settings(**settings)
@@ -56,6 +57,7 @@ def build(sources: Any, out: str | Path, **settings: Any) -> Object:
         "command": _command(opened, chosen),
         "seed": chosen.options.seed,
         "options": chosen.options.to_json(),
+        "columns": list(chosen.columns),
         "sources": [],
         "configs": {},
         "files": {},
@@ -90,6 +92,7 @@ def _add_source(
         tuple(map(split_named, settings.splits)),
         "raise" if settings.strict else "skip",
         as_arrow=True,
+        columns=tuple(dict.fromkeys(settings.columns)),
     )
     files = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
     writers = {(c, s): ShardWriter(folder, prefix + c, s) for c in job.configs for s in SPLITS}
@@ -114,7 +117,7 @@ def _add_source(
     about = {"key": key, "name": source.name, **asdict(source.origin), "files": files}
     about["license"] = source.origin.license or settings.license
     if catalog := settings.catalog or source.catalog:
-        about["catalog"] = {"name": Path(catalog).name, "sha256": sha256_of(catalog_path(catalog))}
+        about["catalog"] = {"name": name_of(catalog), "sha256": sha256_of(catalog_path(catalog))}
     manifest["sources"].append(about | _account(source, tally))
 
 
@@ -166,10 +169,11 @@ def _command(sources: list[Source], settings: Settings) -> str:
     for flag, given, usual in [
         ("--config", settings.configs, CONFIGS),
         ("--split", settings.splits, SPLITS),
+        ("--column", settings.columns, ()),
     ]:
         if list(given) != list(usual):
             words += [word for name in given for word in (flag, name)]
-    catalog = settings.catalog and Path(settings.catalog).name
+    catalog = settings.catalog and name_of(settings.catalog)
     named = {
         "--catalog": catalog,
         "--from-config": settings.from_config,

@@ -79,6 +79,10 @@ def _columns(manifest: Object) -> str:
         f"| `{name}` | `{'`, `'.join(config.columns)}` | {config.about} |"
         for name, config in built.items()
     ]
+    if manifest.get("columns"):
+        lines.append(
+            f"\nEvery config also has these, as text: {_text(', '.join(manifest['columns']))}."
+        )
     return "\n".join([_table(["config", "columns", "content"], []), *lines])
 
 
@@ -104,8 +108,13 @@ def _source(source: Object, manifest: Object) -> str:
         "\n".join(facts),
         "### The valid rows of each split",
         *_profile(source["profile"]),
-        "### Repaired and set aside",
+        "### Repaired, left out and set aside",
         _table(["repair", "rows"], repaired) if repaired else "Nothing needed repair.",
+        *(
+            [_table(["left out", "rows"], source["left_out"].items())]
+            if source.get("left_out")
+            else []
+        ),
         _table(["config", "code", "rows", "cause"], aside) if aside else "No row was set aside.",
         _table(["warning", "rows", "cause"], warned) if warned else "No row has a warning.",
     ]

@@ -72,8 +72,9 @@ class _Version:
 
     def rows(self, config: str, split: str) -> Iterator[Object]:
         for shard in self.shards(config, split):
-            for batch in pq.ParquetFile(self._file(shard["path"])).iter_batches(1000):
-                yield from batch.to_pylist()
+            with self._file(shard["path"]).open("rb") as file:
+                for batch in pq.ParquetFile(file).iter_batches(1000):
+                    yield from batch.to_pylist()
 
     def entries(self, config: str, split: str) -> list[_Entry]:
         shards = self.shards(config, split)

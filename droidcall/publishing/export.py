@@ -1,9 +1,8 @@
 """`droidcall export`: one split of one config as JSONL."""
 
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from shutil import copyfileobj
 from typing import Any
 
 from droidcall.builders.config import SideFile
@@ -11,18 +10,21 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
-from droidcall.pipeline.rejects import Rejects
+from droidcall.pipeline.rejects import check_row_output, rejects_beside
 from droidcall.pipeline.tally import Tally
 from droidcall.sources.catalog import catalog_for
+from droidcall.sources.folders import mark_as_output
 from droidcall.sources.opening import open_source
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named, split_of_file
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import (
-    check_output,
+    STDOUT,
     json_line,
+    name_of,
     output_file,
     read_text,
+    readable,
     rejected_path,
     write_json,
 )
@@ -55,19 +57,20 @@ def export(
     strict: bool = False,
     overwrite: bool = False,
     jobs: int = 1,
+    columns: Sequence[str] = (),
 ) -> Exported:
     """Write `split`, else train, else the only split. Rows set aside go to a file beside `out`."""
     out, opened = Path(out), open_source(source, from_config)
     if out.suffix.lower() in (".parquet", ".csv", ".gz", ".zst"):
         raise DroidCallError("export writes plain JSONL. Name a .jsonl file, or use `build`.")
-    for path in (out, rejected_path(out)):
-        check_output(path, overwrite, opened.paths)
+    check_row_output(out, overwrite, opened.paths)
     job = Job(
         (config,),
         options or Options(),
         catalog_for(opened, catalog),
         (split_named(split or "train"),),
         "raise" if strict else "skip",
+        columns=tuple(dict.fromkeys(columns)),
     )
     try:
         exported = _write(opened, job, out, jobs, may_switch=split is None)
@@ -76,9 +79,12 @@ def export(
             splits = " and ".join(found.splits)
             raise DroidCallError(f"{opened.name} has {splits} rows. Choose with --split.") from None
         exported = _write(opened, replace(job, splits=(found.splits[0],)), out, jobs, False)
-    if (
-        exported.split not in ("train", split_of_file(out.name))
-        and "split" not in CONFIGS[config].columns
+    if out == STDOUT:
+        return exported
+    mark_as_output(out, opened.folder)
+    if exported.split not in ("train", split_of_file(out.name)) and "split" not in (
+        *CONFIGS[config].columns,
+        *columns,
     ):
         warn(f"{out} would be read back as train. Put `{exported.split}` in its name.")
     if side_file := CONFIGS[config].side_file:
@@ -87,8 +93,8 @@ def export(
 
 
 def _write(source: Source, job: Job, out: Path, jobs: int, may_switch: bool) -> Exported:
-    with tempfile.TemporaryFile() as spool, output_file(out) as file:
-        tally, rejects = Tally(), Rejects.into(spool)
+    with output_file(out) as file, rejects_beside(out) as rejects:
+        tally = Tally()
         for batch in convert(source, job, tally, jobs, rejects=rejects):
             for output in batch.outputs.values():
                 file.writelines(map(json_line, output.rows))
@@ -96,21 +102,16 @@ def _write(source: Source, job: Job, out: Path, jobs: int, may_switch: bool) -> 
         if may_switch and present and "train" not in present:
             raise _NoTrainRows(present)
         require_rows(source, job, tally, rejects.first)
-        if rejects.first:
-            spool.seek(0)
-            with output_file(rejected_path(out)) as kept:
-                copyfileobj(spool, kept)
-        else:
-            rejected_path(out).unlink(missing_ok=True)
     return Exported(job.splits[0], tally, rejected_path(out))
 
 
 def _register(out: Path, side_file: SideFile) -> None:
     """Add the file to the index beside it, and leave the other entries alone."""
-    path, entry = out.with_name(side_file.name), side_file.entry(out.name)
+    path, entry = out.with_name(side_file.name), side_file.entry(name_of(out))
+    key = readable(out.stem)
     entries = try_loads(read_text(path)) if path.exists() else {}
-    if not isinstance(entries, dict) or entries.get(out.stem, entry) != entry:
-        wanted = json_line({out.stem: entry}).decode().strip()
+    if not isinstance(entries, dict) or entries.get(key, entry) != entry:
+        wanted = json_line({key: entry}).decode().strip()
         warn(f"{path} is left as it is. {side_file.reader} needs this entry: {wanted}")
-    elif out.stem not in entries:
-        write_json(path, {**entries, out.stem: entry})
+    elif key not in entries:
+        write_json(path, {**entries, key: entry})

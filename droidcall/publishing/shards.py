@@ -50,8 +50,9 @@ class ShardWriter:
         if self._writer is None:
             self._unfinished.parent.mkdir(exist_ok=True)
             # Dictionaries and statistics cost much time on long, distinct strings, for nothing.
+            self._file = self._unfinished.open("wb")  # Arrow can't open every name that Python can
             self._writer = pq.ParquetWriter(
-                self._unfinished,
+                self._file,
                 group.schema,
                 compression="zstd",
                 use_dictionary=False,
@@ -65,6 +66,7 @@ class ShardWriter:
 
     def _finish_shard(self) -> None:
         self._writer.close()
+        self._file.close()
         content = sha256_of(self._unfinished)
         path = f"{self._name}/{self._split}-{len(self.shards):05}-{content[:16]}.parquet"
         self._unfinished.rename(self._folder / path)

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from droidcall.conversation.model import Tool
 from droidcall.sources.chunks import file_chunks
 from droidcall.sources.shapes import read_shape, unwrap_raw
 from droidcall.sources.source import Source
-from droidcall.sources.tools import read_tools
+from droidcall.sources.tools import group_in, read_tools
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 
@@ -84,10 +85,15 @@ def read_entries(name: str | Path) -> list[Object]:
                 read_tools([record.value], set())
             except RowError as error:
                 raise DroidCallError(f"{name}, line {record.line}: {error}") from None
-            entries.append(record.value)
+            entries += _ungrouped(record.value)
     if not entries:
         raise DroidCallError(f"The catalogue {name} is empty. List one function a line.")
     return entries
+
+
+def _ungrouped(entry: Any) -> list[Object]:
+    group = group_in(entry)
+    return [entry] if group is None else [tool for each in group for tool in _ungrouped(each)]
 
 
 def read_catalog(name: str | Path) -> list[Tool]:

@@ -38,8 +38,8 @@ class ByteRange:
         with self.path.open("rb") as file:
             file.seek(self.start)
             lines = file.read(self.size).split(b"\n")
-        if _stamp(self.path) != self.stamp:
-            raise DroidCallError(f"{self.name} changed while it was read. Run this again.")
+        if stamp_of(self.path) != self.stamp:
+            raise changed_while_read(self.name)
         for line, padded in enumerate(lines, self.first_line):
             if not (text := padded.strip()):
                 continue
@@ -78,7 +78,13 @@ class Rows:
 Chunk = ByteRange | Rows
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def changed_while_read(name: str) -> DroidCallError:
+    """The error for a file whose stamp is no longer the same."""
+    return DroidCallError(f"{name} changed while it was read. Run this again.")
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    """A file's size and time of change."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
@@ -89,6 +95,9 @@ def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
         magic = file.read(4)
     if magic == decoding.PARQUET:
         yield from _batched(_parquet_records(path, name), name, split)
+        return
+    if magic in decoding.ARROW:
+        yield from _batched(_arrow_records(path, name), name, split)
         return
     head = b""
     for block in decoding.byte_blocks(path, name):
@@ -103,7 +112,7 @@ def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
 
 
 def _byte_ranges(path: Path, name: str, split: str, start: int) -> Iterator[Chunk]:
-    stamp, line, pending = _stamp(path), 1, b""
+    stamp, line, pending = stamp_of(path), 1, b""
     for block in decoding.byte_blocks(path, name, start):
         pending += block
         # In JSON, "}" then a new line then "{" can only stand between two top-level values.
@@ -143,7 +152,7 @@ def _parquet_records(path: Path, name: str) -> Iterator[Record]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
+        with path.open("rb") as opened, pq.ParquetFile(opened) as file:
             line = 1
             for group in range(file.num_row_groups):
                 about = file.metadata.row_group(group)
@@ -154,6 +163,23 @@ def _parquet_records(path: Path, name: str) -> Iterator[Record]:
                 line += about.num_rows
     except (pa.ArrowException, OSError) as error:
         raise DroidCallError(f"{name} is damaged Parquet ({error}). Copy it again.") from None
+
+
+def _arrow_records(path: Path, name: str) -> Iterator[Record]:
+    """An Arrow stream, as `save_to_disk` writes it, or an Arrow file."""
+    import pyarrow as pa
+
+    try:
+        with path.open("rb") as file:
+            is_stream = file.read(4) == decoding.ARROW[0]
+            file.seek(0)
+            reader = pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
+            batches = (
+                reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+            )
+            yield from _numbered(_arrow_rows(batches), name)
+    except (pa.ArrowException, OSError) as error:
+        raise DroidCallError(f"{name} is damaged Arrow ({error}). Save it again.") from None
 
 
 def _arrow_rows(batches: Iterable[Any]) -> Iterator[Any]:

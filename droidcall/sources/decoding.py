@@ -14,13 +14,12 @@ from droidcall.support.errors import DroidCallError
 
 BLOCK = 2**20
 PARQUET, GZIP, ZSTD = b"PAR1", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+ARROW = (b"\xff\xff\xff\xff", b"ARRO")  # a stream, and a file
 _OTHER_FILES = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
     b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save the rows as JSONL",
     b"BZh": "compressed with bzip2. Unpack it; .gz and .zst are read",
     b"\xfd7zXZ": "compressed with xz. Unpack it; .gz and .zst are read",
-    b"ARROW1": "an Arrow file. Save it with `to_parquet`",
-    b"\xff\xff\xff\xff": "an Arrow file. Save it with `to_parquet`",
 }
 # A zstd block of 3 bytes can hold 128 kB, so small reads keep a bomb from filling memory.
 _ZSTD_READ = 2**10

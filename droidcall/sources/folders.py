@@ -1,20 +1,26 @@
 """The data files of a folder: those that its card names, else all of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from droidcall.conversation.references import strings_in
 from droidcall.sources.splits import SPLITS, split_in, split_of_file
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import read_text
-from droidcall.support.jsontext import Object, loads
-from droidcall.support.progress import warn
+from droidcall.support.files import STDOUT, read_text
+from droidcall.support.jsontext import Object, loads, try_loads
+from droidcall.support.progress import say, warn
 
 CATALOG_FILES = ("annotated_api.jsonl", "api.jsonl")
-_DATA_FILE = re.compile(r"\.(parquet|(json|jsonl|ndjson)(\.gz|\.zst)?)$", re.IGNORECASE)
-_UNREAD_DATA = re.compile(r"\.(csv|tsv|txt|bak|xlsx|arrow|zip|gz|zst|bz2|xz)$", re.IGNORECASE)
+_DATA_FILE = re.compile(
+    r"\.(parquet|pq|arrow|(json|jsonl|jsonlines|jl|ndjson)(\.gz|\.zst)?)$", re.IGNORECASE
+)
+_EXPECTED = re.compile(r"(^|/)(README|LICEN[CS]E)[^/]*$|\.rejected\.jsonl$", re.IGNORECASE)
+_ARROW_CACHE = re.compile(r"cache-[0-9a-f_]+(_of_\d+)?\.arrow")  # what `Dataset.map` leaves
+_OUTPUT_MARK = ".droidcall-output"
+_MOST_NAMED = 20
 _NOT_ROWS = {"manifest.json", "rejected.jsonl", "dataset_info.json", "dataset_infos.json"}
 _NOT_ROWS |= {"state.json", "dataset_dict.json", *CATALOG_FILES}
 _FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
@@ -26,8 +32,45 @@ def is_data_file(name: str) -> bool:
 
 
 def list_files(folder: Path) -> list[str]:
-    """The relative paths of all files under a folder, sorted."""
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
+    """The relative paths of all files under a folder, sorted. Links to folders are followed."""
+    return sorted(_walk(folder, "", {folder.resolve()}))
+
+
+def _walk(folder: Path, prefix: str, seen: set[Path]) -> Iterator[str]:
+    # Real paths come first, so that a link to one of them is the one that is skipped.
+    for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path.name)):
+        name = prefix + path.name
+        if path.name.startswith((".", "__MACOSX")):
+            continue
+        if not (path.is_file() or path.is_dir()):
+            warn(f"{path} is skipped: it is a broken link, or not a regular file.")
+        elif _is_output(path):
+            say(f"note: {path} is skipped: droidcall wrote it.")
+        elif path.is_file():
+            yield name
+        elif (real := path.resolve()) in seen or (path.is_symlink() and _is_within(real, seen)):
+            say(f"note: {path} is skipped: it links to a folder that is read already.")
+        else:
+            seen.add(real)
+            yield from _walk(path, f"{name}/", seen)
+
+
+def _is_within(path: Path, folders: set[Path]) -> bool:
+    return any(path.is_relative_to(each) or each.is_relative_to(path) for each in folders)
+
+
+def _is_output(path: Path) -> bool:
+    """Whether a file was exported from the folder, or a subfolder is a build, a run or a model."""
+    if path.is_file():
+        return path.with_name(f".{path.name}{_OUTPUT_MARK}").exists()
+    is_build = (path / "manifest.json").is_file() and (path / "ids").is_dir()
+    return is_build or any((path / name).is_file() for name in ("replies.jsonl", "droidcall.json"))
+
+
+def mark_as_output(out: Path, source: Path | None) -> None:
+    """If `out` lies in the folder that it was made from, keep it from being read as its rows."""
+    if source and out != STDOUT and out.resolve().is_relative_to(source.resolve()):
+        out.with_name(f".{out.name}{_OUTPUT_MARK}").touch()
 
 
 def read_card(folder: Path) -> Object:
@@ -67,7 +110,9 @@ def choose_files(
     ]
     if card.get("configs"):
         try:
-            return _files_of_config(source, visible, _choose_config(source, card, config))
+            chosen = _files_of_config(source, visible, _choose_config(source, card, config))
+            _name_unlisted(source, visible, card)
+            return chosen
         except (KeyError, TypeError, AttributeError):
             raise DroidCallError(
                 f"The card of {source} has malformed `configs`. Each needs a config_name, and "
@@ -79,16 +124,45 @@ def choose_files(
 
 
 def _all_data(source: str, names: Sequence[str]) -> list[tuple[str, str]]:
-    chosen = []
+    chosen, skipped = [], []
     for name in names:
         base = PurePosixPath(name).name
-        if is_data_file(name) and base not in _NOT_ROWS and not base.endswith(".rejected.jsonl"):
+        if base in _NOT_ROWS or _EXPECTED.search(name) or _ARROW_CACHE.fullmatch(base):
+            continue
+        if is_data_file(name):
             chosen.append((name, split_of_file(name)))
-        elif _UNREAD_DATA.search(name):
-            warn(f"{source}: {name} is not read. Save it as JSONL, JSON or Parquet.")
+        else:
+            skipped.append(name)
+    _name_skipped(source, skipped, "Rows are read from JSONL, JSON, Parquet and Arrow files.")
     if not chosen:
         raise DroidCallError(f"{source} holds no .jsonl, .json or .parquet file of rows.")
     return chosen
+
+
+def _name_skipped(source: str, names: Sequence[str], cause: str) -> None:
+    if names:
+        rest = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+        warn(f"{source}: skipped {', '.join(names[:_MOST_NAMED])}{rest}. {cause}")
+
+
+def _name_unlisted(source: str, names: Sequence[str], card: Object) -> None:
+    """Name the data files that belong to none of the card's configs."""
+    data = {
+        name for name in names if is_data_file(name) and PurePosixPath(name).name not in _NOT_ROWS
+    }
+    for config in card["configs"]:
+        prefix = f"{config['data_dir'].rstrip('/')}/" if config.get("data_dir") else ""
+        for pattern in strings_in(config.get("data_files") or "**"):
+            data -= {name for name in data if _matches(name, prefix + pattern)}
+    _name_skipped(source, sorted(data), "The card's configs do not list them.")
+
+
+def saved_split(folder: Path) -> str | None:
+    """The split of a single Dataset that `save_to_disk` wrote here."""
+    state = (
+        try_loads(read_text(folder / "state.json")) if (folder / "state.json").is_file() else None
+    )
+    return split_in(str(state.get("_split"))) if isinstance(state, dict) else None
 
 
 def _choose_config(source: str, card: Object, wanted: str | None) -> Any:

@@ -10,6 +10,7 @@ from droidcall.sources import folders, hub
 from droidcall.sources.source import Origin, Part, Source
 from droidcall.sources.splits import split_in, split_named, split_of_file
 from droidcall.support.errors import DroidCallError
+from droidcall.support.files import name_of, readable
 from droidcall.support.progress import say
 
 _SAMPLE = Path(__file__).parent / "sample"
@@ -30,8 +31,8 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
     if path.is_dir() and str(source):
         return _folder_source(path, from_config)
     if path.is_file():
-        part = Part(path.name, split_of_file(path.name), path.absolute())
-        return hub.recognised(Source(path.name, [part]))
+        part = Part(name_of(path), split_of_file(path.name), path.absolute())
+        return hub.recognised(Source(part.name, [part]))
     if path.exists() and str(source):
         raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
     if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
@@ -82,14 +83,15 @@ def _sample_source() -> Source:
 
 def _folder_source(folder: Path, config: str | None) -> Source:
     names, card = folders.list_files(folder), folders.read_card(folder)
+    saved = folders.saved_split(folder)
     parts = [
-        Part(name, split, folder.absolute() / name)
+        Part(readable(name), saved or split, folder.absolute() / name)
         for name, split in folders.choose_files(str(folder), names, card, config)
     ]
     catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
     license = card.get("license") if isinstance(card.get("license"), str) else None
     origin = Origin(folders.built_credit(folder), license)
-    return hub.recognised(Source(folder.resolve().name, parts, origin, catalog))
+    return hub.recognised(Source(name_of(folder.resolve()), parts, origin, catalog, folder=folder))
 
 
 def _memory_source(rows: Any) -> Source:

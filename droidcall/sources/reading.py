@@ -3,10 +3,11 @@
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem, clip
 from droidcall.sources.catalog import Catalog
+from droidcall.sources.keys import is_empty
 from droidcall.sources.records import Record
 from droidcall.sources.repairs import repair_call
-from droidcall.sources.shapes import read_shape, unwrap_raw
-from droidcall.sources.splits import split_in, split_of_row
+from droidcall.sources.shapes import RAW_KEYS, read_shape, unwrap_raw
+from droidcall.sources.splits import split_called, split_of_row
 
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
@@ -18,11 +19,13 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
     conversation.split = split_of_row(record.value, default_split)
     if row is not record.value and not record.value.get("split"):
         conversation.split = split_of_row(row, conversation.split)
-    if conversation.shape == "mobile-actions" and not split_in(row["metadata"]):
-        message = (
-            f"`metadata` is {clip(row['metadata'])}, no split. The row is {conversation.split}."
-        )
-        conversation.notes.append(Problem("stray-key", message))
+    if row is not record.value:
+        RAW_KEYS.account(record.value, conversation)
+    if not is_empty(metadata := row.get("metadata")) and not split_called(metadata):
+        conversation.left_out.add("metadata")
+        if conversation.shape == "mobile-actions":
+            message = f"`metadata` is {clip(metadata)}, no split. The row is {conversation.split}."
+            conversation.notes.append(Problem("stray-key", message))
     if record.had_timestamps:
         conversation.repairs.add("times")
     for call in conversation.calls:

@@ -8,7 +8,7 @@ from typing import Any
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.conversation.times import restore_time, time_rule
-from droidcall.conversation.typenames import is_nullable, items_of, json_type, schema_of
+from droidcall.conversation.typenames import is_nullable, items_of, json_type, schema_of, types_of
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
@@ -19,7 +19,9 @@ REPAIRS = {
     "times": "times restored to YYYY-MM-DDTHH:MM:SS",
     "roles": "`developer` renamed to `system`",
     "types": "type names changed to JSON Schema's",
-    "tagged-calls": "calls read from `<tool_call>` tags in a reply",
+    "tagged-calls": "calls read from the text of a reply",
+    "system-tools": "tools read from the system text",
+    "parallel-calls": "calls in consecutive messages joined into one turn",
     "declines": "a declining reply written for an empty list of answers",
 }
 _SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions"}
@@ -117,7 +119,8 @@ def _repair_value(value: Any, schema: Any, repairs: set[str]) -> Any:
         if len(kept) < len(value):
             repairs.add("null-arguments")
         return {k: _repair_value(v, declared.get(k), repairs) for k, v in kept.items()}
-    if time_rule(schema) and (restored := restore_time(value)) != value:
+    is_allowed_number = not isinstance(value, str) and {"integer", "number"} & set(types_of(schema))
+    if time_rule(schema) and not is_allowed_number and (restored := restore_time(value)) != value:
         repairs.add("times")
         return restored
     return value

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from droidcall.sources.chunks import Chunk, file_chunks, memory_chunks
+from droidcall.sources.chunks import Chunk, changed_while_read, file_chunks, memory_chunks, stamp_of
 from droidcall.sources.records import Record
+from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of
 from droidcall.support.progress import progress
 
@@ -21,11 +22,26 @@ class Part:
     path: Path | None = None
     rows: Any = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_stamp", self.path and self.path.exists() and stamp_of(self.path))
+
     def chunks(self) -> Iterator[Chunk]:
         """The part's rows in chunks."""
-        if self.path:
-            return file_chunks(self.path, self.name, self.split)
-        return memory_chunks(self.rows, self.name, self.split)
+        if self.path is None:
+            yield from memory_chunks(self.rows, self.name, self.split)
+            return
+        try:
+            for chunk in file_chunks(self.path, self.name, self.split):
+                self._check_unchanged()
+                yield chunk
+        except DroidCallError:
+            self._check_unchanged()  # the change may be what looked like damage
+            raise
+        self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        if self.path and stamp_of(self.path) != vars(self)["_stamp"]:
+            raise changed_while_read(self.name)
 
     def sha256(self) -> str:
         """The hash of the file, or of the rows as JSONL."""
@@ -57,6 +73,7 @@ class Source:
     origin: Origin = Origin()
     catalog: Path | None = None
     expected: dict[str, int] = field(default_factory=dict)  # published counts, by `Tally.seen`
+    folder: Path | None = None  # if the source is a local folder
 
     def chunks(self) -> Iterator[Chunk]:
         """The chunks of all parts, in order."""

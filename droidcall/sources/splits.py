@@ -32,6 +32,11 @@ def split_in(name: str) -> str | None:
     return next((split for split in reversed(SPLITS) if split in found), None)
 
 
+def split_called(value: Any) -> str | None:
+    """The split whose name a value is. Free text such as "speed test" is none."""
+    return _WORDS.get(value.strip().lower()) if isinstance(value, str) else None
+
+
 def split_named(name: str) -> str:
     """The split that an option such as `--split eval` means."""
     if name.lower() not in _WORDS:
@@ -52,12 +57,10 @@ def split_of_row(row: Any, default: str) -> str:
     metadata, stated = row.get("metadata"), row.get("split")
     if isinstance(metadata, dict):
         metadata = metadata.get("split")
-    noted = split_in(metadata) if isinstance(metadata, str) else None
-    if noted == "train" and str(metadata).strip().lower() not in _WORDS:
-        noted = None  # a passing mention must not pull a held-out file's row into train
+    noted = split_called(metadata)
     if stated is None or stated == "":
         return noted or default
-    split = split_in(stated) if isinstance(stated, str) else None
+    split = split_called(stated)
     if split is None:
         raise RowError("unknown-split", f"The split {clip(stated)} must be one of {SPLITS}.")
     return max(split, noted or split, key=SPLITS.index)

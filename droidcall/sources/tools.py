@@ -1,4 +1,4 @@
-"""Tool declarations in OpenAI's, DroidCall's and xLAM's forms."""
+"""Tool declarations in the forms of OpenAI, Anthropic, Gemini, MCP, DroidCall and xLAM."""
 
 import re
 from functools import lru_cache
@@ -7,66 +7,106 @@ from typing import Any
 from droidcall.conversation.model import Tool
 from droidcall.conversation.problems import clip
 from droidcall.conversation.typenames import is_nullable, schema_of
+from droidcall.sources.keys import flattened, is_empty, one_of
 from droidcall.sources.repairs import repair_schema
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, encode, loads
+from droidcall.syntax.marked import read_whole
 
 MATCH_TYPES = ("strict", "semantic", "ignore")
-_KNOWN_KEYS = {"type", "name", "description", "parameters", "arguments", "input_schema"}
-_KNOWN_KEYS |= {"returns", "return", "examples", "match_types"}
-_NOT_SCHEMA = {"type", "description", "required", "default", "match_type", "reason", "schema"}
+_SCHEMA_KEYS = ("parameters", "arguments", "input_schema", "inputSchema", "parametersJsonSchema")
+_RESULT_KEYS = ("returns", "return", "outputSchema", "output_schema")
+_KNOWN_KEYS = {"type", "name", "description", "required", "examples", "match_types"}
+_KNOWN_KEYS |= {*_SCHEMA_KEYS, *_RESULT_KEYS}
+_NAMES_A_SCHEMA = re.compile(r"schema|param|arg|input|propert", re.IGNORECASE)
+_REMARKS = {"reason", "marked_by"}  # `annotate` writes these
+_NOT_SCHEMA = {"type", "description", "required", "default", "match_type", "schema", *_REMARKS}
+_GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
 _LARGEST_CACHED = 2**14
+_Read = tuple[list[Tool], frozenset[str], frozenset[str]]  # tools, repairs, and names left out
 
 
-def read_tools(declared: Any, repairs: set[str]) -> list[Tool]:
-    """Read a list of tools, or its JSON text, and add what was repaired to `repairs`."""
+def read_tools(declared: Any, repairs: set[str], left_out: set[str] | None = None) -> list[Tool]:
+    """Read a list of tools, or its JSON text. Add to `repairs` and `left_out` what was done."""
     if isinstance(declared, str):
         declared = loads(declared) if declared.strip() else None
     if declared is None:
         return []
+    if isinstance(declared, dict) and group_in(declared) is not None:
+        declared = [declared]
     if not isinstance(declared, list):
         raise RowError("malformed-row", f"`tools` is {clip(declared)}. Write a list of tools.")
     tools = []
     for each in declared:
         # Rows repeat their tools, and encoding one is far quicker than reading it.
         encoded = encode(each)
-        tool, made = _read_cached(encoded) if len(encoded) < _LARGEST_CACHED else _read(encoded)
-        tools.append(tool)
+        read, made, left = (_read_cached if len(encoded) < _LARGEST_CACHED else _read)(encoded)
+        tools += read
         repairs |= made
+        if left and left_out is not None:
+            left_out |= left
     return tools
 
 
-def _read(encoded: bytes) -> tuple[Tool, frozenset[str]]:
+def group_in(declared: Any) -> list[Any] | None:
+    """The tools of a wrapper such as MCP's `{"tools": […]}`, or None for anything else."""
+    if not isinstance(declared, dict):
+        return declared if isinstance(declared, list) else None
+    if "jsonrpc" in declared:
+        return group_in(declared.get("result"))
+    group = one_of(declared, _GROUP_KEYS)
+    is_row = declared.keys() & {"messages", "query", "conversations", "function", "parameters"}
+    return group if isinstance(group, list) and not is_row else None
+
+
+def _read(encoded: bytes) -> _Read:
     declared = loads(encoded)
-    if isinstance(declared, str):
-        declared = loads(declared)
-    body = (declared.get("function") or declared) if isinstance(declared, dict) else None
+    if isinstance(declared, str):  # a Json column, or SmolLM3's Python text
+        declared = read_whole(declared)
+    repairs: set[str] = set()
+    left_out: set[str] = set()
+    if (group := group_in(declared)) is not None:
+        others = declared.keys() - {*_GROUP_KEYS} if isinstance(declared, dict) else ()
+        left_out |= {f"tool.{key}" for key in others if not is_empty(declared[key])}
+        return read_tools(group, repairs, left_out), frozenset(repairs), frozenset(left_out)
+    body = flattened(declared)
     if not isinstance(body, dict) or not body.get("name") or not isinstance(body["name"], str):
         raise RowError("malformed-row", f"The tool {clip(declared)} needs a `name` that is text.")
-    repairs: set[str] = set()
     try:
-        return _tool(body, repairs), frozenset(repairs)
+        tool = _tool(body, repairs)
     except RowError as error:
         raise RowError(error.code, f"Tool {clip(body['name'])}: {error.message}") from None
+    return [tool], frozenset(repairs), frozenset(f"tool.{key[:80]}" for key in tool.extras)
 
 
 _read_cached = lru_cache(maxsize=4096)(_read)
 
 
+def _extras(body: Object) -> Object:
+    """The keys that only `cleaned` keeps. One that may hold the parameters sets the row aside."""
+    extras = {k: v for k, v in body.items() if k not in _KNOWN_KEYS and v is not None}
+    for key, value in extras.items():
+        is_schema = (
+            isinstance(value, dict) and "properties" in value and not one_of(body, _SCHEMA_KEYS)
+        )
+        if is_schema or (_NAMES_A_SCHEMA.search(key) and value and "example" not in key):
+            message = f"the unknown key {clip(key)} could be its schema. Name that `parameters`."
+            raise RowError("unknown-key", message)
+    return extras
+
+
 def _field(body: Object, kind: type, *keys: str) -> Any:
-    for key in keys:
-        value = body.get(key)
-        if kind is dict and isinstance(value, str):
-            value = loads(value)
-        if value is not None and not isinstance(value, kind):
-            raise RowError("invalid-schema", f"`{key}` is {clip(value)}. Write a {kind.__name__}.")
-        if value is not None:
-            return value
-    return kind()
+    value = one_of(body, keys)
+    if kind is dict and isinstance(value, str):
+        value = loads(value)
+    if value is not None and not isinstance(value, kind):
+        key = next(key for key in keys if body.get(key) is not None)
+        raise RowError("invalid-schema", f"`{key}` is {clip(value)}. Write a {kind.__name__}.")
+    return kind() if value is None else value
 
 
 def _tool(body: Object, repairs: set[str]) -> Tool:
-    declared = _field(body, dict, "parameters", "arguments", "input_schema")
+    declared = _field(body, dict, *_SCHEMA_KEYS)
     match_types = {k: v for k, v in _field(body, dict, "match_types").items() if v is not None}
     if _is_json_schema(declared):
         parameters = repair_schema(declared, repairs)
@@ -77,6 +117,10 @@ def _tool(body: Object, repairs: set[str]) -> Tool:
         match_types |= {
             k: v["match_type"] for k, v in declared.items() if v and v.get("match_type")
         }
+    if body.get("required") is not None:  # beside `parameters`, where some data sets put it
+        beside = repair_schema({"required": body["required"]}, repairs)["required"]
+        own = parameters.get("required", []) if _is_json_schema(declared) else []
+        parameters["required"] = list(dict.fromkeys([*own, *beside]))
     for match_type in match_types.values():
         if match_type not in MATCH_TYPES:
             raise RowError("invalid-schema", f"match_type must be one of {MATCH_TYPES}.")
@@ -87,7 +131,7 @@ def _tool(body: Object, repairs: set[str]) -> Tool:
         returns=_returns(body, repairs),
         examples=tuple(map(str, _field(body, list, "examples"))),
         match_types=match_types,
-        extras={k: v for k, v in body.items() if k not in _KNOWN_KEYS and v is not None},
+        extras=_extras(body),
     )
 
 
@@ -131,7 +175,7 @@ def _python_schema(about: Object, repairs: set[str]) -> Object:
 
 
 def _returns(body: Object, repairs: set[str]) -> Object | None:
-    declared = body.get("returns") or body.get("return")
+    declared = one_of(body, _RESULT_KEYS)
     if not declared:
         return None
     if not isinstance(declared, dict):

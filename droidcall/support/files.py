@@ -1,7 +1,9 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import glob
 import hashlib
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,20 +13,62 @@ from typing import Any, BinaryIO
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, dumps
 
+STDOUT = Path("-")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write under a temporary name, and rename on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(path)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with temporary.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, temporary)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _remove_abandoned(path: Path) -> None:
+    """Remove the temporary files that killed runs left for this output."""
+    for old in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+        pid = old.name[len(path.name) + 2 : -len(".tmp")]
+        if pid.isdecimal() and not _is_running(int(pid)):
+            with suppress(OSError):
+                old.unlink()
+
+
+def _is_running(pid: int) -> bool:
+    if os.name != "posix":
+        return False  # Windows refuses to remove a file that is still open
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, OverflowError):
+        return False
+    except PermissionError:
+        pass
+    return True
+
+
+def readable(name: str | Path) -> str:
+    """A file's name as valid Unicode, whatever the locale made of its bytes."""
+    return os.fsencode(name).decode(errors="replace") if not str(name).isprintable() else str(name)
+
+
+def name_of(path: str | Path) -> str:
+    """A path's last part, as a manifest may hold it."""
+    return readable(Path(path).name)
+
+
+def refuse_stdout(out: str | Path) -> None:
+    """For outputs that are folders, or that are read again."""
+    if Path(out) == STDOUT:
+        raise DroidCallError("This command can't write to stdout. Give --out a name.")
 
 
 def json_line(value: Any) -> bytes:
@@ -46,13 +90,13 @@ def write_json(path: Path, value: Any) -> None:
 
 def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse to write over an input, or unasked over a file that we did not write."""
-    if not path.exists():
+    if path == STDOUT or not path.exists():
         return
     if not path.is_file():
         raise DroidCallError(f"{path} is not a regular file. Give the name of a file to write.")
     if any(path.samefile(each) for each in inputs):
         raise DroidCallError(f"{path} is also an input. Choose another name for the output.")
-    if not overwrite and path.stat().st_size and not _receipt(path).exists():
+    if not overwrite and path.stat().st_size and not os.path.exists(_receipt(path)):
         raise DroidCallError(
             f"{path} exists, and droidcall did not write it as it stands. Choose another name, or "
             "pass --overwrite."
@@ -62,6 +106,10 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> No
 @contextmanager
 def output_file(path: Path) -> Iterator[BinaryIO]:
     """Like `replacing`, for a file that the user named. `check_output` will know it as ours."""
+    if path == STDOUT:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
     with replacing(path.resolve()) as file:
         yield file
     with suppress(OSError):  # without a receipt, the next run asks for --overwrite
@@ -72,14 +120,15 @@ def output_file(path: Path) -> Iterator[BinaryIO]:
 
 def _receipt(path: Path) -> Path:
     """An empty file in the user's cache, named for an output's place and content."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    cache = Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache"))
     name = hashlib.sha256(os.fsencode(path.resolve()) + sha256_of(path).encode()).hexdigest()
     return cache / "droidcall" / "written" / name
 
 
 def rejected_path(out: Path) -> Path:
     """The file beside an output that holds its rejects."""
-    return out.with_name(f"{out.stem}.rejected.jsonl")
+    # Only .jsonl is cut off, so that data.json and data.jsonl don't share one.
+    return out.with_name(f"{out.name.removesuffix('.jsonl')}.rejected.jsonl")
 
 
 def sha256_of(path: Path) -> str:

@@ -1,6 +1,7 @@
 """JSON in and out. msgspec is used for its speed, and because it keeps integers of any size."""
 
 import hashlib
+import re
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ Object = dict[str, Any]
 encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
+_NOT_A_NUMBER = re.compile(rb'(?:":|[\[,])\s*(NaN|-?Infinity)\s*[,}\]]')
 
 
 def loads(text: str | bytes) -> Any:
@@ -21,6 +23,9 @@ def loads(text: str | bytes) -> Any:
         data = text.encode() if isinstance(text, str) else text
         value = _decode(data)
     except (msgspec.DecodeError, UnicodeError) as error:
+        if isinstance(error, msgspec.DecodeError) and (word := _NOT_A_NUMBER.search(data)):
+            message = f"JSON has no {word[1].decode()}. Write a number, or null."
+            raise RowError("invalid-json", message) from None
         raise RowError("invalid-json", f"Not valid JSON ({error}). Mend the text.") from None
     except RecursionError:
         raise too_deep() from None

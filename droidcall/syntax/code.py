@@ -79,6 +79,19 @@ def parse_calls(text: str, parameters: Parameters | None = None) -> list[Call]:
         raise RowError("malformed-row", message) from None
 
 
+def parse_value(text: str) -> Any:
+    """Read a Python literal that has a JSON form. Nothing is run."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            value = _value(ast.parse(f"({text}\n)", mode="eval").body, None)
+        if is_too_deep(value):
+            raise ValueError("it is nested too deeply")
+        return value
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise RowError("malformed-row", f"{clip(text)} is not a value: {error}.") from None
+
+
 def find_calls(text: str, parameters: Parameters) -> list[Call]:
     """Read the calls amid prose, code fences and separators. A broken call raises."""
     spans = list(call_spans(text, parameters))
@@ -172,11 +185,12 @@ def _arguments(node: ast.Call, names: Sequence[str], variables: dict[str, int | 
     return arguments
 
 
-def _value(node: ast.expr, variables: dict[str, int | None]) -> Any:
+def _value(node: ast.expr, variables: dict[str, int | None] | None) -> Any:
+    """Without `variables`, no name is a reference."""
     if isinstance(node, ast.Name):
-        if node.id in variables:
+        if variables and node.id in variables:
             return f"#{variables[node.id]}"
-        if match := _RESULT.fullmatch(node.id):
+        if variables is not None and (match := _RESULT.fullmatch(node.id)):
             return f"#{match[1]}"
         if node.id in _JSON_CONSTANTS:
             return _JSON_CONSTANTS[node.id]

@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
-from droidcall.conversation.model import Call, Tool
+from droidcall.conversation.model import Call
 from droidcall.conversation.problems import clip
-from droidcall.conversation.schemas import inlined
-from droidcall.conversation.typenames import items_of, types_of
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, loads, too_deep, try_loads
 from droidcall.support.limits import MAX_DEPTH
@@ -21,7 +18,7 @@ CONTROL_TOKEN = re.compile(
     r"<(?:escape|bos|eos|pad|(?:start|end)_(?:of_turn|function_(?:declaration|call|response)))>"
 )
 
-_BARE_KEY = re.compile(r"[^\s:,{}\[\]<]+")
+_BARE_KEY = re.compile(r"[^\s:,{}\[\]<](?:[^:,{}\[\]<]*[^\s:,{}\[\]<])?")
 _BARE_VALUE = re.compile(r"[^,}\]<]+")
 _SPACE = re.compile(r"\s*")
 _PYTHON_CONSTANTS = {"None": None, "True": True, "False": False}
@@ -37,8 +34,14 @@ def plain_text(text: str) -> str:
     return text
 
 
-def _key(key: str) -> str:
+def write_key(key: str) -> str:
+    """A key is bare. One that could not be read back so is written as a string."""
     return key if _BARE_KEY.fullmatch(key) else write_value(key)
+
+
+def sorted_keys(value: Object) -> list[str]:
+    """The keys in the order of Jinja's `dictsort`."""
+    return sorted(value, key=lambda key: (key.lower(), key))
 
 
 def write_value(value: Any) -> str:
@@ -48,52 +51,32 @@ def write_value(value: Any) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(write_value, value))}]"
     if isinstance(value, dict):
-        keys = sorted(value, key=lambda key: (key.lower(), key))  # as Jinja's dictsort does
-        return "{" + ",".join(f"{_key(key)}:{write_value(value[key])}" for key in keys) + "}"
-    return dumps(value)
+        return (
+            "{"
+            + ",".join(f"{write_key(key)}:{write_value(value[key])}" for key in sorted_keys(value))
+            + "}"
+        )
+    return dumps(value) if isinstance(value, bool) else repr(value)  # Jinja prints None and 1e-05
 
 
-def _block(kind: str, name: str, body: Object) -> str:
+def write_block(kind: str, name: str, body: str) -> str:
+    """A declaration, a call or a response between its tokens."""
     if "{" in name or name != name.strip():
         raise RowError("not-representable", f"FunctionGemma can't name a function {clip(name)}.")
-    inside = f"{kind}:{plain_text(name)}{write_value(body)}"
+    inside = f"{kind}:{plain_text(name)}{body}"
     return f"<start_function_{kind}>{inside}<end_function_{kind}>"
 
 
 def write_calls(calls: Sequence[Call]) -> str:
     """The calls, each between its start and end tokens."""
-    return "".join(_block("call", call.name, call.arguments) for call in calls)
+    return "".join(write_block("call", call.name, write_value(call.arguments)) for call in calls)
 
 
 def write_response(name: str, output: str) -> str:
     """A tool's result. One that is not a JSON object is written as `value`."""
     value = try_loads(output)
     body = value if isinstance(value, dict) else {"value": output}
-    return _block("response", name, body)
-
-
-@lru_cache(maxsize=4096)
-def write_declaration(tool: Tool) -> str:
-    """A tool as the developer turn declares it."""
-    body = {"description": tool.description, "parameters": _declared(inlined(tool.parameters))}
-    return _block("declaration", tool.name, body)
-
-
-def _declared(schema: Any) -> Object:
-    """The keywords that the model's own template prints."""
-    if not isinstance(schema, dict):
-        return {}
-    shown = {key: schema[key] for key in ("description", "enum", "required") if schema.get(key)}
-    if schema.get("properties"):
-        shown["properties"] = {k: _declared(each) for k, each in schema["properties"].items()}
-    if items_of(schema):
-        shown["items"] = _declared(schema["items"])
-    types = [each.upper() for each in types_of(schema) if each != "null"]
-    if types:
-        shown["type"] = types[0] if len(types) == 1 else types
-    if "null" in types_of(schema):
-        shown["nullable"] = True
-    return shown
+    return write_block("response", name, write_value(body))
 
 
 def parse_blocks(kind: str, text: str) -> list[tuple[str, Object]]:

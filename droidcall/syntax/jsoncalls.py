@@ -10,6 +10,8 @@ from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import dumps, loads
 
+ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
+
 _OPENING = re.compile(r'\[\s*[\]{]|\{\s*"')
 _DECODER = json.JSONDecoder()
 
@@ -37,10 +39,11 @@ def call_from(value: Any) -> Call:
     if not isinstance(body, dict) or not isinstance(body.get("name"), str):
         raise RowError("malformed-row", f"The call {clip(value)} needs a `name` that is text.")
     arguments = body.get("arguments")
-    if arguments is None:
-        arguments = body.get("parameters")
-    if isinstance(arguments, str):
-        arguments = loads(arguments) if arguments.strip() else None
+    if not arguments:
+        arguments = next((body[key] for key in ARGUMENT_KEYS if body.get(key)), arguments)
+    for _ in range(2):  # some exports encode the text a second time
+        if isinstance(arguments, str):
+            arguments = loads(arguments) if arguments.strip() else None
     if arguments is None:
         arguments = {}
     if not isinstance(arguments, dict):
@@ -52,9 +55,8 @@ def call_from(value: Any) -> Call:
     if type(identifier) is float and identifier.is_integer():
         identifier = int(identifier)  # pandas makes floats of a column with gaps
     if body is value and isinstance(identifier, str) and re.fullmatch("[0-9]{1,3}", identifier):
-        identifier = int(
-            identifier
-        )  # or its "#0" would pass for text; OpenAI's ids stay as they are
+        # Otherwise its "#0" would pass for text. OpenAI's ids stay as they are.
+        identifier = int(identifier)
     if identifier is not None and type(identifier) not in (int, str):
         raise RowError("malformed-row", f"The call id {clip(identifier)} must be a number or text.")
     return Call(body["name"], arguments, identifier)

@@ -2,20 +2,15 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from droidcall.conversation.model import Call
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import loads, try_loads
 from droidcall.support.limits import MAX_REPLY_CHARS
-from droidcall.syntax import code, gemma, jsoncalls, tags
+from droidcall.syntax import code, gemma, jsoncalls, marked, prose, pythonic, tags
 from droidcall.syntax.code import Parameters
 
-_TAGGED = re.compile(r"<tool_call>\s*(?:```\w*\s*)?|(?=<function=)")
-_XML_CALL = re.compile(r"<function=([^>\n]+)>(.*?)</function>", re.DOTALL)
-_XML_ARGUMENT = re.compile(r"<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
-_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
 
 
@@ -45,17 +40,18 @@ def parse_reply(
 
 def _first_syntax(text: str, parameters: Parameters) -> str:
     """The syntax that starts first. The others' marks may stand within its values."""
-    json_start, tagged = _JSON_START.search(text), _TAGGED.search(text)
+    json_start, tagged = _JSON_START.search(text), marked.MARK.search(text)
     starts = {
         "tags": tagged.start() if tagged else -1,
-        "functiongemma": text.find(gemma.START_CALL),
         "json": json_start.start() if json_start else -1,
         "code": next((start for start, _ in code.call_spans(text, parameters)), -1),
     }
     if text.lstrip().startswith("<answer>"):
         return "tags"
+    if prose.starts_call_list(text.strip(), parameters):
+        return "code"
     # Prose may name a function, as in "I'll use dial()", before the real call.
-    is_marked = max(starts["tags"], starts["functiongemma"]) >= 0
+    is_marked = starts["tags"] >= 0
     if is_marked and starts["code"] >= 0 and not code.is_statement(text, starts["code"]):
         starts["code"] = -1
     return min(
@@ -80,49 +76,35 @@ def _json(text: str, parameters: Parameters) -> list[Call]:
 def _is_call(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    has_arguments = bool(value.keys() & {"arguments", "parameters"}) or value.keys() <= {
+    has_arguments = bool(value.keys() & set(jsoncalls.ARGUMENT_KEYS)) or value.keys() <= {
         "id",
         "name",
     }
     return isinstance(value.get("function"), dict) or ("name" in value and has_arguments)
 
 
-def _tagged(text: str, parameters: Parameters) -> list[Call]:
-    calls = []
-    position = 0
-    while opening := _TAGGED.search(text, position):
-        if xml := _XML_CALL.match(text, opening.end()):
-            calls.append(_xml_call(xml[1], xml[2], parameters))
-            position = xml.end()
-        elif end := jsoncalls.value_end(text, opening.end()):
-            calls += jsoncalls.calls_from(loads(text[opening.end() : end]))
-            position = end
-        else:
-            raise RowError("bad-tag", f"{clip(text[opening.start() :])} holds no whole call.")
-    return calls
+def _marked(text: str, parameters: Parameters) -> list[Call]:
+    spans = marked.find_marked(text, parameters)
+    return [call for span in spans for call in jsoncalls.calls_from(span.calls)]
 
 
-def _xml_call(name: str, body: str, parameters: Parameters) -> Call:
-    """Qwen3.5 writes values bare, so only the schema tells the text "5" from the number."""
-    if body.lstrip().startswith("{"):  # Llama 3.1 has JSON between the same tags
-        return jsoncalls.call_from({"name": name, "arguments": body})
-    arguments = {}
-    for key, text in _XML_ARGUMENT.findall(body):
-        is_text = parameters.get(name, {}).get(key, {}).get("type") in (
-            "string",
-            ["string", "null"],
-        )
-        value = try_loads(_PYTHON_WORDS.get(text, text))
-        arguments[key] = (
-            text if is_text or (value is None and text not in ("None", "null")) else value
-        )
-    return Call(name, arguments)
+def _code(text: str, parameters: Parameters) -> list[Call]:
+    if not prose.starts_call_list(text.strip(), parameters):
+        return code.find_calls(text, parameters)
+    try:
+        return jsoncalls.calls_from(pythonic.read_calls(text.strip(), 0, parameters)[0])
+    except RowError:  # it may hold references
+        return code.find_calls(text, parameters) or _unreadable(text)
+
+
+def _unreadable(text: str) -> NoReturn:
+    raise RowError("malformed-row", f"{clip(text)} starts a call that can't be read.")
 
 
 _PARSERS: dict[str, Callable[[str, Parameters], list[Call]]] = {
-    "code": code.find_calls,
+    "code": _code,
     "json": _json,
-    "tags": _tagged,
+    "tags": _marked,
     "functiongemma": lambda text, _: gemma.parse_calls(text),
 }
 SYNTAXES = ("auto", "native", *_PARSERS)

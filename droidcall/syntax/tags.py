@@ -9,7 +9,7 @@ from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import dumps, loads, try_loads
-from droidcall.syntax.jsoncalls import call_from, find_json
+from droidcall.syntax.jsoncalls import call_from, find_json, value_end
 
 PROTOCOL = (
     "You operate a device by calling the tools below. Before each step, reason inside "
@@ -61,6 +61,21 @@ def parse_call(content: str) -> Call:
     return Call(call.name, call.arguments)
 
 
+def parse_calls(content: str) -> list[Any]:
+    """The calls of a message of one or more `<tool_call>`, as JSON values."""
+    calls: list[Any] = []
+    rest = content.strip()
+    while rest or not calls:
+        opening = re.match(r"<tool_call>\s*", rest)
+        end = opening and value_end(rest, opening.end())
+        closing = end and re.match(r"\s*</tool_call>\s*", rest[end:])
+        if not (opening and end and closing):
+            raise RowError("bad-tag", f"{clip(rest)} must be one call inside <tool_call> tags.")
+        calls.append(loads(rest[opening.end() : end]))
+        rest = rest[end + closing.end() :]
+    return calls
+
+
 @lru_cache(maxsize=256)
 def write_response(output: str) -> str:
     """Wrap a tool's reply: a JSON object or list as it is, other text as a JSON string."""
@@ -77,6 +92,15 @@ def parse_response(content: str) -> str:
     if isinstance(value, str):
         return value
     return dumps(value) if value is not None and "\\u003c" in body else body
+
+
+def parse_responses(content: str) -> list[str]:
+    """Read a message of one or more `<tool_response>`."""
+    is_one = try_loads(_inside("tool_response", content)) is not None
+    parts = (
+        [content] if is_one else re.split(r"(?<=</tool_response>)\s*(?=<tool_response>)", content)
+    )
+    return list(map(parse_response, parts))
 
 
 def _inside(tag: str, content: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from droidcall.builders.negatives import negative_for
 from droidcall.builders.options import Context, Options
+from droidcall.builders.turns import refuse_masked
 from droidcall.inference.models import Template
 from droidcall.inference.views import view_of
 from droidcall.pipeline.rows import Row, ValidRows
@@ -61,6 +62,13 @@ def prepare(
                 negative = negative_for(conversation, context) if options.negatives else None
                 try:
                     views = [view_of(c, config, context) for c in (conversation, negative) if c]
+                    weights = [
+                        m.get("weight") for m in views[0].messages if m["role"] == "assistant"
+                    ]
+                    if 0 not in weights or set(weights) == {
+                        0
+                    }:  # the mark is lost, or nothing is left
+                        refuse_masked(conversation)
                 except RowError as error:
                     unfit[error.code] += 1
                     continue

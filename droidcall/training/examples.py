@@ -36,7 +36,8 @@ def _turns(view: View, template: Template) -> Iterator[tuple[str, str]]:
     for row in view.rendered:
         yield row["prompt"], row["completion"].rstrip("\n")
     for index, message in enumerate(view.messages):
-        if message["role"] != "assistant":
+        is_greeting = all(each["role"] != "user" for each in view.messages[:index])
+        if message["role"] != "assistant" or message.get("weight") == 0 or is_greeting:
             continue
         messages = view.messages[: index + 1]
         prompt = template.render(messages[:-1], view.tools, open_reply=True)

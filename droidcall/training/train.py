@@ -10,7 +10,7 @@ from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, read_recipe
 from droidcall.inference.views import TRAINABLE
 from droidcall.pipeline.rows import read_valid
 from droidcall.support.errors import DroidCallError, require
-from droidcall.support.files import write_json
+from droidcall.support.files import refuse_stdout, write_json
 from droidcall.support.jsontext import Object, digest, try_loads
 from droidcall.support.progress import say
 from droidcall.support.tokenizers import load_tokenizer
@@ -37,6 +37,7 @@ def train(
 
     Under `accelerate launch`, every process but the first returns None.
     """
+    refuse_stdout(out)
     out, settings, options = Path(out), settings or Settings(), options or Options()
     if config not in TRAINABLE:
         raise DroidCallError(f"A model can't learn from {config!r}. Use {', '.join(TRAINABLE)}.")

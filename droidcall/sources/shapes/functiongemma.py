@@ -4,13 +4,14 @@ import re
 
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
-from droidcall.sources.shapes import transcript
-from droidcall.sources.tools import read_tools
+from droidcall.sources.shapes import results, transcript
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import Object, dumps
-from droidcall.syntax import gemma
+from droidcall.support.jsontext import Object
+from droidcall.syntax import gemma, gemma_tools
 
+_ROW = transcript.ROW.using("prompt completion")
 _RESPONSES = re.compile(r"((?:<start_function_response>.*?<end_function_response>)+)", re.DOTALL)
+_CALL = re.compile(r"<start_function_call>.*?<end_function_call>", re.DOTALL)
 
 
 def matches(row: Object) -> bool:
@@ -22,31 +23,34 @@ def matches(row: Object) -> bool:
 def read(row: Object) -> Conversation:
     """Parse the rendered text back into turns."""
     conversation = Conversation(shape="functiongemma")
-    for part in (row["prompt"] + row["completion"]).split("<start_of_turn>")[1:]:
+    _ROW.account(row, conversation)
+    head, *parts = (row["prompt"] + row["completion"]).split("<start_of_turn>")
+    if head.removeprefix("<bos>").strip():
+        raise RowError("bad-tag", f"{clip(head)} stands before the first turn. Move it into one.")
+    for part in parts:
         role, _, body = part.partition("\n")
         body = body.removesuffix("\n").removesuffix(gemma.END_TURN)
         if role in ("developer", "system"):
-            declared = [{"name": n, **rest} for n, rest in gemma.parse_blocks("declaration", body)]
-            conversation.tools += read_tools(declared, conversation.repairs)
-            transcript.add_system(conversation, body.partition("<start_function_declaration>")[0])
+            transcript.add_tools(conversation, gemma_tools.parse_declarations(body))
+            transcript.add_system(conversation, gemma_tools.DECLARATION.sub("", body))
         elif role == "user":
-            transcript.add_turn(conversation, Turn("user", body))
+            transcript.add_turn(conversation, Turn("user", body), is_plain=True)
         elif role == "model":
             _read_model_turn(conversation, body.removesuffix(gemma.START_RESPONSE))
         else:
             raise transcript.unknown_role(role, "developer, user or model")
+    conversation.tools = [
+        gemma_tools.with_dropped(tool, conversation.calls) for tool in conversation.tools
+    ]
     return conversation
 
 
 def _read_model_turn(conversation: Conversation, body: str) -> None:
     for index, part in enumerate(_RESPONSES.split(body)):
         if index % 2:
-            for name, value in gemma.parse_blocks("response", part):
-                is_text = set(value) == {"value"} and isinstance(value["value"], str)
-                output = value["value"] if is_text else dumps(value)
-                transcript.add_result(conversation, output, name=name)
+            results.add_gemma_results(conversation, part)
         elif part or index == 0:
-            text = part.partition(gemma.START_CALL)[0]
+            calls, text = gemma.parse_calls(part), _CALL.sub("", part)
             if gemma.CONTROL_TOKEN.search(text):
                 raise RowError("bad-tag", f"{clip(text)} holds a stray control token. Remove it.")
-            transcript.add_turn(conversation, Turn("assistant", text, gemma.parse_calls(part)))
+            transcript.add_turn(conversation, Turn("assistant", text, calls), is_plain=bool(calls))

@@ -3,9 +3,9 @@
 import re
 
 from droidcall.conversation.model import Call, Conversation
-from droidcall.sources.shapes import chat
+from droidcall.sources.shapes import chat, transcript
 from droidcall.sources.tools import read_tools
-from droidcall.support.jsontext import Object
+from droidcall.support.jsontext import Object, loads
 from droidcall.syntax import code, jsoncalls, listing, prompts
 
 _FIRST_CALL = re.compile(r"(?P<code>result\d+ *=)|\[\s*\{")
@@ -27,21 +27,20 @@ def matches(row: Object, messages: list[Object]) -> bool:
 
 def read(row: Object, messages: list[Object]) -> Conversation:
     """Read the messages, and take the tools and calls out of their text."""
-    conversation = chat.read(row, messages)
-    conversation.shape = "prompted"
+    conversation = chat.read_into(Conversation(shape="prompted"), row, messages, is_plain=True)
     if ours := _OUR_WORDING.match(conversation.system):
         conversation.system = conversation.system[ours.end() :].removeprefix("\n\n")
     for turn in conversation.turns:
         if turn.role == "assistant" and not turn.calls:
-            turn.calls = _calls(turn.text)
+            turn.calls = _calls(conversation, turn.text)
             turn.text = "" if turn.calls else turn.text
         elif not conversation.tools and (listed := listing.parse_listing(turn.text)):
-            conversation.tools = read_tools(listed[0], set())
+            conversation.tools = read_tools(listed[0], set(), conversation.left_out)
             turn.text = listed[1] if listed[1].strip() else turn.text.partition(listing.OPEN)[0]
     return conversation
 
 
-def _calls(reply: str) -> list[Call]:
+def _calls(conversation: Conversation, reply: str) -> list[Call]:
     """The calls between the separators, which the user may have chosen."""
     first = _FIRST_CALL.search(reply)
     if first is None:
@@ -49,4 +48,4 @@ def _calls(reply: str) -> list[Call]:
     if first["code"]:
         return code.parse_calls(reply[first.start() : reply.rfind(")") + 1 or None])
     end = jsoncalls.value_end(reply, first.start())
-    return jsoncalls.parse_calls(reply[first.start() : end])
+    return transcript.read_calls(conversation, loads(reply[first.start() : end]))

@@ -1,43 +1,61 @@
 """Rectified rows: six roles, and tags."""
 
 from droidcall.conversation.model import Conversation, Turn
+from droidcall.sources.keys import Keys
 from droidcall.sources.shapes import transcript
-from droidcall.sources.tools import read_tools
+from droidcall.sources.shapes.results import open_calls
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
-from droidcall.syntax import tags
+from droidcall.syntax import declarations, tags
 
 OWN_ROLES = ("reasoning", "tool_call", "tool_output", "answer")
-_ROW_KEYS = transcript.ROW_KEYS | {"messages", "tools"}
+_ROW = transcript.ROW.using("messages tools")
+_MESSAGE = Keys("message", "role content")
+
+
+def matches(messages: list[Object]) -> bool:
+    """Whether a message has one of our roles. ms-swift has `tool_call` too, but with bare JSON."""
+    for message in messages:
+        role = message.get("role")
+        if role in OWN_ROLES and (
+            role != "tool_call" or str(message.get("content")).lstrip().startswith("<")
+        ):
+            return True
+    return False
 
 
 def read(row: Object, messages: list[Object]) -> Conversation:
     """Read the six roles back into turns."""
     conversation = Conversation(shape="rectified")
-    conversation.tools = read_tools(row.get("tools"), conversation.repairs)
-    transcript.note_stray_keys(conversation, row, _ROW_KEYS, "The row")
+    _ROW.account(row, conversation)
     turns, reasoning = conversation.turns, ""
     for message in messages:
         role, content = message.get("role"), transcript.as_text(message.get("content"), "content")
-        transcript.note_stray_keys(conversation, message, {"role", "content"}, "A message")
+        _MESSAGE.account(message, conversation)
         if role == "system" and not conversation.roles:
             declared, conversation.system = tags.parse_system(content)
-            conversation.tools = read_tools(declared, conversation.repairs) or conversation.tools
+            transcript.add_tools(conversation, declared)
+            if declared and not content.startswith(tags.PROTOCOL):
+                conversation.system = declarations.without_orders(conversation.system)
+                conversation.left_out.add("system text on how to call")
         elif role in ("system", "user"):
             turns.append(Turn(role, content))
         elif role == "reasoning":
             reasoning += tags.parse_text("think", content)
         elif role == "tool_call":
-            turns.append(Turn("assistant", "", [tags.parse_call(content)], reasoning))
+            calls = transcript.read_calls(conversation, tags.parse_calls(content))
+            turns.append(Turn("assistant", "", calls, reasoning))
             reasoning = ""
         elif role == "tool_output":
-            if not (waiting := transcript.open_calls(conversation)):
-                raise RowError("role-order", "A tool_output must follow its tool_call.")
-            waiting[0].result = tags.parse_response(content)
+            for output in tags.parse_responses(content):
+                if not (waiting := open_calls(conversation)):
+                    raise RowError("role-order", "A tool_output must follow its tool_call.")
+                waiting[0].result = output
         elif role == "answer":
             turns.append(Turn("assistant", tags.parse_text("answer", content), [], reasoning))
             reasoning = ""
         else:
             raise transcript.unknown_role(role, f"system, user, {', '.join(OWN_ROLES)}")
         conversation.roles.append(role)
+    transcript.add_tools(conversation, row.get("tools"))
     return conversation

@@ -1,21 +1,32 @@
-"""Gathers a source's messages into a Conversation, and pairs results with their calls."""
+"""Gathers a source's messages into a Conversation. Every shape's reader is written with these."""
 
-import re
-from collections.abc import Set
-from contextlib import suppress
 from typing import Any
 
 from droidcall.conversation.model import Call, Conversation, Turn
-from droidcall.conversation.problems import Problem, clip
+from droidcall.conversation.problems import clip
+from droidcall.sources.keys import Keys, flattened, one_of
+from droidcall.sources.shapes.results import add_results_in_request
+from droidcall.sources.tools import read_tools
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, loads
-from droidcall.syntax import tags
-from droidcall.syntax.jsoncalls import call_from
+from droidcall.syntax import declarations, prose
+from droidcall.syntax.jsoncalls import ARGUMENT_KEYS, call_from
 
-ROW_KEYS = {"metadata", "split", "id", "model"}
-_TAGGED_CALL = re.compile(r"(<tool_call>(?:(?!<tool_call>).)*?</tool_call>)", re.DOTALL)
-_TAGGED_RESULT = re.compile(r"\s*<tool_response>(.*?)</tool_response>\s*", re.DOTALL)
-_CALL_KEYS = {"id", "type", "index", "function", "name", "arguments", "parameters"}
+# What any row may have: its split, which is read apart, its own columns, and a request's settings.
+ROW = Keys(
+    "row",
+    "metadata split",
+    "id uuid row_id source model category license language label kto_tag rejected_response "
+    "temperature top_p top_k max_tokens max_completion_tokens max_output_tokens seed stream "
+    "tool_choice parallel_tool_calls",
+)
+_CALL = Keys(
+    "call",
+    f"id type name {' '.join(ARGUMENT_KEYS)}",
+    "index status cache_control caller thought_signature extra_content",
+)
+_USUAL_CALL = {"id", "type", "function"}
+_USUAL_BODY = {"name", "arguments"}
 
 
 def as_list(value: Any, key: str) -> list[Any]:
@@ -37,7 +48,7 @@ def as_objects(value: Any, key: str) -> list[Object]:
 
 
 def as_text(value: Any, key: str) -> str:
-    """A message's content as text. Text parts are joined by new lines."""
+    """A value that must be text, or a list of plain text parts, which are joined by new lines."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -45,85 +56,93 @@ def as_text(value: Any, key: str) -> str:
     if not isinstance(value, list):
         raise RowError("malformed-row", f"`{key}` is {clip(value)}. Write text.")
     for part in value:
-        if not (isinstance(part, dict) and isinstance(part.get("text"), str)):
+        is_plain = isinstance(part, dict) and part.keys() <= {"type", "text"}
+        if not (is_plain and isinstance(part.get("text"), str)):
             raise RowError("unsupported-content", f"`{key}` holds {clip(part)}. Keep only text.")
     return "\n".join(part["text"] for part in value)
 
 
-def note_stray_keys(conversation: Conversation, item: Object, known: Set[str], where: str) -> None:
-    """Warn of the keys of `item` that hold a value and are not `known`."""
-    if item.keys() <= known:
-        return
-    if stray := sorted(key for key in item.keys() - known if item[key] is not None):
-        message = f"{where} has the stray keys {clip(stray)}. Only the raw config keeps them."
-        conversation.notes.append(Problem("stray-key", message))
-
-
 def read_calls(conversation: Conversation, declared: list[Any]) -> list[Call]:
     """Read a list of calls in any of their JSON forms."""
-    calls = [call_from(each) for each in declared]
+    calls = []
     for each in declared:
-        if isinstance(each, dict):
-            note_stray_keys(conversation, each, _CALL_KEYS, "A call")
+        value = loads(each) if isinstance(each, str) else each
+        body = value.get("function") if isinstance(value, dict) else None
+        is_usual = (
+            isinstance(body, dict) and body.keys() == _USUAL_BODY and value.keys() <= _USUAL_CALL
+        )
+        if isinstance(value, dict) and not is_usual:
+            flat = flattened(value)
+            one_of(flat, ARGUMENT_KEYS)
+            call_from(flat)  # a call without a name is reported as that
+            _CALL.account(flat, conversation)
+            value = {"id": flat.get("id"), "function": flat} if body else flat
+        calls.append(call_from(value))
     return calls
 
 
+def add_tools(conversation: Conversation, declared: Any) -> None:
+    """Add the tools that one place of a row lists. A row may list them again in another."""
+    tools = read_tools(declared, conversation.repairs, conversation.left_out)
+    if conversation.tools:
+        for tool in tools:
+            if (own := conversation.tool(tool.name)) and own.declaration() != tool.declaration():
+                conversation.left_out.add("second declaration of a tool")
+        tools = [tool for tool in tools if not conversation.tool(tool.name)]
+    conversation.tools += tools
+
+
 def add_system(conversation: Conversation, text: str) -> None:
-    """Add system text. After the first turn it is out of place, and the role check says so."""
+    """Add system text, and the tools that it lists. The role check reports a late one."""
+    text, declared = declarations.split_system(text)
+    if declared:
+        add_tools(conversation, declared)
+        conversation.repairs.add("system-tools")
+        conversation.left_out.add("system text on how to call")
     if conversation.turns:
-        conversation.turns.append(Turn("system", text))  # the role check reports it
+        conversation.turns.append(Turn("system", text))
     elif conversation.roles:
-        conversation.system += f"\n\n{text}"
+        conversation.system = "\n\n".join(filter(None, [conversation.system, text]))
         return
     else:
         conversation.system = text
     conversation.roles.append("system")
 
 
-def add_turn(conversation: Conversation, turn: Turn) -> None:
-    """Add a turn, with the calls that its text holds."""
-    if turn.role == "assistant" and not turn.calls and "<tool_call>" in turn.text:
-        _untag(conversation, turn)
+def add_turn(conversation: Conversation, turn: Turn, is_plain: bool = False) -> None:
+    """Add a turn, with the calls or the results that its text holds, unless that `is_plain`."""
+    if turn.text and not is_plain:
+        if turn.role == "assistant":
+            _read_calls_in_text(conversation, turn)
+        elif (
+            conversation.turns
+            and (rest := add_results_in_request(conversation, turn.text)) != turn.text
+        ):
+            turn.text = rest
+            if not rest:
+                return
     conversation.turns.append(turn)
     conversation.roles.append(turn.role)
 
 
-def _untag(conversation: Conversation, turn: Turn) -> None:
-    """Hermes writes calls into the reply. Tags around anything else are text."""
-    parts = _TAGGED_CALL.split(turn.text)
-    with suppress(RowError):
-        calls = [tags.parse_call(part) for part in parts[1::2]]
-        if calls and all(conversation.tool(call.name) for call in calls):
-            turn.calls, turn.text = calls, "".join(parts[::2]).strip()
-            conversation.repairs.add("tagged-calls")
-
-
-def open_calls(conversation: Conversation) -> list[Call]:
-    """The calls of the last turn that have no result yet."""
-    calls = conversation.turns[-1].calls if conversation.turns else []
-    return [call for call in calls if call.result is None]
-
-
-def add_result(conversation: Conversation, output: str, id: Any = None, name: Any = None) -> None:
-    """Give a result to the open call with this id or name, or else to the first."""
-    if "tagged-calls" in conversation.repairs and (first := _TAGGED_RESULT.match(output)):
-        add_result(conversation, first[1].strip(), id, name)
-        if rest := output[first.end() :]:
-            add_result(conversation, rest)
+def _read_calls_in_text(conversation: Conversation, turn: Turn) -> None:
+    parameters = {tool.name: tool.properties for tool in conversation.tools}
+    text, declared = prose.split_reply(turn.text, parameters, conversation.system)
+    if not declared:
         return
-    waiting = open_calls(conversation)
-    if id is not None and any(call.id is not None for call in waiting):
-        waiting = [call for call in waiting if str(call.id) == str(id)]
-    elif name:
-        waiting = [call for call in waiting if call.name == name]
-    if not waiting:
-        raise RowError(
-            "unmatched-result",
-            f"The result {clip(output)} answers no open call of the turn before it. "
-            "Check its id and its place.",
+    calls = read_calls(conversation, declared)
+    if turn.calls and [(c.name, c.arguments) for c in calls] != [
+        (c.name, c.arguments) for c in turn.calls
+    ]:
+        message = (
+            "A reply has calls in its text, and other calls beside it. Keep them in one place."
         )
-    waiting[0].result = output
-    conversation.roles.append("tool")
+        raise RowError("ambiguous-call", message)
+    turn.text, turn.calls = text, turn.calls or calls
+    conversation.repairs.add("tagged-calls")
+    if (system := declarations.without_orders(conversation.system)) != conversation.system:
+        conversation.system = system
+        conversation.left_out.add("system text on how to call")
 
 
 def unknown_role(role: Any, known: str) -> RowError:

@@ -1,0 +1,42 @@
+"""The columns that `--column` adds to a config's own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from droidcall.builders.configs import CONFIGS
+from droidcall.sources.records import Record
+from droidcall.sources.shapes import unwrap_raw
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.jsontext import Object
+
+
+def check_names(columns: Sequence[str], configs: Sequence[str]) -> None:
+    """Refuse a column that would replace one of a config's own."""
+    for config in configs:
+        for name in CONFIGS[config].columns.keys() & set(columns) - {"split"}:
+            raise DroidCallError(f"`{config}` has a column `{name}` already. Use `row.{name}`.")
+
+
+def values_of(columns: Sequence[str], record: Record, ours: Object) -> Object:
+    """Each column's value: one of `ours`, or else the source row's own, or else None."""
+    return {name: ours[name] if name in ours else _own(record.value, name) for name in columns}
+
+
+def _own(row: Any, name: str) -> Any:
+    """`row.source` is the row's own `source`, and `metadata.license` is a key within a column."""
+    try:
+        rows = [row, unwrap_raw(row)]
+    except RowError:
+        rows = [row]
+    for value in rows:
+        is_plain = isinstance(value, dict) and name in value
+        for key in [name] if is_plain else name.removeprefix("row.").split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            return value
+    return None
+
+
+def carried(columns: Sequence[str]) -> set[str]:
+    """The source's columns that these keep whole, and that are therefore not left out."""
+    return {name.removeprefix("row.") for name in columns if name not in ("source", "row_id")}

@@ -1,0 +1,28 @@
+"""`system` and `chat`: glaive's function-calling data, where a whole dialogue is one text."""
+
+import re
+
+from droidcall.conversation.model import Conversation
+from droidcall.sources.shapes import chat
+from droidcall.sources.shapes.transcript import as_text
+from droidcall.support.jsontext import Object
+
+_ROW = chat.ROW.using("chat")
+_ROLES = {"USER": "user", "ASSISTANT": "assistant", "FUNCTION RESPONSE": "tool"}
+_SPEAKER = re.compile(rf"(?:^|(?<=\n)|(?<=<\|endoftext\|>))[ \t]*({'|'.join(_ROLES)}):")
+
+
+def matches(row: Object) -> bool:
+    """Whether `chat` is a text that starts with a speaker."""
+    return isinstance(row.get("chat"), str) and bool(_SPEAKER.match(row["chat"].lstrip()))
+
+
+def read(row: Object) -> Conversation:
+    """Cut the text into messages at each speaker."""
+    _, *said = _SPEAKER.split(row["chat"].lstrip())
+    messages = [
+        {"role": _ROLES[speaker], "content": text.strip().removesuffix("<|endoftext|>").strip()}
+        for speaker, text in zip(said[::2], said[1::2], strict=True)
+    ]
+    system = as_text(row.get("system"), "system").strip().removeprefix("SYSTEM:").strip()
+    return chat.read_into(Conversation(shape="glaive"), {**row, "system": system}, messages, _ROW)

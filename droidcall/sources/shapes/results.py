@@ -1,0 +1,187 @@
+"""Finds tools' results wherever a shape puts them, and pairs each with its call."""
+
+import re
+from typing import Any
+
+from droidcall.conversation.model import Call, Conversation
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps, try_loads
+from droidcall.syntax import gemma
+
+_TAGGED = re.compile(
+    r"\s*(?:<(tool_response|tool_result|tool_output|function_response|function_results?)>(.*?)</\1>"
+    r"|\[TOOL_RESULTS\](.*?)\[/TOOL_RESULTS\])\s*",
+    re.DOTALL | re.IGNORECASE,
+)
+_LABELLED = re.compile(
+    r"\s*(?:observation|(?:function|tool)[ _](?:response|result|output))s?:\s*", re.IGNORECASE
+)
+_NAME_KEYS = ("name", "tool_name")
+_ID_KEYS = ("tool_call_id", "call_id", "id")
+_PAYLOAD_KEYS = {"response", "results", "result", "content", "output", "tool_result"}
+
+
+def open_calls(conversation: Conversation) -> list[Call]:
+    """The calls of the last turn that have no result yet."""
+    calls = conversation.turns[-1].calls if conversation.turns else []
+    return [call for call in calls if call.result is None]
+
+
+def as_output(value: Any) -> str:
+    """A result as text. It may be any JSON value."""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def add_result(conversation: Conversation, output: str, id: Any = None, name: Any = None) -> None:
+    """Give a result to the open call with this id or name, or else to the first."""
+    _join_parallel_turns(conversation)
+    waiting = open_calls(conversation)
+    if id is not None and any(call.id is not None for call in waiting):
+        waiting = [call for call in waiting if str(call.id) == str(id)]
+    elif name:
+        waiting = [call for call in waiting if call.name == name]
+    if not waiting:
+        raise _unmatched(
+            output, "answers no open call of the turn before it. Check its id and place"
+        )
+    waiting[0].result = output
+    conversation.roles.append("tool")
+
+
+def add_results(
+    conversation: Conversation,
+    values: list[Any],
+    id: Any = None,
+    name: Any = None,
+    is_last: bool = True,
+) -> None:
+    """Add what one message holds: a result, or those of several calls.
+
+    `values` are the message's parts. `is_last` tells that no other result message follows.
+    """
+    _join_parallel_turns(conversation)
+    waiting = open_calls(conversation)
+    is_for_all = len(waiting) > 1 and is_last and id is None
+    if len(values) != 1 and not (is_for_all and len(values) == len(waiting)):
+        values = ["\n".join(map(as_output, values))]
+    if len(values) == 1:
+        value = values[0]
+        parsed = try_loads(value) if isinstance(value, str) else value
+        if (
+            isinstance(value, str)
+            and "tagged-calls" in conversation.repairs
+            and _TAGGED.match(value)
+        ):
+            values, rest = _tagged(value)
+            if rest:
+                raise _unmatched(rest, "stands outside the tags. Move it inside")
+        elif (
+            isinstance(parsed, list)
+            and parsed
+            and all(_is_envelope(each, waiting) for each in parsed)
+        ):
+            for envelope in parsed:
+                (payload,) = _filled(envelope).keys() & _PAYLOAD_KEYS
+                add_result(conversation, as_output(envelope[payload]), *_address(envelope))
+            return
+        elif is_for_all and isinstance(parsed, list) and len(parsed) == len(waiting):
+            values = parsed
+    for value in values:
+        parsed = try_loads(value) if isinstance(value, str) else value
+        own = _address(parsed) if _is_envelope(parsed, waiting) else (None, None)
+        is_alone = len(values) == 1
+        add_result(
+            conversation,
+            as_output(value),
+            id if is_alone and id is not None else own[0],
+            (name if is_alone else None) or own[1],
+        )
+
+
+def add_results_in_request(conversation: Conversation, text: str) -> str:
+    """Add the results that start a user's turn, as many templates write them. Return the rest."""
+    if not open_calls(conversation):
+        if (tagged := _tagged(text))[0] and not tagged[1]:
+            raise _unmatched(text, "follows no call. Check its place")
+        return text
+    values, rest = _tagged(text)
+    if values:
+        for value in values:
+            add_results(conversation, [value], is_last=False)
+        return rest
+    if text.lstrip().startswith(gemma.START_RESPONSE):
+        add_gemma_results(conversation, text)
+        return text.rpartition("<end_function_response>")[2].strip()
+    if label := _LABELLED.match(text):
+        add_results(conversation, [text[label.end() :]])
+        return ""
+    if isinstance(try_loads(text), dict | list) or _TAGGED.search(text):
+        raise _unmatched(text, "may be a result or a request. Give a result the role `tool`")
+    return text
+
+
+def add_gemma_results(conversation: Conversation, text: str) -> None:
+    """Add the results that a text holds in FunctionGemma's syntax."""
+    for name, value in gemma.parse_blocks("response", text):
+        is_text = set(value) == {"value"} and isinstance(value["value"], str)
+        add_result(conversation, value["value"] if is_text else dumps(value), name=name)
+
+
+def check_pairing(conversation: Conversation) -> None:
+    """Where joined calls got too few results, their order can't tell which were answered."""
+    if "parallel-calls" in conversation.repairs:
+        for turn in conversation.turns:
+            if len({c.result is None for c in turn.calls if c.id is None}) > 1:
+                message = "Calls in several messages have fewer results. Give each its result."
+                raise RowError("unmatched-result", message)
+
+
+def _join_parallel_turns(conversation: Conversation) -> None:
+    """Toucan and OpenAI's Responses give each parallel call a message of its own."""
+    turns = conversation.turns
+    while conversation.roles[-2:] == ["assistant"] * 2 and turns[-2].calls:
+        if turns[-2].weight != turns[-1].weight:
+            return
+        last = turns.pop()
+        conversation.roles.pop()
+        turns[-1].calls += last.calls
+        turns[-1].text = "\n\n".join(filter(None, [turns[-1].text, last.text]))
+        turns[-1].reasoning = "\n\n".join(filter(None, [turns[-1].reasoning, last.reasoning]))
+        conversation.repairs.add("parallel-calls")
+
+
+def _tagged(text: str) -> tuple[list[str], str]:
+    """The results in the tags that start a text, and the text after them."""
+    values, position = [], 0
+    while tag := _TAGGED.match(text, position):
+        values.append((tag[2] or tag[3] or "").strip())
+        position = tag.end()
+    return values, text[position:]
+
+
+def _filled(item: Object) -> Object:
+    return {key: value for key, value in item.items() if value is not None}
+
+
+def _is_envelope(value: Any, waiting: list[Call]) -> bool:
+    """Whether a value is just a call's name or id with its result, as `{name, response}` is."""
+    if not isinstance(value, dict):
+        return False
+    rest = _filled(value).keys() - {*_NAME_KEYS, *_ID_KEYS}
+    id, name = _address(value)
+    is_addressed = any(
+        call.name == name if name else id is not None and call.id == id for call in waiting
+    )
+    return is_addressed and len(rest) == 1 and rest <= _PAYLOAD_KEYS
+
+
+def _address(envelope: Object) -> tuple[Any, Any]:
+    id, name = (
+        next(filter(None, map(envelope.get, keys)), None) for keys in (_ID_KEYS, _NAME_KEYS)
+    )
+    return id, name
+
+
+def _unmatched(output: str, cause: str) -> RowError:
+    return RowError("unmatched-result", f"The result {clip(output)} {cause}.")

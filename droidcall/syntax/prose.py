@@ -1,0 +1,183 @@
+"""Which parts of a reply in data are calls, and which are prose.
+
+A model under test is expected to call, so `replies` takes anything that looks like a call. A reply
+in data may only talk about calls, or show one as an example. That is text.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import try_loads
+from droidcall.syntax import code, marked, pythonic, tags
+from droidcall.syntax.code import Parameters
+from droidcall.syntax.marked import Span
+
+_MAY_HOLD_A_CALL = re.compile(r"[<\[{(]|Action Input:")
+_EXAMPLE = re.compile(r"```(?!tool_c).*?```|`[^`\n]+`", re.DOTALL)
+_FENCED = re.compile(r"```\w*\s+((?:(?!```).)*?)\s*```|\$(.*)\$", re.DOTALL)
+_OPENS_A_CALL = re.compile(
+    r"\s*(?:[\[{<]|```|call:|[\w.-]+\s*[(\[{<])|[ \t]*(?:\n|$)|[\w.-]+(?:\n|$)"
+)
+_EMPTY_PAIR = re.compile(r"[ .…]*</")
+_END_TOKENS = re.compile(r"<\|(?:endoftext|im_end|eom_id|eot_id)\|>|<start_function_response>")
+_LEFT_OVER = re.compile(r"</?tool_response>|</tool_call>|<end_function_response>")
+_LINE_START = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
+_JSON_NAME = re.compile(r"""(?:\[\s*)?\{[^{}]{0,200}?(?:\{\s*)?["']name["']\s*:\s*["']([^"'\n]*)""")
+_JSON_ARGUMENTS = re.compile(r"""["']arguments["']\s*:""")
+_FIRST_ARGUMENT = re.compile(r"\(\s*(?:[\w-]+\s*=|\)\s*[],](?!\())")
+_ASSIGNED = re.compile(r"result\d+ *= *")
+_BRACKETED_NAME = re.compile(
+    r"""[\[{<(][\s\[{<("'#]*(\w[\w .-]{2,80}?)["']?\s*(?:[:=|-]+>?\s*)?[\[{<(|]"""
+)
+_PUNCTUATED_NAME = re.compile(r"(\w[\w .-]{2,80}?)\s*(?:[:=-]+>?\s*)?[\[{<|]")
+_LISTS_TOOLS = re.compile(r"\b(?:functions?|tools?|APIs?)\b", re.IGNORECASE)
+
+
+def split_reply(reply: str, parameters: Parameters, system: str = "") -> tuple[str, list[Any]]:
+    """A reply's prose, and its calls as JSON values. A call that is broken raises RowError.
+
+    >>> split_reply('On it. <tool_call>{"name": "f", "arguments": {}}</tool_call>', {})
+    ('On it.', [{'name': 'f', 'arguments': {}}])
+    >>> split_reply("You could write `f(a=1)` for that.", {"f": {}})
+    ('You could write `f(a=1)` for that.', [])
+    """
+    if not _MAY_HOLD_A_CALL.search(reply):
+        return reply, []
+    text = tags.split_thought(reply)[1]
+    spans = list(_marked(text, parameters)) or _unmarked(text, parameters, system)
+    if not any(span.calls for span in spans):
+        return reply, []
+    edges = [0, *(edge for span in spans for edge in span[:2]), len(text)]
+    parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    rest = "\n".join(filter(None, (_END_TOKENS.sub("", part).strip() for part in parts)))
+    if stray := _LEFT_OVER.search(rest):
+        message = f"{stray[0]} stands beside the calls of a reply. Give it a message of its own."
+        raise RowError("bad-tag", message)
+    thought = reply[: len(reply) - len(text)]
+    return (thought + rest).strip(), [call for span in spans for call in span.calls]
+
+
+def _marked(text: str, parameters: Parameters) -> Iterator[Span]:
+    position = 0
+    while mark := marked.MARK.search(text, position):
+        example = _EXAMPLE.search(text, position)
+        if example and example.start() < mark.start():
+            position = example.end()
+        elif _is_named_only(text, mark):
+            position = mark.end()
+        else:
+            span = marked.read_marked(text, mark, parameters)
+            if not _is_within_a_sentence(text[position : span.start], text[span.end :]):
+                yield span
+            position = span.end
+
+
+def _is_named_only(text: str, mark: re.Match[str]) -> bool:
+    """As in "calls go between <tool_call> and </tool_call>"."""
+    if _EMPTY_PAIR.match(text, mark.end()):
+        return True
+    return mark[0].endswith((">", "]")) and not _OPENS_A_CALL.match(text, mark.end())
+
+
+def _is_within_a_sentence(before: str, after: str) -> bool:
+    return bool(re.search(r"[\w,] $", before[-2:]) and re.match(r" [a-z]|[,.]", after))
+
+
+def starts_call_list(text: str, parameters: Parameters) -> bool:
+    """Whether a text starts like `[f(a=1)`, and not like a link or a remark in brackets."""
+    start = pythonic.skip_gap(text, 1)
+    named = text.startswith("[") and pythonic.name_at(text, start, parameters)
+    return bool(named and (named[0] in parameters or _FIRST_ARGUMENT.match(text, named[1])))
+
+
+def _unmarked(text: str, parameters: Parameters, system: str) -> list[Span]:
+    """Without a mark, calls must be the whole reply, or start a line outside any example."""
+    whole = _END_TOKENS.sub("", text).strip()
+    fenced = _FENCED.fullmatch(whole)
+    if fenced and (inner := fenced[1] or fenced[2]):
+        # A code block that is the whole reply is a call only if it names one of the row's tools.
+        if marked.MARK.match(inner):
+            spans = list(marked.find_marked(inner, parameters))
+        else:
+            spans = _lines(inner, parameters) if _name_in(inner, parameters) in parameters else []
+        is_all = bool(spans) and (spans[0].start, spans[-1].end) == (0, len(inner))
+        return [Span(0, len(text), [c for span in spans for c in span.calls])] if is_all else []
+    spans = _lines(text, parameters)
+    if not spans and _is_other_syntax(whole, parameters, system):
+        message = (
+            f"{clip(whole)} looks like a call in a syntax that can't be read. Write it as JSON."
+        )
+        raise RowError("ambiguous-call", message)
+    return spans
+
+
+def _is_other_syntax(text: str, parameters: Parameters, system: str) -> bool:
+    """Whether a reply starts with a tool's name and punctuation, as ToolACE's rarer forms do."""
+    named = _BRACKETED_NAME.match(text) or _PUNCTUATED_NAME.match(text)
+    if not named or try_loads(text) is not None:
+        return False
+    # A row without tools may list them in its system text, in a form that can't be read either.
+    is_listed = not parameters and named[1] in system and _LISTS_TOOLS.search(system)
+    return named[1] in parameters or bool(is_listed)
+
+
+def _name_in(text: str, parameters: Parameters) -> str | None:
+    if json_name := _JSON_NAME.match(text):
+        return json_name[1]
+    start = re.match(rf"\[\s*|print\(|{_ASSIGNED.pattern}|", text)
+    named = pythonic.name_at(text, start.end() if start else 0, parameters)
+    return named[0] if named else None
+
+
+def _lines(text: str, parameters: Parameters) -> list[Span]:
+    spans: list[Span] = []
+    examples = [each.span() for each in _EXAMPLE.finditer(text)]
+    position = 0
+    for line in _LINE_START.finditer(text):
+        start = line.end()
+        if start < position:
+            continue
+        follows_prose = bool(text[position:start].strip(" \t\r\n,;"))
+        rest = text[start : start + 1000]
+        name = _name_in(rest, parameters)
+        if name is None or any(first <= start < last for first, last in examples):
+            continue
+        is_json = bool(_JSON_NAME.match(rest))
+        is_list = is_json or starts_call_list(rest, parameters)
+        is_plain = _JSON_ARGUMENTS.search(rest) if is_json else is_list
+        if name not in parameters and (follows_prose or not is_plain):
+            continue
+        span = _read_line(text, start, parameters, is_list)
+        if span and follows_prose and not is_list:
+            message = (
+                f"{clip(rest)} may be a call or an example. Move it to `tool_calls`, or fence it."
+            )
+            raise RowError("ambiguous-call", message)
+        if span:
+            spans.append(span)
+            position = span.end
+    return spans
+
+
+def _read_line(text: str, start: int, parameters: Parameters, is_list: bool) -> Span | None:
+    """The calls that start a line, or None where they only start a sentence."""
+    if _ASSIGNED.match(text, start):
+        return Span(
+            start,
+            len(text),
+            [call.to_json() for call in code.parse_calls(text[start:], parameters)],
+        )
+    end = None if is_list else pythonic.bracket_end(text, start)
+    if end and re.match(r"[ ,:]+[^\W\d]\w*\b(?![(.]\S)", text[end : end + 100]):
+        return None
+    calls, end = marked.read_body(text, start, parameters)
+    # A tool that is shown with its description is not being called.
+    if any(isinstance(call, dict) and "description" in call for call in calls):
+        return None
+    while gap := re.match(r"[ \t]*[,;][ \t]*(?=\S)", text[end : end + 20]):
+        more, end = marked.read_body(text, end + gap.end(), parameters)
+        calls += more
+    return Span(start, end, calls)
