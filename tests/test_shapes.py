@@ -127,6 +127,8 @@ def test_a_reader_that_ignored_the_marker_would_be_caught():
         "<|tool_call_start|>[ring(who='Ida')]<|tool_call_end|>",
         '[TOOL_CALLS]ring[ARGS]{"who": "Ida"}',
         'Action: ring\nAction Input: {"who": "Ida"}',
+        f"<tool_call>\\n{RING}\\n</tool_call>",
+        '✿FUNCTION✿: ring\n✿ARGS✿: {"who": "Ida"}',
         json.dumps(RING),
         f"```json\n{json.dumps(RING, indent=2)}\n```",
         'ring(who="Ida")',
@@ -191,6 +193,10 @@ def test_a_call_in_a_request_is_text():
         ('<invoke name="ring"><who>Ida</who></invoke>', "bad-tag"),
         (f"{TAGGED}<tool_response>busy</tool_response>", "bad-tag"),
         ("{ring:<'who'--\"Ida\">}", "ambiguous-call"),
+        ("{'tool_uses': [{'recipient_name': 'functions.ring'}]}", "ambiguous-call"),
+        ("<use_mcp_tool><tool_name>ring</tool_name></use_mcp_tool>", "ambiguous-call"),
+        (f"For example:\n{json.dumps(RING)}\nI have not run it.", "ambiguous-call"),
+        ("Action: ring\nAction Input: {}\nObservation: busy", "bad-tag"),
         ('It would be:\nring(who="Ida")', "ambiguous-call"),
     ],
 )
@@ -210,6 +216,39 @@ def test_a_system_text_keeps_its_own_sentences_and_the_prompt_lists_a_tool_once(
         assert str(built([row], config)[0]).count("Ring someone.") == 1
 
 
+def test_an_order_goes_beside_native_calls_too_and_a_rule_on_errors_stays():
+    rule = "If a tool call fails, reply in JSON."
+    system = f"Put calls within <function_calls></function_calls> XML tags. {rule}"
+    assert conversation_of(chat({}, function(), system=system)).system == rule
+
+
+def test_an_empty_list_of_calls_declines():
+    turn = conversation_of(dialogue(said("assistant", "<tool_call>[]</tool_call>"))).turns[1]
+    assert (turn.text, turn.calls) == ("I can't do that with the functions that I have.", [])
+
+
+def test_a_result_that_names_its_call_is_not_shared():
+    calls = {"role": "assistant", "tool_calls": [RING, {"name": "wave"}]}
+    row = dialogue(calls, said("observation", '[{"name": "wave", "results": 1}]'))
+    assert [c.result for c in conversation_of(row).calls] == [None, "1"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"messages": dialogue()["messages"], "metadata": json.dumps({"tools": [TOOL]})},
+        {
+            "messages": dialogue()["messages"],
+            "chat_template_kwargs": {"xml_tools": [f"Use:\n<tools>\n{TOOL}\n</tools>"]},
+        },
+        {"contents": [], "config": {"tools": [{"function_declarations": [TOOL]}]}},
+        {"input": [said("user", ASK)], "output": TAGGED, "system_prompt": json.dumps([TOOL])},
+    ],
+)
+def test_tools_in_other_places(row):
+    assert [tool.declaration() for tool in conversation_of(row).tools] == [TOOL]
+
+
 def test_other_json_in_a_system_text_stays():
     system = f'Lamps: [{{"name": "a", "description": "Hall"}}]. A call: {json.dumps(RING)}'
     assert conversation_of(chat({}, function(), system=system)).system == system
@@ -225,6 +264,8 @@ TWO = {"role": "assistant", "tool_calls": [RING, RING]}
         [TWO, said("tool", [{"type": "text", "text": n} for n in "12"])],
         [TWO, said("tool", "[1, 2]")],
         [TWO, said("environment", "1\n2")],
+        [TWO, said("user", "<TOOL_RESPONSE>[1, 2]</TOOL_RESPONSE>")],
+        [TWO, said("observation", "1\n</tool_response>\n<tool_response>\n2")],
         [TWO, said("user", "<tool_response>1</tool_response>\n<tool_response>2</tool_response>")],
         [
             *[said("assistant", "", function_call=RING)] * 2,
@@ -307,6 +348,7 @@ def test_a_masked_turn_is_marked_or_the_row_is_set_aside(mark):
             dialogue(said("assistant", [{"type": "text", "text": "", "image": "a.png"}])),
             "unsupported-content",
         ),
+        (dialogue(said("assistant", "H", status="incomplete")), "no-answer"),
         (dialogue(chosen="Yes.", rejected="No."), "preference-row"),
         (
             {

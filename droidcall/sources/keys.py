@@ -71,8 +71,10 @@ class Keys:
         """Count each key that is not used. Raise RowError at one that might matter."""
         if item.keys() <= self.used:
             return
-        # A null is only padding, and an empty value of a known key says nothing.
-        unknown = sorted(k for k in item.keys() - self.used - self.harmless if item[k] is not None)
+        # A null or an empty list is only padding, and an empty value of a known key says nothing.
+        unknown = sorted(
+            k for k in item.keys() - self.used - self.harmless if item[k] not in (None, [], {})
+        )
         left = unknown + [key for key in item.keys() & self.harmless if not is_empty(item[key])]
         for key in unknown:
             if not is_empty(item[key]) and self._might_matter(key, item[key]):

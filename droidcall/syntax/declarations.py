@@ -26,10 +26,14 @@ _TOPIC = re.compile(r"\b(?:functions?|tools?|APIs?|calls?)\b", re.IGNORECASE)
 _FORM = re.compile(
     r"\b(?:JSON|XML|tags?|syntax|signatures?|(?:the|this|following|in) format)\b", re.IGNORECASE
 )
+_FAILURE = re.compile(
+    r"\b(?:fail|error)", re.IGNORECASE
+)  # what to do then is the source's own rule
 _ORDER = re.compile(
     r"""</?(?:tool_\w+|tools|toolcall|function\w*)>|\[[\w.]+\(|\{\s*["'](?:tool_)?(?:name|arguments|properties)["']"""
     r"|\b(?:no|any) other text\b|\b(?:if|should) you (?:decide|choose) to (?:return|invoke|call)"
-    r"|\bonly (?:return|output) the function call|^#+ (?:tools|functions)\s*$",
+    r"|\bonly (?:return|output) the function call|^#+ (?:tools|functions)\s*$"
+    r"|\bexample format\b|\bcalls an empty list\b|\(more tool calls|^\s*\{tool_call\}\s*$",
     re.IGNORECASE,
 )
 _DATE = re.compile(
@@ -45,6 +49,9 @@ def split_system(system: str) -> tuple[str, list[Any]]:
     """
     if "{" not in system or _GAP in system:
         return system, []
+    if "namespace functions {" in system:
+        message = "The system text lists its tools as TypeScript. Keep them only in `tools`."
+        raise RowError("malformed-row", message)
     tools: list[Any] = gemma_tools.parse_declarations(system)
     text = gemma_tools.DECLARATION.sub(_GAP, system)
     found = list(_json_values(text))
@@ -87,16 +94,25 @@ def _is_tool(item: Any) -> bool:
     return _has_schema(item) or "description" in _body(item)
 
 
+def orders_a_syntax(system: str) -> bool:
+    """Whether a system text names a tag for calls, and speaks of how to use it."""
+    return "<" in system and bool(marked.MARK.search(system) and _FORM.search(system))
+
+
 def without_orders(system: str) -> str:
     """The text without the sentences that announce a list of tools or order a syntax for calls."""
     sentences = [each for each in _SENTENCE.findall(system) if each]
     kept = []
     announces = False
     for sentence in reversed(sentences):
-        is_order = _ORDER.search(sentence) or (_TOPIC.search(sentence) and _FORM.search(sentence))
+        is_order = _ORDER.search(sentence) or (
+            _TOPIC.search(sentence) and _FORM.search(sentence) and not _FAILURE.search(sentence)
+        )
         is_intro = announces and sentence.rstrip().endswith((":", "-")) and _TOPIC.search(sentence)
         is_dropped = sentence == _GAP or ((is_order or is_intro) and not _DATE.search(sentence))
         kept.append("\n" * (sentence[-1] in "\n\0") if is_dropped else sentence)
         announces = is_dropped or (announces and not sentence.strip())
     text = "".join(reversed(kept))
-    return system if text == system else re.sub(r"\s*\n\s*\n", "\n\n", text).strip()
+    return (
+        system if text == system else re.sub(r"(?m)(?:^[][{}.,\s]*\n)+", "\n", text + "\n").strip()
+    )

@@ -20,7 +20,7 @@ _Read = tuple[list[Any], int]  # calls as JSON values, and where their text ends
 _TAGS = "tool_calls?|toolcalls?|function_calls?|functioncall"
 _FENCE = re.compile(r"```\w*")
 _CLOSING = re.compile(
-    rf"\s*(?:```\s*)?(?:</(?:{_TAGS})>|<\|tool_call_end\|>|<\|/tool_call\|>)?", re.I
+    rf"(?:\s|\\n)*(?:```\s*)?(?:</(?:{_TAGS})>|<\|tool_call_end\|>|<\|/tool_call\|>)?", re.I
 )
 _XML_CALL = re.compile(r"<function=([^>\n]+)>(.*?)</function>", re.DOTALL)
 _XML_ARGUMENT = re.compile(r"<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
@@ -168,6 +168,7 @@ _MARKS: dict[str, Callable[[str, re.Match[str], Parameters], _Read]] = {
         r"\s*(?:```)?<｜tool▁call▁end｜>(?:\s*<｜tool▁calls▁end｜>)?",
     ),
     r"(?m:^Action: *(?=\S+\s+Action Input:))": _named(r"(\S+)\s+Action Input:"),  # ReAct
+    r"✿FUNCTION✿": _named(r":\s*(\S+)\s*✿ARGS✿:"),  # Qwen-Agent
     # Any other token of this kind announces a call that we can't read.
     r"(?i:<[^<>\s/]{0,20}(?:(?:tool|function).?(?:call|use)|invoke)[^<>]{0,200}>)": _unknown,
     r"\[TOOL_(?!RESULT)[A-Z]+\]": _unknown,

@@ -15,15 +15,17 @@ from droidcall.syntax import code, marked, pythonic, tags
 from droidcall.syntax.code import Parameters
 from droidcall.syntax.marked import Span
 
-_MAY_HOLD_A_CALL = re.compile(r"[<\[{(]|Action Input:")
+_MAY_HOLD_A_CALL = re.compile(r"[<\[{(✿]|Action Input:")
 _EXAMPLE = re.compile(r"```(?!tool_c).*?```|`[^`\n]+`", re.DOTALL)
 _FENCED = re.compile(r"```\w*\s+((?:(?!```).)*?)\s*```|\$(.*)\$", re.DOTALL)
 _OPENS_A_CALL = re.compile(
-    r"\s*(?:[\[{<]|```|call:|[\w.-]+\s*[(\[{<])|[ \t]*(?:\n|$)|[\w.-]+(?:\n|$)"
+    r"\s*(?:[\[{<\\]|```|call:|[\w.-]+\s*[(\[{<])|[ \t]*(?:\n|$)|[\w.-]+(?:\n|$)"
 )
 _EMPTY_PAIR = re.compile(r"[ .…]*</")
 _END_TOKENS = re.compile(r"<\|(?:endoftext|im_end|eom_id|eot_id)\|>|<start_function_response>")
-_LEFT_OVER = re.compile(r"</?tool_response>|</tool_call>|<end_function_response>")
+_LEFT_OVER = re.compile(
+    r"</?tool_response>|</tool_call>|<end_function_response>|✿RESULT✿|(?m:^Observation:)"
+)
 _LINE_START = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 _JSON_NAME = re.compile(r"""(?:\[\s*)?\{[^{}]{0,200}?(?:\{\s*)?["']name["']\s*:\s*["']([^"'\n]*)""")
 _JSON_ARGUMENTS = re.compile(r"""["']arguments["']\s*:""")
@@ -33,6 +35,8 @@ _BRACKETED_NAME = re.compile(
     r"""[\[{<(][\s\[{<("'#]*(\w[\w .-]{2,80}?)["']?\s*(?:[:=|-]+>?\s*)?[\[{<(|]"""
 )
 _PUNCTUATED_NAME = re.compile(r"(\w[\w .-]{2,80}?)\s*(?:[:=-]+>?\s*)?[\[{<|]")
+_WORDS = re.compile(r"""["'>.]([\w-]+)(?=["'<])""")
+_EXAMPLE_AHEAD = re.compile(r"\b(?:example|like this|would)\b[^\n]*\s*$", re.IGNORECASE)
 _LISTS_TOOLS = re.compile(r"\b(?:functions?|tools?|APIs?)\b", re.IGNORECASE)
 
 
@@ -48,11 +52,13 @@ def split_reply(reply: str, parameters: Parameters, system: str = "") -> tuple[s
         return reply, []
     text = tags.split_thought(reply)[1]
     spans = list(_marked(text, parameters)) or _unmarked(text, parameters, system)
-    if not any(span.calls for span in spans):
+    if not spans:
         return reply, []
     edges = [0, *(edge for span in spans for edge in span[:2]), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    rest = "\n".join(filter(None, (_END_TOKENS.sub("", part).strip() for part in parts)))
+    rest = "\n".join(
+        filter(None, (_END_TOKENS.sub("", part).strip().removeprefix("\\n") for part in parts))
+    )
     if stray := _LEFT_OVER.search(rest):
         message = f"{stray[0]} stands beside the calls of a reply. Give it a message of its own."
         raise RowError("bad-tag", message)
@@ -116,6 +122,10 @@ def _unmarked(text: str, parameters: Parameters, system: str) -> list[Span]:
 
 def _is_other_syntax(text: str, parameters: Parameters, system: str) -> bool:
     """Whether a reply starts with a tool's name and punctuation, as ToolACE's rarer forms do."""
+    if text.startswith(("{", "[{", "<", "[[")) and any(
+        name in parameters for name in _WORDS.findall(text)
+    ):
+        return True
     named = _BRACKETED_NAME.match(text) or _PUNCTUATED_NAME.match(text)
     if not named or try_loads(text) is not None:
         return False
@@ -151,7 +161,8 @@ def _lines(text: str, parameters: Parameters) -> list[Span]:
         if name not in parameters and (follows_prose or not is_plain):
             continue
         span = _read_line(text, start, parameters, is_list)
-        if span and follows_prose and not is_list:
+        is_doubtful = not is_list or _EXAMPLE_AHEAD.search(text[max(start - 200, position) : start])
+        if span and follows_prose and is_doubtful:
             message = (
                 f"{clip(rest)} may be a call or an example. Move it to `tool_calls`, or fence it."
             )

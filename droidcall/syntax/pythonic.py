@@ -17,7 +17,7 @@ from droidcall.syntax.code import Parameters
 _TOKEN = re.compile(r"""[][(){},]|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?""", re.DOTALL)
 _NAME = re.compile(r"(?:default_api\.)?(\w[^][(){}<>\"'=,\n]{0,200})(?=\()")
 _KEYWORD = re.compile(r"""\s*([^][(){}"'=,*]+?)\s*=(?!=)""")
-_GAP = re.compile(r"[\s,;]*")
+_GAP = re.compile(r"(?:[\s,;]|\\n)*")  # some Hermes rows have their line breaks escaped
 
 
 def _depths(text: str, start: int) -> Iterator[tuple[re.Match[str], int]]:

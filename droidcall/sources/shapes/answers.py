@@ -2,11 +2,10 @@
 
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.sources.shapes import transcript
-from droidcall.sources.shapes.transcript import as_list, as_text
+from droidcall.sources.shapes.transcript import DECLINE, as_list, as_text
 from droidcall.support.jsontext import Object
 
 _ROW = transcript.ROW.using("query answers tools system")
-_DECLINE = "I can't do that with the functions that I have."
 
 
 def read(row: Object) -> Conversation:
@@ -20,5 +19,5 @@ def read(row: Object) -> Conversation:
     calls = transcript.read_calls(conversation, as_list(row["answers"], "answers"))
     if not calls:
         conversation.repairs.add("declines")
-    transcript.add_turn(conversation, Turn("assistant", "" if calls else _DECLINE, calls))
+    transcript.add_turn(conversation, Turn("assistant", "" if calls else DECLINE, calls))
     return conversation

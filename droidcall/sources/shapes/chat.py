@@ -10,10 +10,11 @@ from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.sources.keys import Keys, is_empty, one_of
 from droidcall.sources.shapes import parts, results, transcript
+from droidcall.sources.shapes.logs import refuse_unfinished
 from droidcall.sources.shapes.transcript import as_list, as_text
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
-from droidcall.syntax import marked
+from droidcall.syntax import declarations, marked
 
 _TOOL_KEYS = ("tools", "functions", "available_tools")
 _CALL_KEYS = ("tool_calls", "function_calls")
@@ -57,6 +58,13 @@ def read_into(
     for key in _TOOL_KEYS:
         if row.get(key):
             transcript.add_tools(conversation, row[key])
+    if not conversation.tools and "tools" in str(row.get("metadata") or ""):  # as in Nemotron
+        metadata = (
+            try_loads(row["metadata"]) if isinstance(row["metadata"], str) else row["metadata"]
+        )
+        transcript.add_tools(
+            conversation, metadata.get("tools") if isinstance(metadata, dict) else None
+        )
     if row.get("chat_template_kwargs"):
         _read_template_options(conversation, row["chat_template_kwargs"])
     if row.get("system"):
@@ -79,6 +87,7 @@ def read_into(
         else:
             raise transcript.unknown_role(role, "system, user, assistant or tool")
     results.check_pairing(conversation)
+    transcript.remove_orders(conversation)
     return conversation
 
 
@@ -86,7 +95,10 @@ def _read_template_options(conversation: Conversation, given: Any) -> None:
     """SmolTalk keeps the tools and the system text among its chat template's arguments."""
     (options,) = transcript.as_objects([given], "chat_template_kwargs")
     _TEMPLATE_OPTIONS.account(options, conversation)
-    transcript.add_tools(conversation, one_of(options, ("tools", "xml_tools")))
+    for given in as_list(one_of(options, ("tools", "xml_tools")) or [], "xml_tools"):
+        text, listed = declarations.split_system(given) if isinstance(given, str) else ("", [])
+        transcript.add_tools(conversation, listed or [given])
+        conversation.left_out.update(["system text on how to call"] * bool(listed and text))
     if options.get("custom_instructions"):
         transcript.add_system(
             conversation, as_text(options["custom_instructions"], "custom_instructions")
@@ -120,6 +132,8 @@ def _add_prompt(conversation: Conversation, message: Object, is_plain: bool) -> 
 
 def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> None:
     _REPLY.account(message, conversation)
+    if "status" in message:
+        refuse_unfinished(message)
     content = parts.read_content(message.get("content"), conversation)
     declared = _listed_calls(conversation, one_of(message, _CALL_KEYS))
     if message.get("function_call"):
@@ -204,18 +218,5 @@ def _add_results(conversation: Conversation, message: Object, is_last: bool) -> 
     if message.get("is_error") or message.get("status") in ("error", "failed"):
         values = [parts.as_error("\n".join(map(results.as_output, values)))]
     id, name = message.get("tool_call_id"), message.get("name")
-    before = results.open_calls(conversation)
-    results.add_results(conversation, values, id, name, is_last)
-    waiting = results.open_calls(conversation)
-    is_shared = message["role"] in ("observation", "environment") and is_last
-    if (
-        is_shared
-        and waiting
-        and len(before) == len(waiting) + 1 == len(conversation.turns[-1].calls)
-    ):
-        # These roles answer all the calls of a turn at once: with a line each, or with one text.
-        whole = str(before[0].result if before[0].result is not None else values[0])
-        lines = [line for line in whole.split("\n") if line.strip()]
-        is_each = len(lines) == len(before) and None not in map(try_loads, lines)
-        for call, output in zip(before, lines if is_each else [whole] * len(before), strict=True):
-            call.result = output
+    is_shared = message["role"] in ("observation", "environment")
+    results.add_results(conversation, values, id, name, is_last, is_shared)

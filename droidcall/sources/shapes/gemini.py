@@ -27,6 +27,8 @@ _RESULT_BODY = Keys("result", "id name response")
 def read(row: Object) -> Conversation:
     """Translate the parts into Anthropic's, which `chat` reads."""
     conversation = Conversation(shape="gemini")
+    if isinstance(row.get("config"), dict):  # where the SDK takes the tools and the system text
+        row = {**row["config"], **{key: value for key, value in row.items() if key != "config"}}
     contents = as_objects(row["contents"], "contents")
     if system := one_of(row, _SYSTEM):
         (content,) = as_objects(

@@ -5,6 +5,7 @@ import re
 from droidcall.conversation.model import Conversation
 from droidcall.sources.shapes import chat
 from droidcall.sources.shapes.transcript import as_text
+from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
 _ROW = chat.ROW.using("chat")
@@ -20,6 +21,11 @@ def matches(row: Object) -> bool:
 def read(row: Object) -> Conversation:
     """Cut the text into messages at each speaker."""
     _, *said = _SPEAKER.split(row["chat"].lstrip())
+    for speaker, text, following in zip(said[::2], said[1::2], said[2::2], strict=False):
+        is_open = "<|endoftext|>" in row["chat"] and not text.strip().endswith("<|endoftext|>")
+        if (speaker, following) == ("ASSISTANT", "USER") and is_open:
+            message = "A reply has no <|endoftext|> before USER:, which it may only quote. Add one."
+            raise RowError("malformed-row", message)
     messages = [
         {"role": _ROLES[speaker], "content": text.strip().removesuffix("<|endoftext|>").strip()}
         for speaker, text in zip(said[::2], said[1::2], strict=True)

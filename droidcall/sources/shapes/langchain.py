@@ -4,6 +4,7 @@ from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.sources.keys import Keys
 from droidcall.sources.shapes import chat
+from droidcall.sources.shapes.logs import refuse_unfinished
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
@@ -37,6 +38,8 @@ def _translated(message: Object, conversation: Conversation) -> Object:
     rest = {key: value for key, value in message.items() if value is not None}
     if broken := rest.pop("invalid_tool_calls", None):
         raise RowError("invalid-json", f"The reply has the broken calls {clip(broken)}. Mend them.")
+    if isinstance(rest.get("response_metadata"), dict):
+        refuse_unfinished(rest["response_metadata"])
     conversation.left_out.update(f"message.{key}" for key in _HARMLESS if rest.pop(key, None))
     kind, provider = rest.pop("type", None), rest.pop("additional_kwargs", {})
     if not isinstance(provider, dict):

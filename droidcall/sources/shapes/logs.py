@@ -8,7 +8,15 @@ from droidcall.support.jsontext import Object
 
 _REQUEST = ("request", "responses_create_params", "params", "body")
 _ENDINGS = ("finish_reason", "finishReason", "stop_reason", "status")
-_CUT_OFF = ("length", "max_tokens", "content_filter", "incomplete", "failed", "safety")
+_CUT_OFF = (
+    "length",
+    "max_tokens",
+    "content_filter",
+    "incomplete",
+    "failed",
+    "safety",
+    "model_context_window_exceeded",
+)
 
 
 def matches(row: Object) -> bool:
@@ -52,12 +60,17 @@ def joined(row: Object) -> tuple[Object, set[str]]:
     return whole, left_out
 
 
-def _unused(item: Object, place: str, used: tuple[str, ...]) -> set[str]:
+def refuse_unfinished(item: Object) -> None:
+    """Set a row aside if this part of it says that the reply was cut off."""
     for key in _ENDINGS:
         if str(ending := item.get(key)).lower() in _CUT_OFF:
             raise RowError(
                 "no-answer", f"The logged reply did not finish: `{key}` is {clip(ending)}."
             )
+
+
+def _unused(item: Object, place: str, used: tuple[str, ...]) -> set[str]:
+    refuse_unfinished(item)
     return {
         f"{place}.{key[:80]}"
         for key, value in item.items()

@@ -4,14 +4,14 @@ from typing import Any
 
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
-from droidcall.sources.keys import Keys
+from droidcall.sources.keys import Keys, one_of
 from droidcall.sources.shapes import chat
 from droidcall.sources.shapes.transcript import as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
 _ROW = chat.ROW.using(
-    "input output instructions",
+    "input output instructions system_prompt",
     "background include max_tool_calls reasoning service_tier store text top_logprobs "
     "truncation user",
 )
@@ -29,16 +29,16 @@ def read(row: Object) -> Conversation:
     if row.get("previous_response_id"):
         raise RowError("malformed-row", "The earlier turns are only on the server. Log them too.")
     conversation = Conversation(shape="responses")
-    asked = (
-        [{"role": "user", "content": row["input"]}]
-        if isinstance(row["input"], str)
-        else row["input"]
+    asked, output = (
+        [{"role": role, "content": row[key]}]
+        if isinstance(row.get(key), str)
+        else row.get(key) or []
+        for key, role in [("input", "user"), ("output", "assistant")]
     )
-    messages = (
-        [{"role": "system", "content": row["instructions"]}] if row.get("instructions") else []
-    )
+    system = one_of(row, ("instructions", "system_prompt"))
+    messages = [{"role": "system", "content": system}] if system else []
     thoughts: list[Any] = []
-    for item in as_objects(asked, "input") + as_objects(row.get("output") or [], "output"):
+    for item in as_objects(asked, "input") + as_objects(output, "output"):
         if item.get("type") == "reasoning":
             _REASONING.account(item, conversation)
             thoughts += as_objects(item.get("summary") or [], "summary") + as_objects(

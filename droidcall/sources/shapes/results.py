@@ -55,10 +55,12 @@ def add_results(
     id: Any = None,
     name: Any = None,
     is_last: bool = True,
+    is_shared: bool = False,
 ) -> None:
     """Add what one message holds: a result, or those of several calls.
 
     `values` are the message's parts. `is_last` tells that no other result message follows.
+    Some roles answer all the calls of a turn at once, so that one text `is_shared` by them.
     """
     _join_parallel_turns(conversation)
     waiting = open_calls(conversation)
@@ -68,15 +70,13 @@ def add_results(
     if len(values) == 1:
         value = values[0]
         parsed = try_loads(value) if isinstance(value, str) else value
-        if (
-            isinstance(value, str)
-            and "tagged-calls" in conversation.repairs
-            and _TAGGED.match(value)
+        if isinstance(value, str) and (
+            inner := _untagged(value, "tagged-calls" in conversation.repairs or is_for_all)
         ):
-            values, rest = _tagged(value)
-            if rest:
-                raise _unmatched(rest, "stands outside the tags. Move it inside")
-        elif (
+            for each in inner:
+                add_results(conversation, [each], is_last=is_last and len(inner) == 1)
+            return
+        if (
             isinstance(parsed, list)
             and parsed
             and all(_is_envelope(each, waiting) for each in parsed)
@@ -85,8 +85,12 @@ def add_results(
                 (payload,) = _filled(envelope).keys() & _PAYLOAD_KEYS
                 add_result(conversation, as_output(envelope[payload]), *_address(envelope))
             return
-        elif is_for_all and isinstance(parsed, list) and len(parsed) == len(waiting):
+        if is_for_all and isinstance(parsed, list) and len(parsed) == len(waiting):
             values = parsed
+        elif is_for_all and isinstance(value, str) and not name:
+            values = _by_line(value, len(waiting)) or [value] * (
+                len(waiting) if is_shared and not _is_envelope(parsed, waiting) else 1
+            )
     for value in values:
         parsed = try_loads(value) if isinstance(value, str) else value
         own = _address(parsed) if _is_envelope(parsed, waiting) else (None, None)
@@ -108,7 +112,7 @@ def add_results_in_request(conversation: Conversation, text: str) -> str:
     values, rest = _tagged(text)
     if values:
         for value in values:
-            add_results(conversation, [value], is_last=False)
+            add_results(conversation, [value], is_last=len(values) == 1)
         return rest
     if text.lstrip().startswith(gemma.START_RESPONSE):
         add_gemma_results(conversation, text)
@@ -158,6 +162,23 @@ def _tagged(text: str) -> tuple[list[str], str]:
         values.append((tag[2] or tag[3] or "").strip())
         position = tag.end()
     return values, text[position:]
+
+
+def _untagged(text: str, is_expected: bool) -> list[str]:
+    """The results in a message of tags. LLaMA-Factory leaves out the first and the last tag."""
+    if is_expected and "</tool_response>" in text and not _TAGGED.match(text):
+        text = f"<tool_response>{text}</tool_response>"
+    values, rest = _tagged(text) if is_expected else ([], "")
+    if values and rest:
+        raise _unmatched(rest, "stands outside the tags. Move it inside")
+    return values
+
+
+def _by_line(text: str, calls: int) -> list[str]:
+    """The lines of a text, if there is one for each call and each is a whole value."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    is_each = all(try_loads(x) is not None or (x[0] + x[-1] in ("{}", "[]")) for x in lines)
+    return lines if len(lines) == calls and is_each else []
 
 
 def _filled(item: Object) -> Object:

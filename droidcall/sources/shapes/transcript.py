@@ -25,6 +25,7 @@ _CALL = Keys(
     f"id type name {' '.join(ARGUMENT_KEYS)}",
     "index status cache_control caller thought_signature extra_content",
 )
+DECLINE = "I can't do that with the functions that I have."
 _USUAL_CALL = {"id", "type", "function"}
 _USUAL_BODY = {"name", "arguments"}
 
@@ -129,6 +130,9 @@ def _read_calls_in_text(conversation: Conversation, turn: Turn) -> None:
     parameters = {tool.name: tool.properties for tool in conversation.tools}
     text, declared = prose.split_reply(turn.text, parameters, conversation.system)
     if not declared:
+        if text != turn.text and not turn.calls:  # an empty list of calls
+            turn.text = text or DECLINE
+            conversation.repairs.add("declines")
         return
     calls = read_calls(conversation, declared)
     if turn.calls and [(c.name, c.arguments) for c in calls] != [
@@ -140,9 +144,17 @@ def _read_calls_in_text(conversation: Conversation, turn: Turn) -> None:
         raise RowError("ambiguous-call", message)
     turn.text, turn.calls = text, turn.calls or calls
     conversation.repairs.add("tagged-calls")
-    if (system := declarations.without_orders(conversation.system)) != conversation.system:
-        conversation.system = system
-        conversation.left_out.add("system text on how to call")
+
+
+def remove_orders(conversation: Conversation) -> None:
+    """Take out the system text's orders on how to write calls. Each config gives its own."""
+    if "tagged-calls" in conversation.repairs or (
+        conversation.tools and declarations.orders_a_syntax(conversation.system)
+    ):
+        system = declarations.without_orders(conversation.system)
+        if system != conversation.system:
+            conversation.system = system
+            conversation.left_out.add("system text on how to call")
 
 
 def unknown_role(role: Any, known: str) -> RowError:
