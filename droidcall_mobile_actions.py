@@ -31,7 +31,7 @@ from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.tally import Tally, describe_counts, describe_each
 from droidcall.sources.catalog import catalog_for, catalog_path
-from droidcall.sources.opening import open_source
+from droidcall.sources.opening import corrected, open_source
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError
@@ -74,6 +74,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     one_call_per_turn: bool = False
     negatives: float = 0.0
     columns: str | Sequence[str] = ()
+    corrections: str | Path | None = None
 
     def __deepcopy__(self, memo: object) -> "DroidCallConfig":
         # datasets copies a config to set its fields, and the copy must not keep what was opened.
@@ -82,7 +83,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     @cached_property
     def opened(self) -> Source:
         """The source, downloaded if need be."""
-        return open_source(self.source, self.from_config)
+        return corrected(open_source(self.source, self.from_config), self.corrections)
 
     @cached_property
     def job(self) -> Job:
@@ -101,7 +102,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
             (self.columns,) if isinstance(self.columns, str) else tuple(dict.fromkeys(self.columns))
         )
         job = Job((self.name,), options, catalog, on_error=self.on_error, as_arrow=True)
-        return replace(job, columns=columns, source=self.opened.name)
+        return replace(job, columns=columns).of(self.opened)
 
     def create_config_id(self, config_kwargs: Object, custom_features: Any = None) -> str:
         """The cache's key. datasets' own ignores the content of files, and our code."""
@@ -112,6 +113,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
             sha256_of(catalog_path(catalog)) if catalog else None,
             self.job.options.to_json(),
             self.on_error,
+            self.opened.corrections and self.opened.corrections.sha256,
             self.job.columns and [self.job.columns, self.opened.name],
         ]
         return f"{self.name}-{digest(key).hex()[:32]}"
@@ -174,6 +176,8 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                             pa.ipc.new_stream(sink, schema_of(name, job.columns))
                         )
                     spools[split].write_batch(output.rows)
+        if source.corrections:
+            source.corrections.require_used(tally.corrected)
         require_rows(source, job, tally, rejects.first)
         return {
             **tally.counts(name),
@@ -212,7 +216,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
             line += f"; left out: {describe_each(counts['left_out'])}"
         say(line)
         is_altered = self.config.on_error == "keep" or "float-drift" in counts["warnings"]
-        if counts["rows_set_aside"]:
+        if counts["set_aside"].keys() - {"dropped"}:
             first = f"The first: {counts['first_set_aside']} `droidcall validate` lists the errors."
             warnings.warn(f"{line}. {first}", RowsWarning, stacklevel=4)
         elif counts["warnings"] and is_altered:

@@ -1,11 +1,14 @@
 """A call in plain English: "turn on the flashlight", "turned on the flashlight"."""
 
 import re
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from droidcall.conversation.model import Call
+from droidcall.builders.descriptions import phrase_of, words_of
+from droidcall.conversation.dates import spoken_clock, spoken_date
+from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.times import parse_time
+from droidcall.support.jsontext import Object, dumps
 
 # For each function: its verb, that verb's past tense, and objects, of which the first whose
 # arguments are all present is used.
@@ -39,7 +42,7 @@ _PHRASES = {
     "ACTION_SET_ALARM": (
         "set",
         "set",
-        "an alarm for {EXTRA_HOUR}:{EXTRA_MINUTES:0>2}",
+        "an alarm for {EXTRA_HOUR}:{EXTRA_MINUTES}",
         "the alarm",
     ),
     "ACTION_SET_TIMER": ("start", "started", "a timer for {duration}", "the timer"),
@@ -56,6 +59,7 @@ _PHRASES = {
     "send_message": ("send", "sent", "the message to {phone_number}", "the message"),
     "web_search": ("search", "searched", 'the web for "{query}"', "the web"),
 }
+PHONE_FUNCTIONS = frozenset(_PHRASES)
 _WORDS = {
     "key": {"email": "email address", "phone": "phone number", "uri": "contact link"},
     "setting_type": {
@@ -68,10 +72,8 @@ _WORDS = {
         "wifi": "Wi-Fi",
     },
 }
-# Not strftime, whose month names follow the machine's locale.
-_MONTHS = "January February March April May June July August September October November December"
-_MONTH_NAMES = _MONTHS.split()
 _LONGEST_VALUE = 100
+_MOST_DETAILS = 4
 
 
 class Action(NamedTuple):
@@ -79,43 +81,65 @@ class Action(NamedTuple):
 
     do: str
     did: str
+    details: str = ""  # the end of both, which tells two calls of one tool apart
+    looks_up: bool = False  # the user wants its result, and not its effect
 
 
-def describe(call: Call) -> Action:
-    """Put a call into words. An unknown function is named as it is: "use the get_weather tool"."""
+def describe(call: Call, tool: Tool | None = None) -> Action:
+    """Put a call into words: by the tool's own `phrases`, by ours, or from its description."""
+    own = tool.extras.get("phrases") if tool else None
+    if own and (do := _filled(own["do"], call)) and (did := _filled(own["did"], call)):
+        return Action(do, did, looks_up=own.get("looks_up", False))
     do, did, *objects = _PHRASES.get(call.name) or ("", "")
     for pattern in objects:
-        values = {name: _spoken(name, call.arguments.get(name)) for name in _fields(pattern)}
-        if all(values.values()):
-            target = pattern.format_map(values)
+        if target := _filled(pattern, call):
             return Action(f"{do} {target}", f"{did} {target}")
-    tool = f"the {_spoken('', call.name) or 'requested'} tool"
-    return Action(f"use {tool}", f"used {tool}")
+    do, did, looks_up = phrase_of(call.name, tool.description if tool else "")
+    details = _details(call.arguments)
+    return Action(do + details, did + details, details, looks_up)
 
 
-@cache
-def _fields(pattern: str) -> list[str]:
-    return re.findall(r"\{(\w+)", pattern)
+def _filled(pattern: str, call: Call) -> str:
+    """The pattern with the call's arguments in it, or "" if one of them can't be said."""
+    parts = _parts(pattern)
+    values = [spoken(name, call.arguments.get(name)) for name in parts[1::2]]
+    if not all(values):
+        return ""
+    return "".join([text + value for text, value in zip(parts[::2], [*values, ""], strict=True)])
 
 
-def _spoken(name: str, value: Any) -> str:
+def _details(arguments: Object) -> str:
+    """The first few arguments that a sentence can hold: ` (city: "Oslo", days: 3)`."""
+    said = []
+    for name, value in arguments.items():
+        text = spoken(name, value) if isinstance(value, str) and parse_time(value) else dumps(value)
+        if value not in (None, "") and len(text) <= _LONGEST_VALUE and "<" not in text + name:
+            said.append(f"{' '.join(words_of(name))}: {text}")
+    return f" ({', '.join(said[:_MOST_DETAILS])})" if said else ""
+
+
+@lru_cache(maxsize=1024)
+def _parts(pattern: str) -> list[str]:
+    return re.split(r"\{([^{}]+)\}", pattern)
+
+
+def spoken(name: str, value: Any) -> str:
     """A value as a sentence can hold it, or "" where it can't."""
     if isinstance(value, list):
-        parts = [_spoken(name, item) for item in value]
+        parts = [spoken(name, item) for item in value]
         return join(parts) if 0 < len(parts) <= 3 and all(parts) else ""
-    if type(value) is int:
-        return str(value)
+    if type(value) in (int, float):
+        return f"{value:02}" if name == "EXTRA_MINUTES" else str(value)
     if not isinstance(value, str) or len(value) > _LONGEST_VALUE or "<" in value:
         return ""
-    if name == "datetime":
-        when = parse_time(value)
-        if when is None:
-            return ""
-        clock = f"{when.hour % 12 or 12}:{when.minute:02} {'AM' if when.hour < 12 else 'PM'}"
-        return f"{_MONTH_NAMES[when.month - 1]} {when.day}, {when.year} at {clock}"
+    if value[4:5] == "-" and (when := parse_time(value)):
+        clock = (
+            f" at {spoken_clock(when.hour, when.minute)}" if len(value) > len("YYYY-MM-DD") else ""
+        )
+        return spoken_date(when) + clock
     if name in _WORDS:
         value = _WORDS[name].get(value, value)
-    return " ".join(value.split()).rstrip(".")
+    return "" if name == "datetime" else " ".join(value.split()).rstrip(".")
 
 
 def join(parts: list[str]) -> str:

@@ -14,7 +14,7 @@ from droidcall.support.jsontext import Object, compact
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The messages and tools, with each dependent call after the result that it needs."""
-    turns = staged(conversation, context.options)
+    turns = staged(conversation, context.options, context.catalog)
     tools = [as_function(tool.declaration()) for tool in conversation.tools]
     return [{"messages": write_messages(conversation.system, turns), "tools": tools}]
 

@@ -22,7 +22,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     rows = []
     if lost := [loss for tool in conversation.tools for loss in gemma_tools.losses(tool)]:
         context.warnings.append(Problem("template-loss", f"{'; '.join(lost[:5])}."))
-    turns = alternating(staged(conversation, context.options), may_greet=True)
+    turns = alternating(staged(conversation, context.options, context.catalog), may_greet=True)
     text += "<start_of_turn>model\n" if turns and turns[0].role == "assistant" else ""
     for turn in turns:
         said = gemma.plain_text(with_thought(turn).strip())

@@ -1,79 +1,149 @@
 """The reasoning and the confirmation that a source lacks."""
 
 import struct
-from collections import Counter
 from itertools import cycle
 
 from droidcall.builders import templates
 from droidcall.builders.actions import Action, describe, join
-from droidcall.conversation.model import Conversation
-from droidcall.conversation.resolve import Step
-from droidcall.support.jsontext import try_loads
+from droidcall.builders.derivations import derive_from_results, derive_times
+from droidcall.builders.descriptions import words_of
+from droidcall.conversation import replies
+from droidcall.conversation.model import Conversation, Turn
+from droidcall.conversation.resolve import SUCCESS, Step
+from droidcall.sources.catalog import Catalog
+
+_LONGEST_FINDING = 120
+_MOST_IN_DETAIL = 3
 
 
 class Narrator:
     """Follows the steps taken for one request, and words what comes between them."""
 
-    def __init__(self, conversation: Conversation, seed: int) -> None:
+    def __init__(
+        self, conversation: Conversation, seed: int, catalog: Catalog | None = None
+    ) -> None:
+        self._conversation = conversation
+        self._request, self._calls = conversation.request, conversation.calls
+        self._catalog = catalog.given if catalog else {}
         self._draws = cycle(struct.unpack(">16H", conversation.seed_for(seed, "templates")))
-        self._taken: list[tuple[Step, Action]] = []
-        self._failed: list[Action] = []
+        self._steps: list[Step] = []  # of the whole conversation
+        self._taken: list[tuple[Action, str]] = []  # for this request: each action, and its outcome
 
     def _choose(self, pool: tuple[str, ...]) -> str:
         draw: int = next(self._draws)
         return pool[draw % len(pool)]
 
+    def _describe(self, step: Step) -> Action:
+        listed = self._catalog.get(step.call.name)
+        has_phrases = listed and "phrases" in listed.extras
+        return describe(
+            step.call, listed if has_phrases else self._conversation.tool(step.call.name)
+        )
+
+    def take(self, step: Step) -> Action:
+        """Count a step as taken."""
+        action = self._describe(step)
+        if step.call.result is not None and replies.reports_error(step.call.result):
+            outcome = "failed"
+        else:
+            outcome = "empty" if action.looks_up and step.output == SUCCESS else "done"
+        self._steps.append(step)
+        self._taken.append((action, outcome))
+        return action
+
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""
-        action = describe(step.call)
-        if not self._taken:
-            thought = self._choose(templates.BEFORE_FIRST_CALL).format(do=action.do)
-        elif self._failed and self._failed[-1] is self._taken[-1][1]:
-            thought = templates.AFTER_FAILURE.format(do=action.do)
+        thoughts = list(derive_from_results(step, self._steps, self._request))
+        thoughts += derive_times(step.call, self._request, self._conversation.system, self._calls)
+        last, outcome = self._taken[-1] if self._taken else (None, "")
+        action = self.take(step)
+        if last is None:
+            return " ".join(
+                [*thoughts, self._choose(templates.BEFORE_FIRST_CALL).format(do=action.do)]
+            )
+        do = f"{action.do} again" if action == last else action.do
+        if outcome == "done":
+            plan = self._choose(templates.BETWEEN_CALLS).format(did=last.did, do=do)
         else:
-            last = self._taken[-1][1]
-            do = f"{action.do} again" if action == last else action.do
-            thought = self._choose(templates.BETWEEN_CALLS).format(did=last.did, do=do)
-        self._taken.append((step, action))
-        if step.call.result is not None and _reports_error(step.call.result):
-            self._failed.append(action)
-        return thought
+            pool = templates.AFTER_NO_DATA if outcome == "empty" else (templates.AFTER_FAILURE,)
+            plan = self._choose(pool).format(do=do)
+        return " ".join([plan, *thoughts])
 
-    def close(self) -> tuple[str, str]:
-        """The last reasoning and the confirmation. The next step begins a new request."""
-        taken, failed, self._taken, self._failed = self._taken, self._failed, [], []
+    def close(self, reply: Turn | None = None) -> tuple[str, str]:
+        """The last reasoning and the confirmation. The next step begins a new request.
+
+        `reply` is the source's own reply, if it has one.
+        """
+        taken, self._taken = self._taken, []
+        kind = reply.kind if reply else replies.ANSWER
+        outcomes = {outcome for _, outcome in taken}
+        if reply and kind == replies.ASK and "failed" not in outcomes:
+            wanted = join([f"the {' '.join(words_of(name))}" for name in reply.asks])
+            return templates.BEFORE_NAMED_QUESTION.format(
+                wanted=wanted
+            ) if wanted else templates.BEFORE_QUESTION, ""
         if not taken:
-            return templates.BEFORE_PLAIN_REPLY, ""
+            is_refusal = kind == replies.DECLINE
+            return templates.BEFORE_DECLINE if is_refusal else templates.BEFORE_PLAIN_REPLY, ""
+        if outcomes != {"done"}:
+            return self._bad_news(taken, has_reply=reply is not None)
+        actions = [action for action, _ in taken]
+        thought = self._choose(templates.AFTER_LAST_RESULT).format(did=_summary(actions, "did"))
+        return thought, self._choose(templates.CONFIRMATION).format(
+            did=self._with_findings(actions, self._steps[-len(taken) :])
+        )
+
+    def _with_findings(self, actions: list[Action], steps: list[Step]) -> str:
+        if all(step.output == SUCCESS for step in steps):
+            return _summary(actions, "did")
+        used = str([step.call.arguments for step in steps])
+        found = [_finding(step, action, used) for step, action in zip(steps, actions, strict=True)]
+        told = [Action(a.do, a.did + f) if f else a for a, f in zip(actions, found, strict=True)]
+        return _summary(told, "did")
+
+    def _bad_news(self, taken: list[tuple[Action, str]], has_reply: bool) -> tuple[str, str]:
+        done, empty, failed = (
+            [a for a, o in taken if o == each] for each in ("done", "empty", "failed")
+        )
+        steps = [
+            s for s, (_, o) in zip(self._steps[-len(taken) :], taken, strict=True) if o == "done"
+        ]
+        said = [f"I {self._with_findings(done, steps)}."] if done else []
+        if empty:
+            said.append(self._choose(templates.NO_DATA).format(do=_summary(empty, "do")))
         if failed:
-            done = _summary([each.did for _, each in taken if not any(each is f for f in failed)])
-            news = templates.BAD_NEWS.format(do=_summary([action.do for action in failed]))
-            return templates.BEFORE_BAD_NEWS, f"I {done}. {news}" if done else news
-        done = _summary([action.did for _, action in taken])
-        thought = self._choose(templates.AFTER_LAST_RESULT).format(did=done)
-        if any(step.value is not None for step, _ in taken):
-            used = str([step.call.arguments for step, _ in taken])
-            done = _summary([action.did + _finding(step, used) for step, action in taken])
-        return thought, self._choose(templates.CONFIRMATION).format(did=done)
+            said.append(templates.BAD_NEWS.format(do=_summary(failed, "do")))
+        no_data = (
+            templates.BEFORE_OWN_REPLY if has_reply else self._choose(templates.BEFORE_NO_DATA)
+        )
+        return templates.BEFORE_BAD_NEWS if failed else no_data, " ".join(said)
 
 
-def _summary(phrases: list[str]) -> str:
-    if len(set(phrases)) == len(phrases):
-        return join(phrases)
-    times = {1: "", 2: " twice"}
-    return join([p + times.get(n, f" {n} times") for p, n in Counter(phrases).items()])
+def _summary(actions: list[Action], tense: str) -> str:
+    """The actions as one phrase. Calls of one tool share its words, and a long list is brief."""
+    if len(actions) == 1:
+        return str(getattr(actions[0], tense))
+    details: dict[str, list[str]] = {}
+    for action in actions:
+        details.setdefault(getattr(action, tense).removesuffix(action.details), []).append(
+            action.details[2:-1]
+        )
+    phrases = []
+    for stem, each in details.items():
+        if len(actions) <= _MOST_IN_DETAIL and all(each) and len(set(each)) == len(each):
+            phrases.append(f"{stem} ({'; '.join(each)})")
+        else:
+            phrases.append(stem + {1: "", 2: " twice"}.get(len(each), f" {len(each)} times"))
+    return join(phrases)
 
 
-def _finding(step: Step, used: str) -> str:
+def _finding(step: Step, action: Action, used: str) -> str:
     """What a look-up found, unless a later call already used it. A URI tells the user nothing."""
-    value = step.value
-    is_worth_saying = type(value) in (str, int, float) and "content://" not in str(value)
-    return f" ({value})" if is_worth_saying and str(value) not in used else ""
-
-
-def _reports_error(result: str) -> bool:
-    parsed = try_loads(result)
-    if not isinstance(parsed, dict):
-        return result.lstrip().lower().startswith(("error", "fail", "traceback"))
-    status = str(parsed.get("status")).lower()
-    is_refused = parsed.get("success") is False or parsed.get("ok") is False
-    return is_refused or bool(parsed.get("error")) or status.startswith(("error", "fail"))
+    value = step.call.result if action.looks_up and step.value is None else step.value
+    text = " ".join(str(value).split())
+    is_worth_saying = type(value) in (str, int, float) and "content://" not in text
+    return (
+        f" ({text})"
+        if is_worth_saying and len(text) <= _LONGEST_FINDING and text not in used
+        else ""
+    )

@@ -4,7 +4,7 @@ from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose
-from droidcall.conversation.model import Conversation
+from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.resolve import resolve
 from droidcall.support.jsontext import Object, compact
 from droidcall.syntax import tags
@@ -25,12 +25,12 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 
 def messages(conversation: Conversation, context: Context) -> list[Object]:
     """The conversation in the six roles, with synthetic text wherever the source has none."""
-    narrator = Narrator(conversation, context.options.seed)
+    narrator = Narrator(conversation, context.options.seed, context.catalog)
     written = [("system", tags.write_system(conversation.tools, conversation.system))]
     calls_so_far = 0
 
-    def answer(thought: str = "", reply: str = "") -> None:
-        own_thought, confirmation = narrator.close()
+    def answer(thought: str = "", reply: str = "", own: Turn | None = None) -> None:
+        own_thought, confirmation = narrator.close(own)
         written.append(("reasoning", tags.write_text("think", thought or own_thought)))
         written.append(("answer", tags.write_text("answer", reply or confirmation)))
 
@@ -42,7 +42,7 @@ def messages(conversation: Conversation, context: Context) -> list[Object]:
             continue
         thought, text = tags.split_thought(turn.text)
         if not turn.calls:
-            answer(prose(turn.reasoning, thought), text if text.strip() else turn.text)
+            answer(prose(turn.reasoning, thought), text if text.strip() else turn.text, turn)
             continue
         real = prose(turn.reasoning, thought, text.strip())
         for step in resolve(conversation, turn.calls, calls_so_far):

@@ -13,7 +13,7 @@ from droidcall.syntax import tags
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """Strictly alternating turns, with parallel calls as one list."""
     said = []
-    for turn in alternating(staged(conversation, context.options)):
+    for turn in alternating(staged(conversation, context.options, context.catalog)):
         if not turn.calls:
             said.append(("human" if turn.role == "user" else "gpt", with_thought(turn)))
             continue

@@ -63,7 +63,28 @@ AFTER_FAILURE = "The last call reported an error. I will now {do}."
 BEFORE_BAD_NEWS = "A call reported an error, so I should tell the user where things stand."
 BAD_NEWS = "I tried to {do}, but got an error."
 
+# These stand in where a look-up has no result, so that nothing is answered as though it had one.
+AFTER_NO_DATA = (
+    "That call returned no data. I still need to {do}.",
+    "No data came back, but the request has another part. I will {do}.",
+    "That gave me nothing to report. Next I will {do}.",
+)
+BEFORE_NO_DATA = (
+    "No data came back. I must not make any up, so I will say that.",
+    "The result holds no data, so I can't answer the question, and should tell the user.",
+    "I have a status and no data. It would be wrong to invent an answer.",
+)
+NO_DATA = (
+    "I tried to {do}, but no data came back.",
+    "I made a request to {do}, but it returned no data, so I have nothing to report.",
+    "Sorry, I got no data back when I tried to {do}.",
+)
+BEFORE_OWN_REPLY = "I have made the calls, so I can reply."
+
 BEFORE_PLAIN_REPLY = "No tool call would help here, so I will reply directly."
+BEFORE_DECLINE = "None of my tools can do this, so I should say so and call nothing."
+BEFORE_QUESTION = "I need more from the user before I can go on. I will ask, and not guess."
+BEFORE_NAMED_QUESTION = "The request does not give {wanted}. I will ask, and not guess."
 DECLINES = (
     "I can't do that, because none of my tools is made for it.",
     "Sorry, I don't have a tool for that.",

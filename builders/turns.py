@@ -4,6 +4,7 @@ from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.resolve import Step, resolve
+from droidcall.sources.catalog import Catalog
 from droidcall.support.errors import RowError
 from droidcall.syntax import tags
 
@@ -39,12 +40,14 @@ def with_thought(turn: Turn) -> str:
     return prose(thought, turn.text)
 
 
-def staged(conversation: Conversation, options: Options) -> list[Turn]:
+def staged(
+    conversation: Conversation, options: Options, catalog: Catalog | None = None
+) -> list[Turn]:
     """The turns, with each dependent call moved after the result that it needs.
 
     Every call has its result, but for those of a last turn that had none in the source.
     """
-    narrator = Narrator(conversation, options.seed)
+    narrator = Narrator(conversation, options.seed, catalog)
     turns: list[Turn] = []
     calls_so_far = 0
     for turn, following in zip(conversation.turns, [*conversation.turns[1:], None], strict=False):
@@ -59,7 +62,7 @@ def staged(conversation: Conversation, options: Options) -> list[Turn]:
             text, reasoning = ("", "") if index else (turn.text, turn.reasoning)
             turns.append(Turn("assistant", text, calls, reasoning, turn.weight))
         for step in steps:
-            narrator.before(step)
+            narrator.take(step)
         if following is None and all(call.result is None for call in turn.calls):
             for call in turns[-1].calls:
                 call.result = None

@@ -24,6 +24,7 @@ class Refusal(Exception):
 @dataclass
 class Repo:
     private: bool = False
+    gated: bool = False
     commits: dict = field(default_factory=dict)  # id -> files, oldest first
     branches: dict = field(default_factory=dict)
     tags: dict = field(default_factory=dict)
@@ -58,6 +59,7 @@ def _entry(path, data):
 class Hub:
     def __init__(self):
         self.repos, self.blobs, self.faults, self.log = {}, {}, [], []
+        self.reset = 0  # the seconds that a 429 says to wait
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.hub = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -133,6 +135,8 @@ class Hub:
         return entries + [_entry(path, data) for path, data in files.items()]
 
     def download(self, request, repo, revision, path):
+        if repo.gated:
+            raise Refusal(403, "GatedRepo")
         request.reply_headers["X-Repo-Commit"] = repo.resolve(revision)
         if (data := repo.files(revision).get(path)) is None:
             raise Refusal(404, "EntryNotFound")
@@ -243,6 +247,8 @@ class _Handler(BaseHTTPRequestHandler):
         except Refusal as refusal:
             self.status, answer = refusal.status, {"error": refusal.code or "refused"}
             self.reply_headers["X-Error-Code"] = refusal.code
+            if refusal.status == 429:
+                self.reply_headers["RateLimit"] = f'"api";r=0;t={hub.reset}'
         data = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
         self.send_response(self.status)
         for name, value in {**self.reply_headers, "Content-Length": len(data)}.items():

@@ -1,11 +1,13 @@
 import random
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from helpers import api, call, droid, read, write
 from rouge_score.rouge_scorer import RougeScorer
 
+from droidcall.audit.doubts import DOUBTS
 from droidcall.audit.report import audit
 from droidcall.audit.similarity import Similarity, words
 from droidcall.pipeline.rows import read_valid
@@ -15,21 +17,47 @@ def found(rows):
     return [(each["row"], each["code"]) for each in audit(read_valid(rows))["problems"]]
 
 
-def test_the_known_doubts_are_found_and_few_others(shared, run):
-    report = run("audit", shared / "mobile_actions/eval_reassembled.jsonl", "--json").json()
-    doubts = [
-        (each["row"], each["code"])
-        for each in report["problems"]
-        if "duplicate" not in each["code"]
-    ]
-    weekdays = [(row, "weekday-mismatch") for row in (102, 624, 738, 945)]
-    assert doubts == sorted([*weekdays, (673, "not-an-address")])
-    assert report["tools"]["send_email"]["calls"] == 222
+def test_the_known_doubts_and_leaks_are_found_and_few_others(shared):
+    found = read_valid(shared / "mobile_actions/dataset.jsonl.gz")
+    rows = defaultdict(list)
+    for problem in audit(found)["problems"]:
+        rows[problem["code"]].append(problem["row"])
+    assert {code: rows[code] for code in DOUBTS if rows[code]} == {
+        "no-request": [3578, 4658, 4958, 5281, 5746, 5923, 9118],
+        "answer-in-request": [532, 3868, 4703, 5639],
+        "date-mismatch": [823],
+        "weekday-mismatch": [
+            458,
+            897,
+            3129,
+            3222,
+            3730,
+            4527,
+            4568,
+            4647,
+            4714,
+            4893,
+            5322,
+            8795,
+            9317,
+            9431,
+            9638,
+        ],
+        "not-an-address": [4617, 5905, 9366],
+    }
+    said = [words(row.conversation.request) for row in found.rows]
+    copied = [said[n] for n in (8950, 9090, 9148, 9181, 9255, 9261, 9307, 9410, 9429, 9596)]
+    assert {n for n in range(8693) if said[n] in copied} < set(rows["leak"])
+    assert len(rows["leak"]) < 0.02 * 8693
 
 
-def test_droidcalls_only_doubt_is_its_empty_duration(shared):
+def test_droidcalls_doubts_are_invented_values_and_an_empty_one(shared):
     problems = found(shared / "droidcall/DroidCall_test.jsonl")
-    assert [each for each in problems if "duplicate" not in each[1]] == [(182, "empty-value")]
+    invented = [(row, "value-not-in-request") for row in (12, 39, 46, 98, 118, 151, 170, 195)]
+    assert {each for each in problems if "duplicate" not in each[1]} == {
+        (182, "empty-value"),
+        *invented,
+    }
 
 
 def test_duplicates_leaks_and_errors():
@@ -50,7 +78,7 @@ def test_a_dictated_weekday_is_no_doubt():
     def row(title):
         event = call("add", title=title, at="2025-06-04T10:00:00")  # a Wednesday
         return droid(
-            event, query="Add Friday prep on June 4.", tools=[api("add", title="str", at="str")]
+            event, query="Add Friday prep on June 4 at 10.", tools=[api("add", title="str", at="str")]
         )
 
     assert (found([row("Friday prep")]), found([row("Prep")])) == ([], [(0, "weekday-mismatch")])
@@ -138,3 +166,75 @@ def test_a_name_for_an_address_and_an_empty_value_are_doubted():
         for to, subject in labels
     ]
     assert found(rows) == [(0, "not-an-address"), (1, "empty-value")]
+
+
+NOW = "It is now 2025-07-24T09:30:00, a Thursday."
+
+
+def doubts(query, system=NOW, **arguments):
+    tools = [api("note_down", **dict.fromkeys(arguments, "Any"))]
+    return [
+        code
+        for _, code in found(
+            [droid(call("note_down", **arguments), query=query, tools=tools, system=system)]
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("tomorrow at 9", "2025-07-25T09:00:00"),
+        ("at 2 PM this afternoon", "2025-07-24T14:00:00"),
+        ("the day after tomorrow at noon", "2025-07-26T12:00:00"),
+        ("next Tuesday, 10:30", "2025-07-29T22:30:00"),
+        ("on Friday next week", "2025-08-01"),
+        ("in three weeks", "2025-08-14"),
+        ("on the 3rd of Jan.", "2026-01-03"),
+        ("wake me at seven", "2025-07-25T07:00:00"),
+        ("ring (555) 010-0199", "5550100199"),
+        ("mail Ida@Example.com.", "ida@example.com"),
+        ("twenty-one degrees", 21),
+        ("for 5 minutes", 300),
+        ("$1,500.50", 1500.5),
+        ("from 10pm", "22:00"),
+    ],
+)
+def test_a_value_that_follows_from_the_request(query, value):
+    assert doubts(query, a=value) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "value", "code"),
+    [
+        ("tomorrow at 9", "2025-07-26T09:00:00", "date-mismatch"),
+        ("next Tuesday", "2025-08-05", "date-mismatch"),
+        ("on August 3", "2025-08-04", "date-mismatch"),
+        ("some time", "2025-09-04", "date-mismatch"),
+        ("tomorrow at 9 am", "2025-07-25T21:00:00", "value-not-in-request"),
+        ("ring 555-0199", "555-0198", "value-not-in-request"),
+        ("mail Ida", ["ida@example.com"], "value-not-in-request"),
+        ("make it warmer", 23, "value-not-in-request"),
+        ('[{"tool": "note_down", "parameters": {"a": "x"}}]', "x", "no-request"),
+        ('Note x.\n<tool_call>note_down(a="x")</tool_call>', "x", "answer-in-request"),
+    ],
+)
+def test_a_value_that_does_not(query, value, code):
+    assert doubts(query, a=value) == [code]
+
+
+def test_a_relative_date_needs_the_current_one():
+    assert doubts("tomorrow", system="", a="2025-07-25") == ["no-current-date"]
+
+
+def test_only_like_calls_make_a_leak():
+    long = "please would you ring my dear old aunt on number"
+    rows = [droid(call("dial", number=n), query=f"{long} {n}") for n in ("1-1", "2")]
+    rows.append(droid(call("photo"), query="now take one more photo for me"))
+    rows.append(droid(call("dial", number="11"), query=f"{long} 11 now", split="test"))
+    rows.append(droid(call("photo"), query="take one more photo for me", split="test"))
+    assert [each for each in found(rows) if "duplicate" not in each[1]] == [
+        (0, "leak"),
+        (1, "like-wording"),
+        (2, "same-command"),
+    ]

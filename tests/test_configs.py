@@ -107,21 +107,19 @@ def test_functiongemma_equals_the_models_own_template(shared):
 
 
 def test_a_rectified_row():
-    row = chat({"text": "a<b"}, function("note", text={"type": "string"}))
-    messages = json.loads(built([row], "rectified")[0]["messages"])
+    tool = function("note", text={"type": "string"})
+    tool["function"]["description"] = "Saves a note."
+    messages = json.loads(built([chat({"text": "a<b"}, tool)], "rectified")[0]["messages"])
     assert [(each["role"], each["content"]) for each in messages[1:]] == [
         ("user", "Do it."),
-        ("reasoning", "<think>I can take care of this. I will use the note tool.</think>"),
+        ("reasoning", "<think>I can take care of this. I will save a note.</think>"),
         (
             "tool_call",
             '<tool_call>{"name": "note", "arguments": {"text": "a\\u003cb"}}</tool_call>',
         ),
         ("tool_output", '<tool_response>{"status": "success"}</tool_response>'),
-        (
-            "reasoning",
-            "<think>I used the note tool. A short confirmation will finish this.</think>",
-        ),
-        ("answer", "<answer>I used the note tool. Let me know if you need anything more.</answer>"),
+        ("reasoning", "<think>I saved a note. A short confirmation will finish this.</think>"),
+        ("answer", "<answer>I saved a note. Let me know if you need anything more.</answer>"),
     ]
 
 
@@ -172,7 +170,9 @@ def test_a_failed_result_is_not_confirmed():
     row = several_turns()
     row["messages"][3:] = [{"role": "tool", "content": '{"error": "offline"}'}]
     answers = contents(built([row], "rectified")[0], "answer")
-    assert answers == ["<answer>I tried to use the weather tool, but got an error.</answer>"]
+    assert answers == [
+        '<answer>I tried to call the weather tool (city: "Oslo"), but got an error.</answer>'
+    ]
 
 
 @pytest.mark.parametrize("config", CONFIGS)

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -355,3 +356,36 @@ def test_the_workflows_pass_actionlint():
     if not shutil.which("actionlint"):
         pytest.skip("actionlint is not installed")
     subprocess.run(["actionlint", *sorted((ROOT / ".github/workflows").iterdir())], check=True)
+
+
+@pytest.mark.parametrize(("reset", "wait"), [(55, 56), (9999, 310)])
+def test_a_push_waits_as_long_as_the_hub_says(hub, python, push, reset, wait):
+    hub.reset = reset
+    hub.fail("tag", 429)
+    code = f"import time; time.sleep = lambda seconds: print('slept', seconds)\n{CLI}"
+    assert f"slept {wait}" in python(code, "push", "v1", "you/repo", "--tag", "v1").stdout
+
+
+def test_a_gated_source_says_to_ask_for_access(hub, python):
+    hub.repos["them/rows"] = Repo(gated=True)
+    hub.repos["them/rows"].commit({"rows.jsonl": b"{}"})
+    assert "Ask for access at" in python(CLI, "validate", "them/rows", status=2).stderr
+
+
+def test_the_page_on_releasing_goes_from_an_audit_to_version_2(python):
+    page = (ROOT / "docs/releasing.md").read_text(encoding="utf-8")
+    blocks = re.findall(
+        r"<!-- file: (\S+) -->\n```\w+\n(.*?)```|```(sh|python)\n(.*?)```", page, re.DOTALL
+    )
+    printed = ""
+    for name, content, language, code in blocks:
+        if name:
+            Path(name).write_text(content)
+        elif language == "python":
+            printed += python(code).stdout
+        elif "build mobile-actions" not in code:
+            for line in code.splitlines():
+                printed += python(CLI, *shlex.split(line)[1:]).stdout
+    assert "Drafted 1 corrections" in printed
+    assert "datetime: 2026-05-30 → 2026-05-29" in printed
+    assert printed.rstrip().endswith('"datetime": "2026-05-29T20:30:00"}}</tool_call>')

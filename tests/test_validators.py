@@ -177,7 +177,7 @@ def test_the_catalogue_supplies_a_forgotten_function():
 
 
 def test_every_code_is_triggered_and_documented():
-    assert {*TRIGGERS, *BUILD_TRIGGERS, "unlisted-function"} == set(CODES)
+    assert {*TRIGGERS, *BUILD_TRIGGERS, "unlisted-function", "dropped"} == set(CODES)
     page = (ROOT / "docs/validation.md").read_text(encoding="utf-8")
     assert [code for code in CODES if f"| `{code}` |" not in page] == []
 
@@ -240,7 +240,7 @@ def test_a_local_ref_is_followed():
 @pytest.mark.parametrize("config", CONFIGS)
 def test_the_rows_of_every_config_are_read_and_judged(config):
     assert_valid(built("sample", config))
-    good = droid(call("ring", whom="1"), tools=[api("ring", whom="str")])
+    good = droid(call("dial", whom="1"), tools=[api("dial", whom="str")])
     row = json.dumps(built([good], config)[-1])
     # Misspell the argument in the call, which these configs write before the tools.
     calls_first = config in ("raw", "cleaned", "chat", "openai", "sharegpt")

@@ -5,7 +5,8 @@ import msgspec
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import ERRORS, Problem
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.reading import read_record
+from droidcall.sources.corrections import Correction, Corrections
+from droidcall.sources.reading import read_record, repair_calls
 from droidcall.sources.records import Record
 from droidcall.support.errors import RowError
 from droidcall.validators.checks import check_conversation
@@ -18,6 +19,13 @@ class Examined(msgspec.Struct):
 
     conversation: Conversation | None
     problems: list[Problem]
+    correction: Correction | None = None
+    uncorrected: Conversation | None = None  # where the correction changed the row
+
+    @property
+    def is_dropped(self) -> bool:
+        """Whether a correction drops the row."""
+        return bool(self.correction and self.correction.drop)
 
     @property
     def error(self) -> Problem | None:
@@ -36,10 +44,23 @@ class Examined(msgspec.Struct):
         return self.conversation
 
 
-def examine(record: Record, default_split: str, catalog: Catalog) -> Examined:
-    """Read, repair and validate a record. A bad row gives problems, and never an exception."""
+def examine(
+    record: Record, default_split: str, catalog: Catalog, corrections: Corrections | None = None
+) -> Examined:
+    """Read, repair, correct and validate a record. A bad row gives problems, and no exception."""
     try:
         conversation = read_record(record, default_split, catalog)
     except RowError as error:
         return Examined(None, [Problem(error.code, error.message)])
-    return Examined(conversation, check_conversation(conversation))
+    correction = corrections and corrections.find(conversation)
+    if not correction:
+        return Examined(conversation, check_conversation(conversation))
+    if correction.drop:
+        return Examined(conversation, [Problem("dropped", correction.reason)], correction)
+    corrected = read_record(record, default_split, catalog)
+    correction.apply(corrected)
+    repair_calls(corrected, catalog)
+    examined = Examined(corrected, check_conversation(corrected), correction, conversation)
+    if fault := examined.error:
+        raise correction.error(f"{fault.code}: {fault.message.rstrip('.')}")
+    return examined

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from droidcall.api.options import options_from
+from droidcall.api.options import options_from, source_from
 from droidcall.support.printing import Report
 
 
@@ -17,6 +17,10 @@ def build(
     splits: str | Sequence[str] | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
+    corrections: str | Path | None = None,
+    join: bool = False,
+    max_rows: int | None = None,
+    card: str | Path | None = None,
     license: str | None = None,
     strict: bool = False,
     jobs: int = 1,
@@ -39,6 +43,10 @@ def build(
         splits: The splits to write. The default is all of them.
         catalog: All the functions that exist: a file, "android" or "mobile-actions".
         from_config: The config to read of a folder or repo that has several.
+        corrections: A file that drops or mends rows, or "mobile-actions" for the shipped set.
+        join: Write one set of configs for all the sources, and not a set for each.
+        max_rows: Keep a seeded sample of at most this many train rows of each source.
+        card: A file with your own title, tags, credit, licence, notes and versions.
         license: The licence of sources that state none, as a Hub id such as "mit".
         strict: Raise DataError at the first bad row, rather than set it aside.
         jobs: The number of worker processes.
@@ -74,6 +82,10 @@ def build(
         jobs=jobs,
         engine=engine,
         columns=columns,
+        corrections=corrections,
+        join=join,
+        max_rows=max_rows,
+        card=card,
     )
     lines = [describe_counts(name, counts) for name, counts in manifest["configs"].items()]
     for source in manifest["sources"]:
@@ -90,6 +102,10 @@ def _describe_source(name: str, account: dict[str, Any]) -> Iterator[str]:
 
     if account["repairs"]:
         yield f"Rows of {name} with repairs: {describe_each(account['repairs'])}."
+    if account["rows_corrected"]:
+        yield f"Rows of {name} that corrections drop or mend: {account['rows_corrected']:,}."
+    if account["rows_over_cap"]:
+        yield f"Train rows of {name} over the cap, left out: {account['rows_over_cap']:,}."
     if account["left_out"]:
         yield f"Rows of {name} with values left out: {describe_each(account['left_out'])}."
     if account["rows_in_other_splits"]:
@@ -107,6 +123,7 @@ def export(
     split: str | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
+    corrections: str | Path | None = None,
     strict: bool = False,
     overwrite: bool = False,
     jobs: int = 1,
@@ -126,7 +143,7 @@ def export(
         out: The file to write, or "-" for stdout. Rows that are set aside go to a file beside it.
         split: The default is train, or else the only split.
         overwrite: Replace a file that droidcall did not write.
-        catalog, from_config, strict, jobs, seed, num_tools, separators, prompt,
+        catalog, from_config, corrections, strict, jobs, seed, num_tools, separators, prompt,
             one_call_per_turn, negatives, columns: As in `build`.
 
     Example:
@@ -136,9 +153,8 @@ def export(
     options = options_from(locals())
     from droidcall.pipeline.tally import describe_counts
     from droidcall.publishing.export import export as export_file
-    from droidcall.sources.opening import open_source
 
-    opened = open_source(source, from_config)
+    opened = source_from(locals())
     columns = [columns] if isinstance(columns, str) else columns
     done = export_file(
         opened, config, out, split, options, catalog, None, strict, overwrite, jobs, columns
@@ -162,6 +178,7 @@ def load(
     cache_dir: str | Path | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
+    corrections: str | Path | None = None,
     seed: int = 0,
     num_tools: int | None = None,
     separators: tuple[str, str] = ("$", "$"),
@@ -178,8 +195,8 @@ def load(
         on_error: "skip" sets a bad row aside with a warning, "raise" stops at it, and "keep"
             converts it if it can be read at all.
         split, streaming, num_proc, cache_dir: As in `datasets.load_dataset`.
-        catalog, from_config, seed, num_tools, separators, prompt, one_call_per_turn, negatives,
-            columns: As in `build`.
+        catalog, from_config, corrections, seed, num_tools, separators, prompt, one_call_per_turn,
+            negatives, columns: As in `build`.
 
     Example:
         >>> load("rectified", "sample").num_rows

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from droidcall.api.options import fields_in, model_from, row_options_in
+from droidcall.api.options import fields_in, model_from, row_options_in, source_from
 from droidcall.support.errors import DroidCallError
 from droidcall.support.printing import Report, format_table
 
@@ -83,6 +83,7 @@ def evaluate(
     record: str | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
+    corrections: str | Path | None = None,
     seed: int | None = None,
     num_tools: int | None = None,
     separators: tuple[str, str] | None = None,
@@ -115,8 +116,8 @@ def evaluate(
         name: The task's column in `results`.
         out: The folder that keeps the runs. A second call asks only what is missing.
         record: The address of a recorder to post the result to.
-        catalog, from_config, seed, num_tools, separators, prompt, one_call_per_turn: As in `build`.
-            The defaults are those that the model was trained with.
+        catalog, from_config, corrections, seed, num_tools, separators, prompt,
+            one_call_per_turn: As in `build`. The defaults are those of the training.
 
     Example:
         >>> evaluate("sample", adapter="adapter", limit=4)["rows"]  # doctest: +SKIP
@@ -136,6 +137,7 @@ def evaluate(
     elif source is None:
         raise DroidCallError("No SOURCE is named. Give one, such as sample.")
     else:
+        keywords["source"] = source_from(keywords)
         task = Task(**fields_in(keywords, Task), options=row_options_in(keywords))
         runs = [(model_from(keywords), task)]
     summaries, lines = [], []

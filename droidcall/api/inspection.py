@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from droidcall.api.options import options_from
+from droidcall.api.options import options_from, source_from
 from droidcall.support.errors import DroidCallError
 from droidcall.support.printing import Report
 
@@ -23,6 +23,7 @@ def show(
     *,
     catalog: str | Path | None = None,
     from_config: str | None = None,
+    corrections: str | Path | None = None,
     seed: int = 0,
     num_tools: int | None = None,
     separators: tuple[str, str] = ("$", "$"),
@@ -35,7 +36,8 @@ def show(
         source: Where the row is.
         config: The format to show it in.
         row: Its number in the source, from 0.
-        catalog, from_config, seed, num_tools, separators, prompt, one_call_per_turn: As in `build`.
+        catalog, from_config, corrections, seed, num_tools, separators, prompt,
+            one_call_per_turn: As in `build`.
 
     Example:
         >>> print(show("sample", "code_short", row=3))  # doctest: +ELLIPSIS
@@ -46,9 +48,8 @@ def show(
     from droidcall.pipeline.batch import Job
     from droidcall.pipeline.convert import convert_one
     from droidcall.sources.catalog import catalog_for
-    from droidcall.sources.opening import open_source
 
-    opened = open_source(source, from_config)
+    opened = source_from(locals())
     split, rows = convert_one(opened, Job((config,), options, catalog_for(opened, catalog)), row)
     lines = [f"{opened.name}, row {row}, {config}, {split}"]
     for label, text in (section for each in rows for section in _sections(each)):

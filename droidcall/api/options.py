@@ -13,6 +13,7 @@ from droidcall.support.errors import DroidCallError
 if TYPE_CHECKING:
     from droidcall.builders.options import Options
     from droidcall.inference.backend import Model
+    from droidcall.sources.source import Source
 
 Keywords = Mapping[str, Any]
 
@@ -40,6 +41,15 @@ def options_from(keywords: Keywords) -> "Options":
     from droidcall.builders.options import Options
 
     return Options(**row_options_in(keywords))
+
+
+def source_from(keywords: Keywords) -> "Source":
+    """The opened `source`, with its `corrections`."""
+    from droidcall.sources.opening import corrected, open_source
+
+    return corrected(
+        open_source(keywords["source"], keywords["from_config"]), keywords["corrections"]
+    )
 
 
 def model_from(keywords: Keywords) -> "Model":

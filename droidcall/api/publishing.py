@@ -57,7 +57,7 @@ def diff(old: str | Path, new: str | Path, *, limit: int = 3) -> Report:
     from droidcall.publishing.diff import diff as compare
 
     differences = [vars(each) for each in compare(old, new, limit)]
-    header = ["config", "split", "added", "removed", "changed", "unchanged"]
+    header = ["config", "split", "added", "removed", "changed", "reworded", "unchanged"]
     lines = [format_table(header, [[each[key] for key in header] for each in differences])]
     # A changed row shows in every config, and is told once.
     examples: dict[tuple[str, str, str], tuple[dict[str, Any], list[str]]] = {}
@@ -69,6 +69,5 @@ def diff(old: str | Path, new: str | Path, *, limit: int = 3) -> Report:
         names = ", ".join(dict.fromkeys(configs))
         lines.append(f"\n{kind}: row {example['row']} ({split}), in {names}")
         lines.append(f"  {' '.join(example['request'].split())[:200]}")
-        if kind == "changed":
-            lines.append(f"  - …{example['old']}…\n  + …{example['new']}…")
+        lines += [f"  {change}" for change in example.get("changes", [])]
     return Report({"differences": differences}, lines)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from droidcall.api.options import fields_in, options_from
+from droidcall.api.options import fields_in, options_from, source_from
 from droidcall.support.errors import DroidCallError
 from droidcall.support.printing import Report
 
@@ -30,6 +30,7 @@ def train(
     chat_template: str | Path | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
+    corrections: str | Path | None = None,
     seed: int = 0,
     num_tools: int | None = None,
     separators: tuple[str, str] = ("$", "$"),
@@ -56,8 +57,8 @@ def train(
         validation: The share of train to hold out, if the source has no validation split.
         save_steps: Validate and save this often. The default is ten times a run.
         chat_template: A Jinja file, in place of the tokenizer's own template.
-        catalog, from_config, seed, num_tools, separators, prompt, one_call_per_turn, negatives: As
-            in `build`.
+        catalog, from_config, corrections, seed, num_tools, separators, prompt, one_call_per_turn,
+            negatives: As in `build`.
 
     Example:
         >>> smol = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -74,7 +75,15 @@ def train(
     options = options_from(keywords)
     with redirect_stdout(sys.stderr):  # the trainer prints its progress
         recipe = fit(
-            source, config, str(model), out, settings, options, catalog, from_config, chat_template
+            source_from(keywords),
+            config,
+            str(model),
+            out,
+            settings,
+            options,
+            catalog,
+            None,
+            chat_template,
         )
     if not recipe:
         return Report({})

@@ -5,29 +5,62 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
+from droidcall.audit.grounding import ADDRESS, find_ungrounded
 from droidcall.conversation import references
+from droidcall.conversation.dates import DAYS
 from droidcall.conversation.model import Call, Conversation, Tool
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.times import parse_time
 from droidcall.conversation.typenames import items_of
+from droidcall.syntax.marked import MARK
 
 DOUBTS = {
+    "no-request": "The user's turn is only calls.",
+    "answer-in-request": "The user's turn holds a request, and its answer too.",
+    "value-not-in-request": "A labelled address, number or clock time is not in the request.",
+    "date-mismatch": "A labelled date does not follow from the request and the current date.",
+    "no-current-date": "A labelled date rests on the current date, which the row does not give.",
     "weekday-mismatch": "The request names a weekday, and the labelled date falls on another.",
-    "not-an-address": "A parameter that asks for an email address holds something else.",
+    "not-an-address": (
+        "A parameter that asks for an email address holds something else, or several."
+    ),
     "empty-value": "A required argument is empty.",
 }
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAY = re.compile("|".join(_DAYS))
-_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+_DAY = re.compile("|".join(DAYS).lower())
+_TAKES_SEVERAL = re.compile("addresses|separated|recipients", re.IGNORECASE)
 _ASKS_FOR_ADDRESS = re.compile(r"^(\S+ ){0,4}e-?mail address", re.IGNORECASE)
 
 
 def find_doubts(conversation: Conversation) -> Iterator[Problem]:
     """What looks wrong in a valid row's labels."""
-    yield from _weekday(conversation)
+    yield from _own_answer(conversation)
+    weekdays = list(_weekday(conversation))
+    yield from weekdays
+    yield from (
+        p
+        for p in dict.fromkeys(find_ungrounded(conversation))
+        if not (weekdays and p.code == "date-mismatch")
+    )
     for call in conversation.calls:
         if tool := conversation.tool(call.name):
             yield from _values(call, tool)
+
+
+def _own_answer(conversation: Conversation) -> Iterator[Problem]:
+    request = conversation.request
+    names = "|".join(re.escape(call.name) for call in conversation.calls)
+    called = (
+        rf"""["'`](?:{names})["'`]\s*[,:.]\s*(?:[{{"']|What|Arg|Param)|\b(?:{names})\((?:\w+=|\))"""
+    )
+    if names and (MARK.search(request) or re.search(called, request)):
+        if request.lstrip().startswith(("[", "{", "<", "```")) and request.rstrip().endswith(
+            ("]", "}", ">", "```")
+        ):
+            yield Problem(
+                "no-request", "The user's turn is only calls. Write a request, or drop it."
+            )
+        else:
+            yield Problem("answer-in-request", "The request holds its own calls. Cut them out.")
 
 
 def _weekday(conversation: Conversation) -> Iterator[Problem]:
@@ -36,11 +69,11 @@ def _weekday(conversation: Conversation) -> Iterator[Problem]:
         return
     texts = [text for call in conversation.calls for text in references.strings_in(call.arguments)]
     dates = [when for text in texts if (when := parse_time(text))]
-    if not dates or any(_DAYS[when.weekday()] in named for when in dates):
+    if not dates or any(DAYS[when.weekday()].lower() in named for when in dates):
         return
     # A weekday that the request dictates into a subject or a body says nothing of the date.
     if unexplained := named - Counter(_DAY.findall(" ".join(texts).lower())):
-        said, labelled = next(iter(unexplained)).title(), _DAYS[dates[0].weekday()].title()
+        said, labelled = next(iter(unexplained)).title(), DAYS[dates[0].weekday()]
         message = f"The request says {said}, but {dates[0]:%Y-%m-%d} is a {labelled}. Mend one."
         yield Problem("weekday-mismatch", message)
 
@@ -53,7 +86,12 @@ def _values(call: Call, tool: Tool) -> Iterator[Problem]:
             yield Problem("empty-value", f"{place} is required, and empty. Fill it in.")
         elif name in _address_parameters(tool):
             for text in references.strings_in(value):
-                if text and not _ADDRESS.search(text) and references.target(text) is None:
+                if len(ADDRESS.findall(text)) > 1 and not _TAKES_SEVERAL.search(
+                    str(tool.properties[name])
+                ):
+                    message = f"{place}: {clip(text)} is several addresses. Make a call for each."
+                    yield Problem("not-an-address", message)
+                elif text and not ADDRESS.search(text) and references.target(text) is None:
                     message = f"{place}: {clip(text)} is no email address. Write one."
                     yield Problem("not-an-address", message)
 

@@ -5,16 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from droidcall.audit.doubts import DOUBTS, find_doubts
+from droidcall.audit.leaks import OVERLAPS, find_overlaps
 from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.pipeline.rows import Row, ValidRows
 from droidcall.sources.splits import SPLITS
 from droidcall.support.jsontext import Object, dumps
 
-CODES = DOUBTS | {
-    "duplicate": "An earlier row of the split has the same request, system text and calls.",
-    "near-duplicate": "An earlier row of the split has a request above the similarity threshold.",
-    "leak": "A train row's request is above the threshold against a validation or test row's.",
-}
+CODES = (
+    DOUBTS
+    | {
+        "duplicate": "An earlier row of the split has the same request, system text and calls.",
+        "near-duplicate": (
+            "An earlier row of the split has a request above the similarity threshold."
+        ),
+    }
+    | OVERLAPS
+)
 
 
 @dataclass
@@ -26,20 +32,26 @@ class _Usage:
 
 def audit(found: ValidRows, threshold: float = THRESHOLD) -> Object:
     """The report that `--json` prints. Rows with errors are listed, and left out of the rest."""
-    problems = [_problem(r.row, r.code, r.message, severity="error") for r in found.rejects]
+    errors = [reject for reject in found.rejects if reject.code != "dropped"]
+    problems = [_problem(r.row, r.code, r.message, severity="error") for r in errors]
     for number, conversation in found.rows:
         problems += [_problem(number, d.code, d.message) for d in find_doubts(conversation)]
     splits = {split: rows for split in SPLITS if (rows := found.of_split(split))}
     for rows in splits.values():
         problems += _duplicates(rows, threshold)
     held_out = found.of_split("validation") + found.of_split("test")
-    problems += _leaks(found.of_split("train"), held_out, threshold)
+    for row, code, message, other in find_overlaps(found.of_split("train"), held_out, threshold):
+        problems.append(_problem(row, code, message, other_row=other))
+    conversations = dict(found.rows) | found.invalid
+    for problem in problems:
+        if problem["row"] in conversations:
+            problem["row_id"] = conversations[problem["row"]].identity
     rows_with = Counter(code for _, code in {(each["row"], each["code"]) for each in problems})
     sizes = Counter(len(row.conversation.calls) for row in found.rows)
     return {
         "source": found.source.name,
         "rows": len(found.rows) + len(found.rejects),
-        "rows_with_errors": len(found.rejects),
+        "rows_with_errors": len(errors),
         "threshold": threshold,
         "splits": {split: len(rows) for split, rows in splits.items()},
         "calls_per_row": {str(size): sizes[size] for size in sorted(sizes)},
@@ -70,22 +82,6 @@ def _duplicates(rows: list[Row], threshold: float) -> Iterator[Object]:
             other = kept[match.position]
             message = f"It is like row {other} (ROUGE-L {match.score:.2f}). See `droidcall dedupe`."
             yield _problem(row.number, "near-duplicate", message, other_row=other)
-
-
-def _leaks(train: list[Row], held_out: list[Row], threshold: float) -> Iterator[Object]:
-    if not held_out:
-        return
-    similarity = Similarity(min(threshold, 0.999))  # the same request leaks at any threshold
-    similarity.add([row.conversation.request for row in held_out])
-    matches = similarity.nearest([row.conversation.request for row in train])
-    for row, match in zip(train, matches, strict=True):
-        if match:
-            other = held_out[match.position]
-            message = (
-                f"This train row is like {other.conversation.split} row {other.number} "
-                f"(ROUGE-L {match.score:.2f}). Remove it, or its twin's score is flattered."
-            )
-            yield _problem(row.number, "leak", message, other_row=other.number)
 
 
 def _tools(rows: list[Row]) -> Object:

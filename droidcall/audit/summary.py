@@ -8,6 +8,7 @@ from droidcall.support.printing import format_table
 
 _EXAMPLES = 5
 _MOST_TOOLS = 30
+_LESSER = ("near-duplicate", "like-wording", "same-command")  # they come last, with one example
 
 
 def describe_report(report: Object) -> Iterator[str]:
@@ -35,8 +36,11 @@ def describe_problems(problems: list[Object]) -> Iterator[str]:
     by_code: dict[str, list[Object]] = {}
     for problem in problems:
         by_code.setdefault(problem["code"], []).append(problem)
-    for code, found in by_code.items():
+    for code, found in sorted(by_code.items(), key=lambda item: item[0] in _LESSER):
         yield f"{code}: {len(found):,}{'; --json lists all' if len(found) > _EXAMPLES else ''}"
-        yield from (f"  row {each['row']}: {each['message']}" for each in found[:_EXAMPLES])
+        yield from (
+            f"  row {each['row']}: {each['message']}"
+            for each in found[: 1 if code in _LESSER else _EXAMPLES]
+        )
     if not problems:
         yield "No findings."

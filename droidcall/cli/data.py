@@ -37,6 +37,13 @@ def add_commands(commands: Any) -> None:
         metavar="NAME",
         help="train, validation or test (default: all)",
     )
+    parser.add_argument("--join", action="store_true", help="one set of configs for all sources")
+    parser.add_argument(
+        "--max-rows", type=at_least(1), metavar="N", help="sample N train rows of each source"
+    )
+    parser.add_argument(
+        "--card", type=Path, metavar="FILE", help="your title, tags, credit, licence and notes"
+    )
     parser.add_argument("--license", metavar="ID", help="of your own files, such as cc-by-4.0")
     parser.add_argument(
         "--engine", choices=["local", "ray"], default="local", help="ray: Ray Data, at RAY_ADDRESS"

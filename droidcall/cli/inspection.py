@@ -16,6 +16,10 @@ def add_commands(commands: Any) -> None:
     shared.add_source(parser)
     shared.add_threshold(parser)
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page to browse")
+    parser.add_argument(
+        "--corrections-out", type=Path, metavar="FILE", help="draft a line for each doubtful row"
+    )
+    shared.add_corrections(parser)
     shared.add_overwrite(parser)
     shared.add_json(parser)
 

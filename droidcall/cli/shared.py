@@ -121,6 +121,13 @@ def add_catalog(parser: ArgumentParser) -> None:
     )
 
 
+def add_corrections(parser: ArgumentParser) -> None:
+    """Add --corrections."""
+    parser.add_argument(
+        "--corrections", metavar="FILE", help="drop or mend rows by this file; or mobile-actions"
+    )
+
+
 def add_seed(parser: Any) -> None:
     """Add --seed."""
     parser.add_argument(
@@ -130,6 +137,7 @@ def add_seed(parser: Any) -> None:
 
 def add_row_options(parser: ArgumentParser, negatives: bool = True) -> None:
     """Add the options that decide how rows are written."""
+    add_corrections(parser)
     group = parser.add_argument_group("how rows are written")
     add_seed(group)
     group.add_argument(

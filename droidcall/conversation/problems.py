@@ -29,6 +29,7 @@ ERRORS = {
     "forward-reference": "A reference names a later call.",
     "self-reference": "A call refers to its own result.",
     "leftover-null": "A row that is ready for training still holds null padding.",
+    "dropped": "A correction drops the row.",
     "not-representable": "The config has no way to write this row without loss.",
     "masked-turn": "A turn must not be learned, and the config has no way to mark that.",
     "control-token": "The row's text holds one of FunctionGemma's control tokens.",

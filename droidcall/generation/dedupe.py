@@ -8,8 +8,8 @@ from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.conversation.problems import Problem
 from droidcall.generation.copying import line_in_split, read_requests
 from droidcall.pipeline.rejects import Reject, check_row_output, rejects_beside
-from droidcall.sources.folders import mark_as_output
 from droidcall.sources.opening import open_source
+from droidcall.sources.origins import write_note
 from droidcall.sources.splits import split_of_file
 from droidcall.support.files import output_file
 from droidcall.support.tokenizers import load_tokenizer
@@ -59,5 +59,5 @@ def dedupe(
                 rejects.add(Reject.of(name, number, record, Problem("similar", message)))
             else:
                 rejects.add(unreadable[number])
-    mark_as_output(out, opened.folder)
+    write_note(out, opened.origin, opened.folder)
     return Deduped(len(kept), len(similar), len(unreadable))

@@ -61,4 +61,4 @@ def _marked_entry(tool: Tool) -> Object:
     entry = api_entry(tool)
     for name in tool.match_types.keys() & entry["arguments"].keys():
         entry["arguments"][name]["match_type"] = tool.match_types[name]
-    return entry
+    return entry | {key: tool.extras[key] for key in tool.extras.keys() & {"phrases"}}

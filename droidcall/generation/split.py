@@ -10,6 +10,7 @@ from droidcall.audit.similarity import THRESHOLD
 from droidcall.generation.copying import Entry, line_in_split, read_requests
 from droidcall.generation.dedupe import make_similarity
 from droidcall.sources.opening import open_sources
+from droidcall.sources.origins import merged, write_note
 from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import check_output, output_file, refuse_stdout, write_jsonl
@@ -73,6 +74,8 @@ def split(
         write_jsonl(paths["rejected"], map(vars, found.unreadable), receipt=True)
     for name in paths.keys() - counts.keys():
         paths[name].unlink(missing_ok=True)  # from an earlier split
+    for name in SPLITS:
+        write_note(paths[name], merged(source.origin for source in opened))
     return {name: counts[name] for name in paths if counts[name]}
 
 

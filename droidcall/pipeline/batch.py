@@ -1,7 +1,7 @@
 """Convert one chunk of rows. The result depends only on the chunk and the job."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -13,11 +13,14 @@ from droidcall.builders.turns import refuse_masked
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.pipeline import columns
+from droidcall.pipeline.capping import rank
 from droidcall.pipeline.rejects import Reject
 from droidcall.pipeline.tally import Kind, Tally
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.chunks import Chunk
+from droidcall.sources.corrections import Correction, Corrections
 from droidcall.sources.records import Record
+from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_of_row
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
@@ -38,6 +41,12 @@ class Job:
     as_arrow: bool = False
     columns: tuple[str, ...] = ()  # added to each config's own
     source: str = ""  # the value of the column `source`
+    corrections: Corrections | None = None
+    highest_rank: bytes | None = None  # train rows that rank above this are over the cap
+
+    def of(self, source: Source) -> "Job":
+        """The job with what it needs to know of its source."""
+        return replace(self, source=source.name, corrections=source.corrections)
 
     def __post_init__(self) -> None:
         for name in self.configs:
@@ -72,7 +81,7 @@ def convert_chunk(chunk: Chunk, job: Job) -> Batch:
     records = chunk.records(keep_tools_encoded=not job.columns)
     # Each stage takes a few rows before the next begins, which keeps its code in the CPU's cache.
     while group := list(islice(records, _GROUP)):
-        examined = [examine(record, chunk.split, job.catalog) for record in group]
+        examined = [examine(record, chunk.split, job.catalog, job.corrections) for record in group]
         for record, each in zip(group, examined, strict=True):
             converter.add(record, each)
     return converter.finish()
@@ -94,9 +103,14 @@ class _Converter:
         conversation, error = examined.conversation, examined.error
         split = conversation.split if conversation else self._split_of(record)
         if conversation:
-            names = tuple([call.name for call in conversation.calls])
-            repairs = frozenset(conversation.repairs)
-            self.kinds[split, not error, len(conversation.tools), names, repairs] += 1
+            is_over_cap = self._is_over_cap(record, examined)
+            self.kinds[_kind(conversation, not (error or is_over_cap))] += 1
+            if examined.correction:
+                self._count_correction(examined.correction, conversation, examined.uncorrected)
+            if is_over_cap:
+                self.tally.over_cap += 1
+                self.batch.size += 1
+                return
         # A broken line's split is unknown, so it is reported whichever split is asked for.
         if split in self.job.splits or record.error:
             self.tally.read += 1
@@ -108,6 +122,20 @@ class _Converter:
             self.tally.other_splits += 1
         self.batch.size += 1
 
+    def _is_over_cap(self, record: Record, examined: Examined) -> bool:
+        if self.job.highest_rank is None or "train" not in self.job.splits:
+            return False
+        own = rank(examined, self.chunk.name, record.line, self.job.options.seed)
+        return own is not None and own > self.job.highest_rank
+
+    def _count_correction(
+        self, correction: Correction, new: Conversation, old: Conversation | None
+    ) -> None:
+        self.tally.corrected[correction.place] += 1
+        if old:  # the published counts are those of the source as it stands
+            self.tally.count(_kind(old, False), 1, is_wanted=False)
+            self.tally.count(_kind(new, False), -1, is_wanted=False)
+
     def _split_of(self, record: Record) -> str:
         try:
             return split_of_row(record.value, self.chunk.split)
@@ -117,17 +145,18 @@ class _Converter:
     def _write(self, record: Record, examined: Examined, split: str) -> None:
         conversation, fault = examined.conversation, examined.error
         identity = conversation.identity if conversation else digest(record.value)[:8].hex()
+        row_id = examined.uncorrected.identity if examined.uncorrected else identity
         refused: dict[Problem, list[str]] = {}
         if self.job.columns:
-            ours = {"row_id": identity, "source": self.job.source, "split": split}
+            ours = {"row_id": row_id, "source": self.job.source, "split": split}
             self.added = columns.values_of(self.job.columns, record, ours)
             self.tally.carried.update(k for k, value in self.added.items() if value is not None)
         for name in self.copied:
             try:
-                self._emit(name, split, identity, [raw.row_of(record, split)])
+                self._emit(name, split, row_id, [raw.row_of(record, split)])
             except RowError as error:
                 refused.setdefault(Problem(error.code, error.message), []).append(name)
-        if fault and (conversation is None or self.job.on_error != "keep"):
+        if fault and (conversation is None or self.job.on_error != "keep" or examined.is_dropped):
             if self.built:
                 refused.setdefault(fault, []).extend(self.built)
         elif conversation:
@@ -141,7 +170,7 @@ class _Converter:
             negative = negative_for(conversation, self.context) if wants_negative else None
             for name in self.built:
                 try:
-                    self._build(name, conversation, negative, identity)
+                    self._build(name, conversation, negative, identity + _own_text(conversation))
                 except RowError as error:
                     refused.setdefault(Problem(error.code, error.message), []).append(name)
         for problem, configs in refused.items():
@@ -158,7 +187,7 @@ class _Converter:
                 rows = self._rows(name, negative)
             except RowError:
                 return  # a distractor that this config can't write; the row itself is in
-            twin = ".".join(f"not-{half}" for half in identity.split("."))
+            twin = ".".join(f"not-{half}" for half in conversation.identity.split("."))
             self._emit(name, "train", twin, rows, is_negative=True)
 
     def _rows(self, name: str, conversation: Conversation) -> list[Object]:
@@ -194,3 +223,26 @@ class _Converter:
         for kind, rows in self.kinds.items():
             self.tally.count(kind, rows, is_wanted=kind[0] in self.job.splits)
         return self.batch
+
+
+def _kind(conversation: Conversation, is_written: bool) -> Kind:
+    names = tuple([call.name for call in conversation.calls])
+    return (
+        conversation.split,
+        is_written,
+        len(conversation.tools),
+        names,
+        frozenset(conversation.repairs),
+    )
+
+
+def _own_text(conversation: Conversation) -> str:
+    """A hash of the source's own replies and results, by which `diff` tells them from synthetic."""
+    replies = [turn for turn in conversation.turns if turn.role != "user"]
+    own = [
+        text
+        for t in replies
+        for text in (t.text, t.reasoning, *[c.result for c in t.calls])
+        if text
+    ]
+    return f"~{digest(own)[:6].hex()}" if own else ""

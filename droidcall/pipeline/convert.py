@@ -31,7 +31,7 @@ def convert(
         raise DroidCallError(f"jobs is {jobs}. Give 1 or more.")
     if engine not in ENGINES:
         raise DroidCallError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
-    batches = ENGINES[engine](source.chunks(), replace(job, source=source.name), jobs)
+    batches = ENGINES[engine](source.chunks(), job.of(source), jobs)
     rows = 0
     with progress(f"Converting {source.name}") as bar:
         for batch in batches:
@@ -39,7 +39,7 @@ def convert(
                 output.positions = [rows + position for position in output.positions]
             for reject in batch.rejects:
                 reject.row += rows
-                if job.on_error == "raise":
+                if job.on_error == "raise" and reject.code != "dropped":
                     raise DataError(f"{reject} (in {', '.join(reject.configs)})")
                 if rejects:
                     rejects.add(reject)
@@ -78,7 +78,7 @@ def convert_one(source: Source, job: Job, number: int) -> tuple[str, list[Object
     row = -1
     for row, name, split, record in source.records():
         if row == number:
-            batch = convert_chunk(Rows(name, split, [record]), job)
+            batch = convert_chunk(Rows(name, split, [record]), job.of(source))
             for (_, split), output in batch.outputs.items():
                 return split, output.rows
             raise DataError(str(replace(batch.rejects[0], row=number)))

@@ -30,6 +30,7 @@ class ValidRows:
     catalog: Catalog
     rows: list[Row] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
+    invalid: dict[int, Conversation] = field(default_factory=dict)  # rejects that could be read
 
     def of_split(self, split: str) -> list[Row]:
         """The valid rows of one split."""
@@ -43,11 +44,18 @@ def read_valid(
     opened = open_source(source, from_config)
     found = ValidRows(opened, catalog_for(opened, catalog))
     rejects = Rejects(found.rejects.append)
+    used: set[str] = set()
     for number, file, split, record in opened.records():
+        examined = examine(record, split, found.catalog, opened.corrections)
+        used.update([examined.correction.place] if examined.correction else [])
         try:
-            found.rows.append(Row(number, examine(record, split, found.catalog).valid()))
+            found.rows.append(Row(number, examined.valid()))
         except RowError as error:
             rejects.add(Reject.of(file, number, record, error))
+            if examined.conversation and not examined.is_dropped:
+                found.invalid[number] = examined.conversation
+    if opened.corrections:
+        opened.corrections.require_used(used)
     if not found.rows:
         raise DroidCallError(f"{opened.name} has no good row.{rejects.example()}")
     if found.rejects:

@@ -27,11 +27,14 @@ class Tally:
     profile: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # split, table, key
     left_out: Counter[str] = field(default_factory=Counter)  # the name of a value: rows
     carried: Counter[str] = field(default_factory=Counter)  # an added column: rows that have it
+    corrected: Counter[str] = field(default_factory=Counter)  # a correction's place: its rows
+    over_cap: int = 0
 
     def add(self, other: "Tally") -> None:
         """Add another chunk's counts to these."""
         self.read += other.read
         self.other_splits += other.other_splits
+        self.over_cap += other.over_cap
         for name, value in vars(self).items():
             if isinstance(value, Counter):
                 value.update(getattr(other, name))
@@ -65,6 +68,8 @@ class Tally:
         """What happened to the source's rows, whatever the config."""
         return {
             "rows_in_other_splits": self.other_splits,
+            "rows_over_cap": self.over_cap,
+            "rows_corrected": self.corrected.total(),
             "repairs": dict(sorted(self.repairs.items())),
             "left_out": self._commonest_left_out(),
             "warnings": dict(sorted(self.warnings.items())),

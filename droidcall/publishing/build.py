@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,19 +12,24 @@ from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS, DEFAULT
 from droidcall.builders.options import Options
 from droidcall.pipeline.batch import Job
+from droidcall.pipeline.capping import highest_rank
 from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import Tally
 from droidcall.publishing.card import write_card
 from droidcall.publishing.manifest import CARD, MANIFEST, REJECTED, new_manifest, read_manifest
+from droidcall.publishing.own_card import read_own_card
 from droidcall.publishing.shards import ShardWriter
 from droidcall.sources.catalog import catalog_for, catalog_path
+from droidcall.sources.corrections import read_corrections
 from droidcall.sources.opening import open_sources
+from droidcall.sources.origins import Origin, checked_licenses, one_or_list
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import json_line, name_of, sha256_of, write_json
 from droidcall.support.jsontext import Object
+from droidcall.support.progress import say, warn
 from droidcall.support.staging import refuse_foreign_files, replacing_folder
 
 
@@ -41,6 +47,10 @@ class Settings:
     jobs: int = 1
     engine: str = "local"
     columns: Sequence[str] = ()
+    corrections: str | Path | None = None
+    join: bool = False
+    max_rows: int | None = None
+    card: str | Path | None = None
 
 
 def build(sources: Any, out: str | Path, **settings: Any) -> Object:
@@ -49,7 +59,15 @@ def build(sources: Any, out: str | Path, **settings: Any) -> Object:
         if isinstance(settings.get(key), str):
             settings[key] = [settings[key]]
     chosen = Settings(**settings)
-    opened = open_sources(sources, chosen.from_config)
+    if chosen.max_rows is not None and chosen.max_rows < 1:
+        raise DroidCallError(f"max_rows is {chosen.max_rows}. Give 1 or more.")
+    card = read_own_card(Path(chosen.card)) if chosen.card else {}
+    checked_licenses(chosen.license, card.get("license_name"), "--license")
+    corrections = read_corrections(chosen.corrections) if chosen.corrections else None
+    opened = [
+        replace(s, corrections=corrections or s.corrections)
+        for s in open_sources(sources, chosen.from_config)
+    ]
     for path in (path for source in opened for path in source.paths):
         if path.resolve().is_relative_to(Path(out).resolve()):
             raise DroidCallError(f"{out} holds the source {path.name}. Choose another --out.")
@@ -62,12 +80,29 @@ def build(sources: Any, out: str | Path, **settings: Any) -> Object:
         "configs": {},
         "files": {},
     }
+    manifest |= {"corrections": corrections.to_json()} if corrections else {}
     with replacing_folder(Path(out), _check_ours) as folder:
+        manifest["card"] = card if chosen.card else _earlier_card(Path(out), opened)
         with (folder / REJECTED).open("wb") as rejected:
-            for source in opened:
-                _add_source(source, chosen, folder, rejected, manifest)
+            groups = [opened] if chosen.join else [[source] for source in opened]
+            tallies = [_add_configs(group, chosen, folder, rejected, manifest) for group in groups]
+        if corrections:
+            corrections.require_used({place for tally in tallies for place in tally.corrected})
         _finish(folder, manifest)
     return manifest
+
+
+def _earlier_card(out: Path, sources: list[Source]) -> Object:
+    """A rebuild from the same sources keeps what the maintainer wrote."""
+    earlier = read_manifest(out) if (out / MANIFEST).exists() else {}
+    if not earlier.get("card"):
+        return {}
+    names = [each["name"].partition("@")[0] for each in earlier["sources"]]
+    if names != [source.name.partition("@")[0] for source in sources]:
+        warn(f"the sources have changed, so {out}'s own card is not kept. Pass --card again.")
+        return {}
+    say(f"note: {out} keeps the title and notes of its card. --card replaces them.")
+    return dict(earlier["card"])
 
 
 def _check_ours(folder: Path) -> None:
@@ -80,13 +115,42 @@ def _check_ours(folder: Path) -> None:
         raise DroidCallError(f"{folder / CARD} was edited. Move it away, so the edit isn't lost.")
 
 
-def _add_source(
-    source: Source, settings: Settings, folder: Path, rejected: BinaryIO, manifest: Object
-) -> None:
-    key = _key(source, {each["key"] for each in manifest["sources"]})
-    prefix = f"{key}-" if manifest["sources"] else ""
+def _add_configs(
+    sources: list[Source], settings: Settings, folder: Path, rejected: BinaryIO, manifest: Object
+) -> Tally:
+    """Write one set of configs from the rows of all `sources`."""
+    prefix = f"{_key(sources[0], manifest)}-" if manifest["sources"] else ""
+    configs = tuple(dict.fromkeys(settings.configs))
+    writers = {(c, s): ShardWriter(folder, prefix + c, s) for c in configs for s in SPLITS}
+    whole, tallies = Tally(), {}
+    for source in sources:
+        job, tally = _job(source, configs, settings), Tally()
+        about = _about(source, settings, manifest)
+        rejects = Rejects(partial(_save, rejected, source.name, prefix))
+        for batch in convert(source, job, tally, settings.jobs, settings.engine, rejects):
+            for target, output in batch.outputs.items():
+                writers[target].add(output)
+        require_rows(source, replace(job, columns=()), tally, rejects.first)
+        manifest["sources"].append(about | _account(source, tally))
+        tallies[about["key"]] = tally
+        whole.add(tally)
+    require_rows(sources[0], job, whole, None)  # a column may come from just one of them
+
+    for writer in writers.values():
+        writer.close()
+        manifest["files"] |= writer.hashes
+    for config in configs:
+        shards = {s: writers[config, s].shards for s in SPLITS if writers[config, s].shards}
+        about = {"config": config, "source": "+".join(tallies), **whole.counts(config)}
+        if len(sources) > 1:
+            about["by_source"] = {key: tally.counts(config) for key, tally in tallies.items()}
+        manifest["configs"][prefix + config] = {**about, "splits": shards}
+    return whole
+
+
+def _job(source: Source, configs: tuple[str, ...], settings: Settings) -> Job:
     job = Job(
-        tuple(dict.fromkeys(settings.configs)),
+        configs,
         settings.options,
         catalog_for(source, settings.catalog),
         tuple(map(split_named, settings.splits)),
@@ -94,31 +158,35 @@ def _add_source(
         as_arrow=True,
         columns=tuple(dict.fromkeys(settings.columns)),
     )
-    files = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
-    writers = {(c, s): ShardWriter(folder, prefix + c, s) for c in job.configs for s in SPLITS}
+    if not settings.max_rows:
+        return job
+    return replace(
+        job, highest_rank=highest_rank(source, job.catalog, settings.max_rows, job.options.seed)
+    )
 
-    def save(reject: Reject) -> None:
-        configs = [prefix + name for name in reject.configs]
-        rejected.write(json_line({"source": source.name, **vars(reject), "configs": configs}))
 
-    tally, rejects = Tally(), Rejects(save)
-    for batch in convert(source, job, tally, settings.jobs, settings.engine, rejects):
-        for target, output in batch.outputs.items():
-            writers[target].add(output)
-    require_rows(source, job, tally, rejects.first)
+def _save(file: BinaryIO, source: str, prefix: str, reject: Reject) -> None:
+    configs = [prefix + name for name in reject.configs]
+    file.write(json_line({"source": source, **vars(reject), "configs": configs}))
 
-    for writer in writers.values():
-        writer.close()
-        manifest["files"] |= writer.hashes
-    for config in job.configs:
-        shards = {s: writers[config, s].shards for s in SPLITS if writers[config, s].shards}
-        about = {"config": config, "source": key, **tally.counts(config), "splits": shards}
-        manifest["configs"][prefix + config] = about
-    about = {"key": key, "name": source.name, **asdict(source.origin), "files": files}
-    about["license"] = source.origin.license or settings.license
+
+def _about(source: Source, settings: Settings, manifest: Object) -> Object:
+    """A source's name, origin and hashes. The user's licence is for what states none."""
+    about = {"key": _key(source, manifest), "name": source.name, **asdict(source.origin)}
+    card = manifest["card"]
+    own = checked_licenses(
+        settings.license or card.get("license"), card.get("license_name"), "--license"
+    )
+    stated = source.origin.licenses or ["unknown"]
+    if own and "unknown" in stated:
+        about["license"] = one_or_list(
+            [id for id in stated if id != "unknown"] + Origin(license=own).licenses
+        )
+        about |= {key: about[key] or card.get(key) for key in ("license_name", "license_link")}
+    about["files"] = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
     if catalog := settings.catalog or source.catalog:
         about["catalog"] = {"name": name_of(catalog), "sha256": sha256_of(catalog_path(catalog))}
-    manifest["sources"].append(about | _account(source, tally))
+    return about
 
 
 def _account(source: Source, tally: Tally) -> Object:
@@ -133,12 +201,12 @@ def _account(source: Source, tally: Tally) -> Object:
     }
 
 
-def _key(source: Source, taken: set[str]) -> str:
+def _key(source: Source, manifest: Object) -> str:
     """What a source's configs are named after."""
     stem = source.name.partition("@")[0].rpartition("/")[2].partition(".")[0]
     key = base = re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-") or "source"
     number = 1
-    while key.lower() in map(str.lower, taken):
+    while key.lower() in [each["key"].lower() for each in manifest["sources"]]:
         number += 1
         key = f"{base}{number}"
     return key
@@ -178,6 +246,10 @@ def _command(sources: list[Source], settings: Settings) -> str:
         "--catalog": catalog,
         "--from-config": settings.from_config,
         "--license": settings.license,
+        "--corrections": settings.corrections and name_of(settings.corrections),
+        "--card": settings.card and name_of(settings.card),
+        "--max-rows": settings.max_rows,
     }
-    words += [word for flag, value in named.items() if value for word in (flag, value)]
+    words += [word for flag, value in named.items() if value for word in (flag, str(value))]
+    words += ["--join"] * settings.join
     return shlex.join(words + settings.options.flags())

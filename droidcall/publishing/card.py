@@ -1,26 +1,40 @@
 """The data set card: dataset_card.md, filled in from a manifest."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import yaml
 
 from droidcall import builders
+from droidcall.builders.actions import PHONE_FUNCTIONS
 from droidcall.builders.configs import CONFIGS
 from droidcall.conversation.problems import CODES
 from droidcall.pipeline.tally import describe_each
+from droidcall.sources.corrections import SHIPPED
+from droidcall.sources.origins import Origin, merged
 from droidcall.sources.repairs import REPAIRS
 from droidcall.support.jsontext import Object
 
 # The template stands beside builders/, both in a checkout and in an installed package.
 _TEMPLATE = Path(builders.__file__).resolve().parent.parent / "dataset_card.md"
 _MOST_TOOLS = 50
+_MOST_CORRECTIONS = 500
+_ONLY_ON_A_PHONE = re.compile(r"^ACTION_|^INTENT_|flashlight|wifi_settings|^dial$")
 
 
 def write_card(manifest: Object) -> str:
     """The README.md of a built folder."""
+    own, is_phone = manifest.get("card", {}), _is_phone_data(manifest)
     values = {
+        "title": _text(
+            own.get("title") or ("Phone function calls" if is_phone else "Function calls")
+        ),
+        "subject": "Requests to a phone" if is_phone else "Requests",
+        "notes": "".join(f"{part}\n\n" for part in _own_parts(own)),
+        "corrections": _corrections(manifest.get("corrections")),
         "version": manifest["version"],
         "default_config": manifest["default_config"],
         "configs": _configs(manifest),
@@ -30,6 +44,48 @@ def write_card(manifest: Object) -> str:
     }
     body = re.sub(r"\{\{(\w+)\}\}", lambda m: values[m[1]], _TEMPLATE.read_text(encoding="utf-8"))
     return f"---\n{yaml.safe_dump(_metadata(manifest), sort_keys=False)}---\n\n{body}"
+
+
+def _is_phone_data(manifest: Object) -> bool:
+    """Whether most calls of each source are of a phone's functions, and some can be no other's."""
+    for source in manifest["sources"]:
+        calls = sum(
+            (Counter(each.get("calls", {})) for each in source["profile"].values()), Counter()
+        )
+        known = sum(count for name, count in calls.items() if name in PHONE_FUNCTIONS)
+        if 2 * known <= calls.total() or not any(map(_ONLY_ON_A_PHONE.search, calls)):
+            return False
+    return True
+
+
+def _own_parts(own: Object) -> Iterator[str]:
+    """The notes are the maintainer's Markdown, and stand as they are."""
+    if own.get("notes"):
+        yield own["notes"].strip()
+    if own.get("credit"):
+        yield f"This version is by {_text(own['credit'])}. Each source's own credit is below."
+    if own.get("versions"):
+        yield "## Versions\n\n" + _table(["version", "changes"], own["versions"].items())
+
+
+def _corrections(corrections: Object | None) -> str:
+    if not corrections or not corrections["rows"]:
+        return ""
+    rows = [[each["row_id"], each["action"], each["reason"]] for each in corrections["rows"]]
+    rest = f"\n\nmanifest.json has the other {len(rows) - _MOST_CORRECTIONS:,}." * (
+        len(rows) > _MOST_CORRECTIONS
+    )
+    made = " They are model-labelled." if corrections["name"] in SHIPPED else ""
+    return (
+        f"## Corrections\n\nThese {len(rows):,} corrections, from "
+        f"{_text(corrections['name'])}, apply "
+        f"to every config but `raw`.{made}\n\n"
+        f"{_table(['row', 'change', 'reason'], rows[:_MOST_CORRECTIONS])}{rest}\n\n"
+    )
+
+
+def _origin(stored: Object) -> Origin:
+    return Origin(**{each.name: stored.get(each.name) for each in fields(Origin)})
 
 
 def _metadata(manifest: Object) -> Object:
@@ -42,10 +98,20 @@ def _metadata(manifest: Object) -> Object:
         default = {"default": True} if name == manifest["default_config"] else {}
         if files:
             configs.append({"config_name": name, **default, "data_files": files})
-    licenses = list(dict.fromkeys(source["license"] for source in manifest["sources"]))
-    stated = {"license": licenses[0] if len(licenses) == 1 else licenses} if all(licenses) else {}
-    tags = ["function-calling", "tool-use", "android"]
-    return {**stated, "task_categories": ["text-generation"], "tags": tags, "configs": configs}
+    own = manifest.get("card", {})
+    origins = [_origin(source) for source in manifest["sources"]]
+    whole = merged(origins + [_origin(own)] * bool(own.get("license")))
+    stated = {key: getattr(whole, key) for key in ("license", "license_name", "license_link")}
+    tags = ["function-calling", "tool-use", *["android"] * _is_phone_data(manifest)]
+    metadata = {
+        "pretty_name": own.get("title"),
+        **(stated if all(origin.license for origin in origins) else {}),
+        "language": own.get("language"),
+        "task_categories": ["text-generation"],
+        "tags": list(dict.fromkeys(tags + own.get("tags", []))),
+        "configs": configs,
+    }
+    return {key: value for key, value in metadata.items() if value}
 
 
 def _text(value: object) -> str:
@@ -87,10 +153,14 @@ def _columns(manifest: Object) -> str:
 
 
 def _source(source: Object, manifest: Object) -> str:
+    origin = _origin(source)
+    licence = ", ".join(filter(None, [*origin.licenses, origin.license_name, origin.license_link]))
     facts = [
         f"- Credit: {_text(source['credit'] or 'not stated')}",
-        f"- Licence: {_text(source['license'] or 'not stated. It is for the publisher to state.')}",
+        f"- Licence: {_text(licence or 'not stated. It is for the publisher to state.')}",
     ]
+    if source.get("rows_over_cap"):
+        facts.append(f"- Train rows left out by the cap: {source['rows_over_cap']:,}")
     if source["repo"]:
         facts.append(f"- From: https://huggingface.co/datasets/{source['repo']}")
         facts.append(f"- Revision: `{source['revision']}`")
@@ -98,8 +168,9 @@ def _source(source: Object, manifest: Object) -> str:
     aside = [
         [name, code, count, CODES[code].replace("`", "")]
         for name, about in manifest["configs"].items()
-        for code, count in about["set_aside"].items()
-        if about["source"] == source["key"]
+        for key, counts in about.get("by_source", {about["source"]: about}).items()
+        for code, count in counts["set_aside"].items()
+        if key == source["key"]
     ]
     repaired = [[REPAIRS[name].replace("`", ""), n] for name, n in source["repairs"].items()]
     warned = [[code, n, CODES[code].replace("`", "")] for code, n in source["warnings"].items()]

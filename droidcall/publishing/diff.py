@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
+from droidcall.builders.configs import DEFAULT, config_named
 from droidcall.conversation.problems import clip
+from droidcall.publishing.changes import conversation_in, describe_changes, without_replies
 from droidcall.publishing.manifest import MANIFEST, parse_manifest, read_manifest
 from droidcall.sources import hub
 from droidcall.sources.opening import is_hub_id
-from droidcall.sources.shapes import read_shape, unwrap_raw
 from droidcall.sources.splits import SPLITS
-from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of
 from droidcall.support.jsontext import Object, digest, dumps
 from droidcall.support.progress import progress
@@ -31,6 +32,7 @@ class Difference:
     changed: int = 0
     unchanged: int = 0
     examples: list[Object] = field(default_factory=list)
+    reworded: int = 0  # rows in which only synthetic wording changed
 
 
 class _Entry(NamedTuple):
@@ -38,6 +40,7 @@ class _Entry(NamedTuple):
     content: bytes
     source_row: int
     position: int
+    own_text: str  # a hash of the source's own replies and results, if it has any
 
 
 class _Version:
@@ -85,14 +88,18 @@ class _Version:
         with progress(f"Reading {config}/{split}", sum(each["rows"] for each in shards)) as bar:
             for line, row in zip(lines, self.rows(config, split), strict=True):
                 identity, source_row = line.split()
-                entries.append(_Entry(identity, digest(row)[:12], int(source_row), len(entries)))
+                identity, _, own_text = identity.partition("~")
+                content = digest(row)[:12]
+                entries.append(_Entry(identity, content, int(source_row), len(entries), own_text))
                 bar.update()
         return entries
 
-    def pick(self, config: str, split: str, entries: list[_Entry]) -> dict[_Entry, Object]:
+    def pick(
+        self, config: str, split: str, entries: list[_Entry]
+    ) -> Iterator[tuple[_Entry, Object]]:
         wanted = {entry.position: entry for entry in entries}
         rows = zip(range(max(wanted, default=-1) + 1), self.rows(config, split), strict=False)
-        return {wanted[index]: row for index, row in rows if index in wanted}
+        return ((wanted[index], row) for index, row in rows if index in wanted)
 
 
 def diff(old: str | Path, new: str | Path, examples: int = 3) -> list[Difference]:
@@ -117,20 +124,34 @@ def _compare(old: _Version, new: _Version, config: str, split: str, limit: int) 
     changed, removed, added = _pair(removed, added, lambda entry: entry.identity.partition(".")[0])
     # A reworded request keeps its calls. Many rows can share those, so only a sole match counts.
     calls = Counter(entry.identity.partition(".")[2] for entry in removed + added)
-    reworded, removed, added = _pair(
+    rephrased, removed, added = _pair(
         removed, added, lambda e: half if calls[half := e.identity.partition(".")[2]] == 2 else e
     )
-    changed = sorted(changed + reworded, key=lambda pair: pair[1].position)
+    traits = config_named(new.manifest["configs"].get(config, {}).get("config", DEFAULT))
+    alike = [(a, b) for a, b in changed if (a.identity, a.own_text) == (b.identity, b.own_text)]
+    before = {
+        e: without_replies(r, traits) for e, r in old.pick(config, split, [a for a, _ in alike])
+    }
+    after = {
+        e: without_replies(r, traits) for e, r in new.pick(config, split, [b for _, b in alike])
+    }
+    reworded = {(a, b) for a, b in alike if before[a] == after[b]}
+    changed = sorted({*changed, *rephrased} - reworded, key=lambda pair: pair[1].position)
 
     shown = changed[:limit]
-    old_rows = old.pick(config, split, removed[:limit] + [before for before, _ in shown])
-    new_rows = new.pick(config, split, added[:limit] + [after for _, after in shown])
+    old_rows = dict(old.pick(config, split, removed[:limit] + [a for a, _ in shown]))
+    new_rows = dict(new.pick(config, split, added[:limit] + [b for _, b in shown]))
     examples = [
-        _example("changed", b, new_rows[b]) | _edit(old_rows[a], new_rows[b]) for a, b in shown
+        _example("changed", b, new_rows[b])
+        | _edit(old_rows[a], new_rows[b])
+        | {"changes": describe_changes(old_rows[a], new_rows[b], traits, a.own_text != b.own_text)}
+        for a, b in shown
     ]
     examples += [_example("added", entry, new_rows[entry]) for entry in added[:limit]]
     examples += [_example("removed", entry, old_rows[entry]) for entry in removed[:limit]]
-    return Difference(config, split, len(added), len(removed), len(changed), len(same), examples)
+    return Difference(
+        config, split, len(added), len(removed), len(changed), len(same), examples, len(reworded)
+    )
 
 
 def _pair(
@@ -151,10 +172,7 @@ def _pair(
 
 
 def _example(kind: str, entry: _Entry, row: Object) -> Object:
-    try:
-        request = read_shape(unwrap_raw(row)).request
-    except RowError:
-        request = clip(row)
+    request = read.request if (read := conversation_in(row)) else clip(row)
     return {"kind": kind, "row": entry.source_row, "identity": entry.identity, "request": request}
 
 

@@ -13,8 +13,8 @@ from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import check_row_output, rejects_beside
 from droidcall.pipeline.tally import Tally
 from droidcall.sources.catalog import catalog_for
-from droidcall.sources.folders import mark_as_output
 from droidcall.sources.opening import open_source
+from droidcall.sources.origins import write_note
 from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS, split_named, split_of_file
 from droidcall.support.errors import DroidCallError
@@ -81,7 +81,7 @@ def export(
         exported = _write(opened, replace(job, splits=(found.splits[0],)), out, jobs, False)
     if out == STDOUT:
         return exported
-    mark_as_output(out, opened.folder)
+    write_note(out, opened.origin, opened.folder)
     if exported.split not in ("train", split_of_file(out.name)) and "split" not in (
         *CONFIGS[config].columns,
         *columns,
@@ -101,6 +101,8 @@ def _write(source: Source, job: Job, out: Path, jobs: int, may_switch: bool) -> 
         present = [split for split in SPLITS if tally.seen[f"{split}: rows"]]
         if may_switch and present and "train" not in present:
             raise _NoTrainRows(present)
+        if source.corrections:
+            source.corrections.require_used(tally.corrected)
         require_rows(source, job, tally, rejects.first)
     return Exported(job.splits[0], tally, rejected_path(out))
 

@@ -16,7 +16,7 @@ from droidcall.support.errors import DroidCallError, first_line, is_hub_error
 from droidcall.support.progress import say
 
 WAITS = (1.0, 3.0, 10.0)  # seconds before each further attempt
-_LONGEST_WAIT = 120.0
+_LONGEST_WAIT = 310.0  # the Hub counts requests in windows of five minutes
 _Result = TypeVar("_Result")
 
 
@@ -84,10 +84,19 @@ def with_retries(attempt: Callable[[], _Result], repo: str) -> _Result:
                     f"The push to {repo} failed {len(WAITS) + 1} times ({cause}). Its main branch "
                     "holds a whole version. Run the same command later to finish."
                 ) from error
-            asked = response.headers.get("Retry-After", "") if response is not None else ""
-            wait = min(max(wait, float(asked) if asked.isdigit() else 0), _LONGEST_WAIT)
+            wait = min(max(wait, _asked_wait(response)), _LONGEST_WAIT)
             say(f"The push failed ({cause}). Trying again in {wait:g} s.")
             time.sleep(wait)
+
+
+def _asked_wait(response: Any) -> float:
+    """The Hub gives the seconds as `RateLimit: "api";r=0;t=55`, and a proxy as `Retry-After`."""
+    if response is None:
+        return 0
+    retry_after = response.headers.get("Retry-After", "")
+    limits = response.headers.get("RateLimit", "") if response.status_code == 429 else ""
+    resets = [int(seconds) + 1 for seconds in re.findall(r"\bt=(\d{1,9})", limits)]
+    return max([float(retry_after) if retry_after.isdecimal() else 0, *resets])
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

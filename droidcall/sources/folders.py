@@ -7,9 +7,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from droidcall.conversation.references import strings_in
+from droidcall.sources.origins import read_note
 from droidcall.sources.splits import SPLITS, split_in, split_of_file
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import STDOUT, read_text
+from droidcall.support.files import read_text
 from droidcall.support.jsontext import Object, loads, try_loads
 from droidcall.support.progress import say, warn
 
@@ -19,7 +20,6 @@ _DATA_FILE = re.compile(
 )
 _EXPECTED = re.compile(r"(^|/)(README|LICEN[CS]E)[^/]*$|\.rejected\.jsonl$", re.IGNORECASE)
 _ARROW_CACHE = re.compile(r"cache-[0-9a-f_]+(_of_\d+)?\.arrow")  # what `Dataset.map` leaves
-_OUTPUT_MARK = ".droidcall-output"
 _MOST_NAMED = 20
 _NOT_ROWS = {"manifest.json", "rejected.jsonl", "dataset_info.json", "dataset_infos.json"}
 _NOT_ROWS |= {"state.json", "dataset_dict.json", *CATALOG_FILES}
@@ -62,15 +62,9 @@ def _is_within(path: Path, folders: set[Path]) -> bool:
 def _is_output(path: Path) -> bool:
     """Whether a file was exported from the folder, or a subfolder is a build, a run or a model."""
     if path.is_file():
-        return path.with_name(f".{path.name}{_OUTPUT_MARK}").exists()
+        return read_note(path)[1]
     is_build = (path / "manifest.json").is_file() and (path / "ids").is_dir()
     return is_build or any((path / name).is_file() for name in ("replies.jsonl", "droidcall.json"))
-
-
-def mark_as_output(out: Path, source: Path | None) -> None:
-    """If `out` lies in the folder that it was made from, keep it from being read as its rows."""
-    if source and out != STDOUT and out.resolve().is_relative_to(source.resolve()):
-        out.with_name(f".{out.name}{_OUTPUT_MARK}").touch()
 
 
 def read_card(folder: Path) -> Object:
@@ -91,10 +85,10 @@ def read_card(folder: Path) -> Object:
 def built_credit(folder: Path) -> str | None:
     """Whom a folder that we built credits, so that a build from it does too."""
     try:
-        credits = [
-            each["credit"] for each in loads((folder / "manifest.json").read_bytes())["sources"]
-        ]
-        return "; ".join(filter(None, credits)) or None
+        manifest = loads((folder / "manifest.json").read_bytes())
+        credits = [each["credit"] for each in manifest["sources"]]
+        credits.append(manifest.get("card", {}).get("credit"))
+        return "; ".join(dict.fromkeys(filter(None, credits))) or None
     except (OSError, RowError, KeyError, TypeError):
         return None
 

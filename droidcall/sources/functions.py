@@ -100,8 +100,8 @@ def _entry(function: griffe.Function, names: _Names, faults: list[str]) -> Objec
     if function.docstring:
         options = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
         for section in function.docstring.parse("google", **options):
-            is_example = section.kind.value == "admonition" and section.title == "Example"
-            kind = "example" if is_example else section.kind.value
+            is_titled = section.kind.value == "admonition"
+            kind = str(section.title).lower() if is_titled else section.kind.value
             value = section.value
             sections.setdefault(kind, []).extend(value if isinstance(value, list) else [value])
     description = "\n\n".join(sections.get("text", []))
@@ -124,6 +124,12 @@ def _entry(function: griffe.Function, names: _Names, faults: list[str]) -> Objec
     annotation = function.returns or (returned and returned.annotation)
     if str(annotation) != "None" or (returned and annotation is None):
         entry["returns"] = _typed(annotation, returned.description if returned else "", names)
+    for section in sections.get("phrases", []):
+        lines = (line.partition(":") for line in section.description.splitlines())
+        phrases: Object = {key.strip(): text.strip() for key, _, text in lines}
+        entry["phrases"] = phrases | {
+            k: phrases[k].lower() == "true" for k in phrases.keys() & {"looks_up"}
+        }
     examples = [text for _, text in sections.get("examples", [])]
     examples += [each.description for each in sections.get("example", [])]
     return {**entry, "examples": examples} if examples else entry

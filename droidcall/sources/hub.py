@@ -9,7 +9,8 @@ from pathlib import Path
 
 from droidcall.sources import folders
 from droidcall.sources.decoding import byte_blocks
-from droidcall.sources.source import Origin, Part, Source
+from droidcall.sources.origins import Origin, origin_of_card
+from droidcall.sources.source import Part, Source
 from droidcall.sources.splits import split_of_file
 from droidcall.support.errors import DroidCallError, first_line, is_hub_error
 from droidcall.support.files import sha256_of, write_json
@@ -83,6 +84,11 @@ def _downloading(repo: str, revision: str | None) -> Iterator[None]:
     except Exception as error:
         if not (is_hub_error(error) or type(error) is RuntimeError):  # as Xet raises them
             raise
+        if "GatedRepoError" in (type(error).__name__, type(error.__cause__).__name__):
+            raise DroidCallError(
+                f"{repo} is gated. Ask for access at https://huggingface.co/datasets/{repo}, then "
+                "log in with `hf auth login`."
+            ) from error
         if type(error).__name__ == "RevisionNotFoundError" and revision:
             raise DroidCallError(f"{repo} has no revision {revision}. Check the tag.") from error
         raise DroidCallError(
@@ -163,8 +169,10 @@ def repo_source(spec: str, config: str | None) -> Source:
         for name, split in folders.choose_files(spec, names, card, config)
     ]
     catalog = next((download(repo, n, commit) for n in folders.CATALOG_FILES if n in names), None)
-    license = card.get("license") if isinstance(card.get("license"), str) else None
-    return Source(f"{repo}@{commit}", parts, Origin(repo, license, repo, commit), catalog)
+    built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None
+    credit = "; ".join(filter(None, [repo, folders.built_credit(built) if built else None]))
+    origin = replace(origin_of_card(card, repo, credit), repo=repo, revision=commit)
+    return Source(f"{repo}@{commit}", parts, origin, catalog)
 
 
 def repo_listing(repo: str, revision: str | None) -> tuple[str, list[str]]:

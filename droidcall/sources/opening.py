@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sized
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from droidcall.sources import folders, hub
-from droidcall.sources.source import Origin, Part, Source
+from droidcall.sources.corrections import read_corrections
+from droidcall.sources.origins import Origin, merged, origin_of_card, read_note
+from droidcall.sources.source import Part, Source
 from droidcall.sources.splits import split_in, split_named, split_of_file
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import name_of, readable
@@ -32,7 +35,7 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
         return _folder_source(path, from_config)
     if path.is_file():
         part = Part(name_of(path), split_of_file(path.name), path.absolute())
-        return hub.recognised(Source(part.name, [part]))
+        return hub.recognised(Source(part.name, [part], read_note(path)[0]))
     if path.exists() and str(source):
         raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
     if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
@@ -41,6 +44,11 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
         f"There is no file or folder {source}. A source is a path, a Hub id such as owner/name, "
         f"or one of {', '.join(hub.PINNED)} and sample."
     )
+
+
+def corrected(source: Source, corrections: str | Path | None) -> Source:
+    """The source with the corrections of a file or a shipped set, if one is named."""
+    return replace(source, corrections=read_corrections(corrections)) if corrections else source
 
 
 def open_sources(sources: Any, from_config: str | None = None) -> list[Source]:
@@ -89,8 +97,9 @@ def _folder_source(folder: Path, config: str | None) -> Source:
         for name, split in folders.choose_files(str(folder), names, card, config)
     ]
     catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
-    license = card.get("license") if isinstance(card.get("license"), str) else None
-    origin = Origin(folders.built_credit(folder), license)
+    stated = origin_of_card(card, str(folder), folders.built_credit(folder))
+    notes = [read_note(part.path)[0] for part in parts if part.path]
+    origin = merged(stated if note == Origin() else note for note in notes)
     return hub.recognised(Source(name_of(folder.resolve()), parts, origin, catalog, folder=folder))
 
 

@@ -28,6 +28,12 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
             conversation.notes.append(Problem("stray-key", message))
     if record.had_timestamps:
         conversation.repairs.add("times")
+    repair_calls(conversation, catalog)
+    return conversation
+
+
+def repair_calls(conversation: Conversation, catalog: Catalog) -> None:
+    """Repair each call, and take a tool that the row does not list from the catalogue."""
     for call in conversation.calls:
         tool = conversation.tool(call.name)
         if tool is None and (tool := catalog.find(call.name, conversation.shape)):
@@ -35,4 +41,3 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
             message = f"{clip(call.name)} is missing from the row's tools. The catalogue's is used."
             conversation.notes.append(Problem("unlisted-function", message))
         repair_call(call, tool, conversation.repairs)
-    return conversation

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.sources.chunks import Chunk, changed_while_read, file_chunks, memory_chunks, stamp_of
+from droidcall.sources.corrections import Corrections
+from droidcall.sources.origins import Origin
 from droidcall.sources.records import Record
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of
@@ -55,25 +57,16 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What a card says of a source. For the user's own files we know none of it."""
-
-    credit: str | None = None
-    license: str | None = None
-    repo: str | None = None
-    revision: str | None = None
-
-
-@dataclass(frozen=True)
 class Source:
     """An opened source, ready to be read any number of times."""
 
     name: str  # as a command would give it
     parts: list[Part]
-    origin: Origin = Origin()
+    origin: Origin = field(default_factory=Origin)
     catalog: Path | None = None
     expected: dict[str, int] = field(default_factory=dict)  # published counts, by `Tally.seen`
     folder: Path | None = None  # if the source is a local folder
+    corrections: Corrections | None = None
 
     def chunks(self) -> Iterator[Chunk]:
         """The chunks of all parts, in order."""

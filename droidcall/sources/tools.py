@@ -76,7 +76,11 @@ def _read(encoded: bytes) -> _Read:
         tool = _tool(body, repairs)
     except RowError as error:
         raise RowError(error.code, f"Tool {clip(body['name'])}: {error.message}") from None
-    return [tool], frozenset(repairs), frozenset(f"tool.{key[:80]}" for key in tool.extras)
+    return (
+        [tool],
+        frozenset(repairs),
+        frozenset(f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases"}),
+    )
 
 
 _read_cached = lru_cache(maxsize=4096)(_read)
@@ -85,6 +89,8 @@ _read_cached = lru_cache(maxsize=4096)(_read)
 def _extras(body: Object) -> Object:
     """The keys that only `cleaned` keeps. One that may hold the parameters sets the row aside."""
     extras = {k: v for k, v in body.items() if k not in _KNOWN_KEYS and v is not None}
+    if "phrases" in extras:
+        _check_phrases(extras["phrases"])
     for key, value in extras.items():
         is_schema = (
             isinstance(value, dict) and "properties" in value and not one_of(body, _SCHEMA_KEYS)
@@ -93,6 +99,15 @@ def _extras(body: Object) -> Object:
             message = f"the unknown key {clip(key)} could be its schema. Name that `parameters`."
             raise RowError("unknown-key", message)
     return extras
+
+
+def _check_phrases(phrases: Any) -> None:
+    is_whole = isinstance(phrases, dict) and all(
+        isinstance(phrases.get(k), str) for k in ("do", "did")
+    )
+    if not (is_whole and phrases.keys() <= {"do", "did", "looks_up"}):
+        message = '`phrases` must be like {"do": "water {plant}", "did": "watered {plant}"}.'
+        raise RowError("invalid-schema", message)
 
 
 def _field(body: Object, kind: type, *keys: str) -> Any:

@@ -1,0 +1,206 @@
+"""The dates and clock times that an English request names, and the row's current date."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from droidcall.conversation.numbers import NUMBER_WORD, number_of
+
+# Not strftime, whose names follow the machine's locale.
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+)
+
+_MONTH_NUMBERS = {name[:3].lower(): number for number, name in enumerate(MONTHS, 1)}
+_MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?".lower()
+_DAY = "|".join(DAYS).lower()
+_COUNT = rf"\d{{1,3}}|an?|{NUMBER_WORD}"
+_TH = "(?:st|nd|rd|th)"
+_WRITTEN = re.compile(
+    r"\b(?:(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
+    rf"|(?:(?P<month2>{_MONTH}) (?:the )?(?P<day2>\d\d?){_TH}?\b(?!:)"
+    rf"|(?P<day3>\d\d?){_TH}? (?:of )?(?P<month3>{_MONTH}))(?:,? (?:of )?(?P<year2>\d{{4}})\b)?"
+    r"|(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year3>\d{4}|\d\d)\b"
+    r"|(?P<first2>\d\d?)/(?P<second2>\d\d?)\b"
+    rf"|the (?P<only>\d\d?){_TH}\b(?! (?:of )?{_MONTH}))"
+)
+_RELATIVE = re.compile(
+    r"\b(?:(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight"
+    r"|this (?:morning|afternoon|evening))"
+    rf"|in (?P<count>{_COUNT}) (?P<unit>day|week)s?"
+    rf"|(?P<count2>{_COUNT}) (?P<unit2>day|week)s? from (?:today|now)"
+    rf"|(?P<next_week>next week,? (?:on )?)?(?P<which>this coming |this upcoming |this |next "
+    rf"|last )?"
+    rf"(?P<weekday>{_DAY})(?P<next_week2>,? (?:of )?next week)?)\b"
+)
+_OFFSETS = {"yesterday": -1, "tomorrow": 1}
+_CLOCK = re.compile(
+    rf"\b(?P<hour>\d\d?"
+    rf"|{NUMBER_WORD})(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?"
+    r"|(?<![\d:])(?P<hour2>[0-2]?\d)[:h](?P<minute2>[0-5]\d)(?!\d)|\b(?P<word>noon|midday|midnight)\b"
+    rf"|\b(?:at|by|around|until|till|to|from|for|past) (?P<hour3>\d\d?"
+    rf"|{NUMBER_WORD})\b(?![:.]?\d|{_TH}| ?[ap]\.?m\b)"
+)
+_SAYS_NOW = re.compile(r"\b(?:current|today|now|date|time|it is|it's)\b")
+_ISO_NOW = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d))?")
+
+
+class Mention(NamedTuple):
+    """Words of a request that name a day, and each day that they can mean."""
+
+    words: str
+    readings: tuple[date, ...]
+    is_relative: bool
+
+
+class Clock(NamedTuple):
+    """Words of a request that name a time of day, and each hour and minute that they can mean."""
+
+    words: str
+    readings: tuple[tuple[int, int], ...]
+
+
+def current_time(system: str) -> datetime | None:
+    """The date, and the time if it is given, that a system text states as the present.
+
+    >>> current_time("Today is Saturday, 3 May 2031.")
+    datetime.datetime(2031, 5, 3, 0, 0)
+    """
+    text = system.lower()
+    for cue in _SAYS_NOW.finditer(text):
+        nearby = text[cue.end() : cue.end() + 100]
+        with suppress(ValueError):
+            if iso := _ISO_NOW.search(nearby):
+                year, month, day, hour, minute = map(int, iso.groups("0"))
+                return datetime(year, month, day, hour, minute)
+            if (written := _WRITTEN.search(nearby)) and written["year2"]:
+                for found in _written_days(written, None):
+                    return datetime(found.year, found.month, found.day)
+    return None
+
+
+def state_time(now: datetime) -> str:
+    """A system text that states the present, in a form that `current_time` reads."""
+    return (
+        f"The current date and time is {now.isoformat(timespec='seconds')}, a "
+        f"{DAYS[now.weekday()]}."
+    )
+
+
+def undictated(request: str, values: Iterable[str]) -> str:
+    """The request in lower case, less what it dictates: a subject's "Friday" is no date."""
+    text = request.lower()
+    for value in sorted(values, key=len, reverse=True):
+        if " " in value.strip() and not value[:4].isdigit():
+            text = text.replace(value.lower().strip(" ."), " … ", 1)
+    return text
+
+
+def relative_dates(text: str, today: date) -> Iterator[Mention]:
+    """Words such as "tomorrow" in a lower-case text, each with its usual reading first.
+
+    >>> [(m.words, m.readings[0].day) for m in relative_dates("next tuesday", date(2025, 7, 24))]
+    [('next Tuesday', 29)]
+    """
+    for match in _RELATIVE.finditer(text):
+        if near := match["near"]:
+            offsets = [2 if "day after" in near else _OFFSETS.get(near, 0)]
+        elif count := match["count"] or match["count2"]:
+            days = 7 if (match["unit"] or match["unit2"]) == "week" else 1
+            offsets = [days * int(number_of(count) or 1)]
+        else:
+            offsets = _weekday_offsets(match, today.weekday())
+        words = re.sub(_DAY, lambda day: day[0].title(), match[0])
+        with suppress(OverflowError):
+            yield Mention(words, tuple(today + timedelta(each) for each in offsets), True)
+
+
+def _weekday_offsets(match: re.Match[str], today: int) -> list[int]:
+    day = DAYS.index(match["weekday"].title())
+    coming, next_week = (day - today) % 7, day - today + 7
+    if match["next_week"] or match["next_week2"]:
+        return (
+            [next_week, next_week + 7] if today == 6 else [next_week]
+        )  # a week may start on Sunday
+    if match["which"] == "last ":
+        return [coming - 7]
+    if match["which"] == "next ":  # that day of next week, though some mean the first one to come
+        return [next_week, coming or 7, *([next_week + 7] if today == 6 else [])]
+    return [coming, 7] if coming == 0 else [coming]
+
+
+def has_relative_date(text: str) -> bool:
+    """Whether a lower-case text names a day that only the current date can settle."""
+    return bool(_RELATIVE.search(text))
+
+
+def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
+    """Dates such as "July 29th" in a lower-case text. Without a year, any of `years` fits."""
+    years = list(years)
+    for match in _WRITTEN.finditer(text):
+        days = {day: None for year in years for day in _written_days(match, year)}
+        if days:
+            yield Mention(match[0], tuple(days), False)
+
+
+def _written_days(match: re.Match[str], year: int | None) -> Iterator[date]:
+    if stated := match["year"] or match["year2"] or match["year3"]:
+        year = int(stated) + 2000 * (len(stated) == 2)
+    if name := match["month2"] or match["month3"]:
+        pairs = [(_MONTH_NUMBERS[name[:3]], int(match["day2"] or match["day3"]))]
+    elif match["only"]:
+        pairs = [(month, int(match["only"])) for month in range(1, 13)]
+    elif match["month"]:
+        pairs = [(int(match["month"]), int(match["day"]))]
+    else:  # 3/4 is March or April
+        first, second = (
+            int(match["first"] or match["first2"]),
+            int(match["second"] or match["second2"]),
+        )
+        pairs = [(first, second), (second, first)]
+    for month, day in pairs:
+        with suppress(ValueError):
+            yield date(year or 0, month, day)
+
+
+def clock_times(text: str) -> Iterator[Clock]:
+    """Times of day in a lower-case text. Without "am" or "pm", an hour has two readings.
+
+    >>> [each.readings for each in clock_times("at 2:30 pm, or at seven")]
+    [((14, 30),), ((7, 0), (19, 0))]
+    """
+    for match in _CLOCK.finditer(text):
+        if match["word"]:
+            yield Clock(match[0], ((0 if match["word"] == "midnight" else 12, 0),))
+            continue
+        hour = int(number_of(match["hour"] or match["hour2"] or match["hour3"]) or 0)
+        minute = int(match["minute"] or match["minute2"] or 0)
+        if match["half"]:
+            hours = [hour % 12 + 12 * (match["half"] == "p")]
+        else:
+            hours = [hour] if hour > 12 else [hour % 12, hour % 12 + 12]
+        yield Clock(match[0], tuple((each, minute) for each in hours))
+
+
+def spoken_date(day: date, with_year: bool = True) -> str:
+    """A date as "29 July 2025"."""
+    return f"{day.day} {MONTHS[day.month - 1]}" + (f" {day.year}" if with_year else "")
+
+
+def spoken_clock(hour: int, minute: int) -> str:
+    """A time of day as "2:30 PM"."""
+    return f"{hour % 12 or 12}:{minute:02} {'AM' if hour < 12 else 'PM'}"

@@ -1,0 +1,92 @@
+"""What a reply without calls does, and whether a result is an error, by rules for English."""
+
+import re
+from typing import Any
+
+from droidcall.support.jsontext import try_loads
+
+CALL, ASK, DECLINE, ANSWER = KINDS = ("call", "ask", "decline", "answer")
+
+_SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?](?![\s\"')]|$)[^.!?\n]*)*[.!?]*")
+# These end a reply politely, and need no answer for the task.
+_COURTESY = re.compile(
+    r"anything (?:else|more|further)|something else|any other (?:question|way|thing)"
+    r"|\binstead\b|help (?:you )?with"
+    r"|how (?:can|may) i (?:help|assist)|what (?:else )?can i do|what do you need"
+    r"|if you (?:need|have|want|would|'d)"
+    r"|feel free|how about you|how are you|does that help"
+)
+_OFFER = re.compile(
+    r"^(?:would|do) you (?:like|want) (?:me to|to (?:hear|know|try)|some|help|more)|^shall i"
+    r"|^want (?:me|to)"
+)
+_ASKS = re.compile(
+    r"\b(?:please|kindly|just|can you|could you) (?:tell|give|provide|specify|share|confirm"
+    r"|clarify|say|choose|pick|enter|send|supply|let me know)"
+    r"|^(?:tell|give|send) me\b|\blet me know (?:which|what|when|who|where|how|the|a|an|their"
+    r"|his|her)\b"
+    r"|\bi(?:'ll| will| would|'d| still| just| also| only| first)* need (?:to know|the|an?"
+    r"|their|his|her|your|some|more|one|two)\b"
+    r"|\b(?:lacks|missing|(?:does not|doesn't|didn't|did not|haven't) (?:provide|give|say"
+    r"|specify|mention|tell|told|given|said|specified))\b"
+    r"|\bwithout (?:knowing|the|an?|their|his|her|your)\b|\b(?:until|once) (?:i (?:know|have)"
+    r"|you (?:tell|give))"
+)
+_DECLINES = re.compile(
+    r"\b(?:i|we)(?: \w+)? (?:can't|cannot|can not|couldn't|won't|will not|lack|must decline"
+    r"|have to decline|can only)\b"
+    r"|\b(?:unable|not able|not allowed|not equipped|not capable|not designed|not set up|no way)\b"
+    r"|\b(?:do not|don't|doesn't|does not) (?:\w+ )?(?:have|support|offer|include|cover|handle)\b"
+    r"|\b(?:isn't|is not|aren't|are not|'s not|not)(?: \w+)? (?:something|possible|available"
+    r"|supported|among|one of|within|in my)\b"
+    r"|\b(?:beyond|outside|out of) (?:of )?(?:my|what|the scope)\b|\bnone of (?:the|my"
+    r"|these)\b|\bno can do\b"
+    r"|\b(?:i have|there is|there's|there are) no\b|\bno (?:\w+ )?(?:tool|function)s?\b"
+    r"|\bcan't be done\b|\bmy (?:\w+ ){1,2}limited to"
+)
+_ERROR = re.compile(
+    r"^\W*(?:error|fail|traceback|exception|unable to|could not|cannot)|\b[A-Z]\w+(?:Error"
+    r"|Exception)\b"
+)
+_WRAPPERS = ("tool_result", "content", "result", "results", "response", "output")
+
+
+def kind_of_text(text: str) -> str:
+    """Whether a reply asks the user for something, declines, or simply answers.
+
+    >>> [kind_of_text(t) for t in ("Which room?", "I can't. Anything else?", "Paris.")]
+    ['ask', 'decline', 'answer']
+    """
+    sentences = [
+        each.strip(" *-") for each in _SENTENCE.findall(text.lower().replace("’", "'")[:5000])
+    ]
+    declines = any(map(_DECLINES.search, sentences))
+    for sentence in sentences:
+        if _ASKS.search(sentence) and not re.search(
+            r"\bwithout\b.*\b(?:tool|function|access)", sentence
+        ):
+            return ASK
+        is_aside = _COURTESY.search(sentence) or (
+            (declines or len(sentences) > 1) and _OFFER.search(sentence)
+        )
+        if sentence.endswith("?") and not is_aside:
+            return ASK
+    return DECLINE if declines else ANSWER
+
+
+def reports_error(result: str) -> bool:
+    """Whether a tool's result says that the call failed."""
+    parsed = try_loads(result)
+    return _is_error(result if parsed is None else parsed)
+
+
+def _is_error(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(_ERROR.search(value[:60]) or _ERROR.match(value[:60].lower()))
+    if not isinstance(value, dict):
+        return False
+    is_refused = value.get("success") is False or value.get("ok") is False
+    is_flagged = value.get("error") or value.get("errors") or value.get("isError")
+    if is_refused or is_flagged or str(value.get("status")).lower().startswith(("error", "fail")):
+        return True
+    return any(_is_error(value.get(key)) for key in _WRAPPERS)

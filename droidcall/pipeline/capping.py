@@ -1,0 +1,25 @@
+"""A seeded sample of a source's train rows, so that a large source does not drown a small one."""
+
+import heapq
+
+from droidcall.sources.catalog import Catalog
+from droidcall.sources.source import Source
+from droidcall.support.jsontext import digest
+from droidcall.validators.records import Examined, examine
+
+
+def rank(examined: Examined, file: str, line: int, seed: int) -> bytes | None:
+    """A valid train row's place in a seeded order. Other rows are never cut, and have none."""
+    conversation = examined.conversation
+    if conversation is None or conversation.split != "train" or examined.error:
+        return None
+    return conversation.seed_for(seed, "cap") + digest([file, line])  # copies differ by place
+
+
+def highest_rank(source: Source, catalog: Catalog, most: int, seed: int) -> bytes | None:
+    """The rank up to which there are `most` rows. This reads the source once."""
+    ranks = (
+        rank(examine(record, split, catalog, source.corrections), file, record.line, seed)
+        for _, file, split, record in source.records()
+    )
+    return max(heapq.nsmallest(most, filter(None, ranks)), default=None)

@@ -1,0 +1,147 @@
+"""A source's credit and licences, and how they follow its rows into a new file."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from droidcall.conversation.problems import clip
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import STDOUT, check_format, write_json
+from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.progress import warn
+
+NOTE_VERSION = 1
+_IDS = """
+afl-3.0 agpl-3.0 apache-2.0 apple-amlr apple-ascl artistic-2.0 bigcode-openrail-m
+bigscience-bloom-rail-1.0 bigscience-openrail-m bsd bsd-2-clause bsd-3-clause bsd-3-clause-clear
+bsl-1.0 c-uda cc cc-by-2.0 cc-by-2.5 cc-by-3.0 cc-by-4.0 cc-by-nc-2.0 cc-by-nc-3.0 cc-by-nc-4.0
+cc-by-nc-nd-3.0 cc-by-nc-nd-4.0 cc-by-nc-sa-2.0 cc-by-nc-sa-3.0 cc-by-nc-sa-4.0 cc-by-nd-4.0
+cc-by-sa-3.0 cc-by-sa-4.0 cc0-1.0 cdla-permissive-1.0 cdla-permissive-2.0 cdla-sharing-1.0
+creativeml-openrail-m deepfloyd-if-license ecl-2.0 epl-1.0 epl-2.0 etalab-2.0 eupl-1.1 eupl-1.2
+fair-noncommercial-research-license gemma gfdl gpl gpl-2.0 gpl-3.0 h-research
+intel-research isc lgpl lgpl-2.1 lgpl-3.0 lgpl-lr llama2 llama3 llama3.1 llama3.2 llama3.3 llama4
+lppl-1.3c mit mpl-2.0 ms-pl ncsa odbl odc-by ofl-1.1 openmdw-1.0 openmdw-1.1 openrail openrail++
+osl-3.0 other pddl postgresql unknown unlicense wtfpl zlib
+"""
+HUB_LICENSES = _IDS.split()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a card says of a source. For the user's own files we know none of it."""
+
+    credit: str | None = None
+    license: str | list[str] | None = None  # the Hub's ids
+    repo: str | None = None
+    revision: str | None = None
+    license_name: str | None = None  # of a licence that is `other`
+    license_link: str | None = None
+
+    @property
+    def licenses(self) -> list[str]:
+        """The licence ids, as a list."""
+        return [self.license] if isinstance(self.license, str) else self.license or []
+
+
+def one_or_list(ids: Iterable[str]) -> str | list[str] | None:
+    """Licence ids as a card gives them: none, one, or a list."""
+    distinct = list(dict.fromkeys(ids))
+    return distinct if len(distinct) > 1 else next(iter(distinct), None)
+
+
+def checked_licenses(given: Any, name: str | None, place: str) -> str | list[str] | None:
+    """The licences that the user states, as the Hub's ids. It would refuse a card with another."""
+    from difflib import get_close_matches
+
+    ids = [
+        str(each).strip().lower()
+        for each in (given if isinstance(given, list) else [given])
+        if each
+    ]
+    for id in ids:
+        if id not in HUB_LICENSES:
+            near = "".join(
+                f" Did you mean {each}?" for each in get_close_matches(id, HUB_LICENSES, 1)
+            )
+            raise DroidCallError(
+                f"{place}: the Hub has no licence {clip(id)}.{near} For one of your own, give "
+                "`other` and a `license_name` in a --card file."
+            )
+    if "other" in ids and not re.fullmatch(r"[a-z0-9.-]+", name or ""):
+        raise DroidCallError(
+            f"{place}: the licence `other` needs a `license_name` of a-z, digits, dots and "
+            f"hyphens, "
+            "in a --card file."
+        )
+    return one_or_list(ids)
+
+
+def origin_of_card(card: Object, source: str, credit: str | None) -> Origin:
+    """What a source's own card states. A licence that the Hub does not know is kept as `other`."""
+    given = card.get("license")
+    ids = [
+        str(each).strip().lower()
+        for each in (given if isinstance(given, list) else [given])
+        if each
+    ]
+    name, link = (
+        str(card[key]) if card.get(key) else None for key in ("license_name", "license_link")
+    )
+    if unknown := [id for id in ids if id not in HUB_LICENSES]:
+        warn(f"{source}: the Hub has no licence {clip(unknown[0])}, so it is kept as `other`.")
+        name = name or re.sub(r"[^a-z0-9.]+", "-", " ".join(unknown)).strip("-")
+    licenses = one_or_list("other" if id in unknown else id for id in ids)
+    return Origin(credit, licenses, license_name=name, license_link=link)
+
+
+def merged(origins: Iterable[Origin]) -> Origin:
+    """The origin of rows that come from all of these. A part without a licence is `unknown`."""
+    distinct: list[Origin] = []
+    for origin in origins:
+        distinct += [] if origin in distinct else [origin]
+    if len(distinct) < 2:
+        return distinct[0] if distinct else Origin()
+
+    def joined(key: str, separator: str) -> str | None:
+        return (
+            separator.join(dict.fromkeys(filter(None, (getattr(o, key) for o in distinct)))) or None
+        )
+
+    ids = [id for origin in distinct for id in origin.licenses or ["unknown"]]
+    return Origin(
+        joined("credit", "; "),
+        one_or_list(ids) if set(ids) != {"unknown"} else None,
+        license_name=joined("license_name", "-and-"),
+        license_link=next(filter(None, (origin.license_link for origin in distinct)), None),
+    )
+
+
+def _note_path(file: Path) -> Path:
+    return file.with_name(f".{file.name}.droidcall.json")
+
+
+def write_note(out: Path, origin: Origin, folder: Path | None = None) -> None:
+    """Keep a new file's origin in a hidden file beside it.
+
+    The note also tells if `out` lies in the `folder` that it was made from, whose rows it repeats.
+    """
+    if out == STDOUT:
+        return
+    repeats = bool(folder and out.resolve().is_relative_to(folder.resolve()))
+    if out.exists() and (repeats or origin != Origin()):
+        note = {"format_version": NOTE_VERSION, "origin": asdict(origin), "repeats_folder": repeats}
+        write_json(_note_path(out), note)
+    else:
+        _note_path(out).unlink(missing_ok=True)
+
+
+def read_note(file: Path) -> tuple[Origin, bool]:
+    """The origin that `write_note` kept, and whether the file repeats its folder's rows."""
+    path = _note_path(file)
+    if not path.is_file():
+        return Origin(), False
+    note = try_loads(path.read_text(encoding="utf-8", errors="replace"))
+    check_format(note, NOTE_VERSION, path)
+    return Origin(**note["origin"]), note["repeats_folder"]
