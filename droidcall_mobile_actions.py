@@ -22,9 +22,9 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
+from droidcall.api.options import options_from
 from droidcall.builders import configs
 from droidcall.builders.config import JSON_LIST
-from droidcall.builders.options import Options
 from droidcall.pipeline.arrow import schema_of
 from droidcall.pipeline.batch import Job, convert_chunk
 from droidcall.pipeline.convert import convert, require_rows
@@ -38,7 +38,6 @@ from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import Object, digest, loads
 from droidcall.support.progress import say
-from droidcall.syntax.prompts import Prompt, read_prompt
 
 __all__ = ["DroidCallConfig", "DroidCallMobileActions", "RowsWarning", "load"]
 
@@ -68,13 +67,15 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     catalog: str | Path | None = None
     on_error: str = "skip"
     seed: int = 0
-    num_tools: int = 4
+    num_tools: int | None = None
     separators: tuple[str, str] = ("$", "$")
     prompt: str | Path | None = None
     one_call_per_turn: bool = False
     negatives: float = 0.0
     columns: str | Sequence[str] = ()
     corrections: str | Path | None = None
+    clarifications: float = 0.0
+    failures: float = 0.0
 
     def __deepcopy__(self, memo: object) -> "DroidCallConfig":
         # datasets copies a config to set its fields, and the copy must not keep what was opened.
@@ -88,15 +89,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     @cached_property
     def job(self) -> Job:
         """What the pipeline is to build."""
-        prompt = read_prompt(Path(self.prompt)) if self.prompt else Prompt()
-        options = Options(
-            self.seed,
-            self.num_tools,
-            self.separators,
-            prompt,
-            self.one_call_per_turn,
-            self.negatives,
-        )
+        options = options_from(vars(self))
         catalog = catalog_for(self.opened, self.catalog)
         columns = (
             (self.columns,) if isinstance(self.columns, str) else tuple(dict.fromkeys(self.columns))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from droidcall.builders.config import JSON_LIST, Config, View
+from droidcall.builders.distractors import with_distractors
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
 from droidcall.builders.turns import staged
@@ -14,6 +15,7 @@ from droidcall.support.jsontext import Object, compact
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The messages and tools, with each dependent call after the result that it needs."""
+    conversation = with_distractors(conversation, context)
     turns = staged(conversation, context.options, context.catalog)
     tools = [as_function(tool.declaration()) for tool in conversation.tools]
     return [{"messages": write_messages(conversation.system, turns), "tools": tools}]

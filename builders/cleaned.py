@@ -3,15 +3,24 @@
 from droidcall.builders.config import TEXT, Config
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
+from droidcall.conversation import references
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.support.jsontext import Object, compact
 
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The turns and the tools as JSON text."""
+    messages = write_messages(conversation.system, conversation.turns)
+    replies = [message for message in messages if message["role"] == "assistant"]
+    turns = [turn for turn in conversation.turns if turn.role == "assistant"]
+    for message, turn in zip(replies, turns, strict=True):
+        message |= {k: v for k, v in [("kind", turn.stated_kind), ("asks", turn.asks)] if v}
+    # Whole-number call ids say this of a row too.
+    if conversation.has_only_its_tools and replies and not references.numbered(conversation.calls):
+        replies[-1]["fill_tools"] = True
     return [
         {
-            "messages": compact(write_messages(conversation.system, conversation.turns)),
+            "messages": compact(messages),
             "tools": compact([as_function(_whole(tool)) for tool in conversation.tools]),
             "split": conversation.split,
         }

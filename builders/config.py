@@ -47,5 +47,7 @@ class Config:
     one_reply: bool = False  # the model makes all its calls at once, and sees no result
     stop: tuple[str, ...] = ()  # where a model's reply ends
     marks_turns: bool = False  # its rows can mark a turn as not to be learned
+    fills_every_row: bool = False  # with distractors, whatever the row's shape
+    shows_results: bool = True
     side_file: SideFile | None = None
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change

@@ -4,6 +4,7 @@ There is no <bos>, because the tokenizer adds one.
 """
 
 from droidcall.builders.config import TEXT, Config, View
+from droidcall.builders.distractors import with_distractors
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, staged, with_thought
 from droidcall.conversation.model import Conversation
@@ -16,6 +17,7 @@ _END = f"{gemma.END_TURN}\n"
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """A prompt and a completion for each of the model's turns."""
+    conversation = with_distractors(conversation, context)
     header = gemma.plain_text(conversation.system.strip())
     header += "".join(map(gemma_tools.write_declaration, conversation.tools))
     text = f"<start_of_turn>developer\n{header}{_END}" if header else ""
@@ -27,7 +29,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     for turn in turns:
         said = gemma.plain_text(with_thought(turn).strip())
         if turn.role == "user":
-            text += f"<start_of_turn>user\n{said}{_END}<start_of_turn>model\n"
+            text += gemma.write_request(said)
             continue
         said += gemma.write_calls(turn.calls)
         if turn is not turns[0]:  # a greeting answers no request

@@ -4,6 +4,7 @@ import re
 from itertools import count
 
 from droidcall.builders.config import JSON_TEXT, Config
+from droidcall.builders.distractors import with_distractors
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
 from droidcall.builders.turns import staged, with_thought
@@ -17,6 +18,7 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The messages with call ids and string arguments, and the tools."""
+    conversation = with_distractors(conversation, context)
     turns = staged(conversation, context.options, context.catalog)
     turns = [Turn(turn.role, with_thought(turn), turn.calls, weight=turn.weight) for turn in turns]
     messages = wire_messages(write_messages(conversation.system, turns))

@@ -8,21 +8,27 @@ from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.prompts import Prompt
 
+TWINS = ("negatives", "clarifications", "failures")  # the options that add rows
+
 
 @dataclass(frozen=True)
 class Options:
     """Everything but the source that decides a row's bytes."""
 
     seed: int = 0
-    num_tools: int = 4  # DroidCall's four fill a row's tools up to this
+    num_tools: int = 4  # a row's tools are filled up to this with distractors
     separators: tuple[str, str] = ("$", "$")
     prompt: Prompt = field(default_factory=Prompt)
     one_call_per_turn: bool = False
     negatives: float = 0.0
+    clarifications: float = 0.0
+    failures: float = 0.0
+    fill_all: bool = False  # fill rows of every shape, as when the user gives `num_tools`
 
     def __post_init__(self) -> None:
-        if not 0 <= self.negatives <= 1:
-            raise DroidCallError(f"negatives is {self.negatives}. Give a fraction from 0 to 1.")
+        for name in TWINS:
+            if not 0 <= (share := getattr(self, name)) <= 1:
+                raise DroidCallError(f"{name} is {share}. Give a fraction from 0 to 1.")
         if isinstance(self.separators, str) or len(self.separators) != 2:
             raise DroidCallError('separators must be a start and an end, such as ("$", "$").')
         if self.num_tools < 0:
@@ -36,9 +42,9 @@ class Options:
             "separators": ["--separators", *self.separators],
             "prompt": ["--prompt", "prompt.toml"],
             "one_call_per_turn": ["--one-call-per-turn"],
-            "negatives": ["--negatives", str(self.negatives)],
-        }
+        } | {name: [f"--{name}", str(getattr(self, name))] for name in TWINS}
         changed = [name for name in words if getattr(self, name) != getattr(Options(), name)]
+        changed += ["num_tools"] * (self.fill_all and "num_tools" not in changed)
         return [word for name in changed for word in words[name]]
 
     def to_json(self) -> Object:

@@ -1,14 +1,15 @@
 """DroidCall's four configs: code, code_short, json and json_short."""
 
-import random
 from functools import partial
 from typing import Any
 
 from droidcall.builders.config import Config, View
+from droidcall.builders.distractors import offered_tools
 from droidcall.builders.options import Context
 from droidcall.conversation import references
-from droidcall.conversation.model import Call, Conversation, Tool
+from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem
+from droidcall.conversation.replies import ASK
 from droidcall.conversation.resolve import SUCCESS
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -22,42 +23,39 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     system = prompts.SHORT if short else prompts.LONG[syntax]
     system = system if wording.system is None else wording.system
     system = prompts.fill(system, start=start, end=end)
-    calls = _calls(conversation, context)
+    first, *between = earlier = _before_the_reply(conversation)
+    calls = _calls(conversation, conversation.turns[len(earlier) :], context)
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
-    user = prompts.fill(
-        wording.user, functions=functions, query=conversation.request, start=start, end=end
-    )
+    user = prompts.fill(wording.user, functions=functions, query=first.text, start=start, end=end)
     write = code.write_calls if syntax == "code" else jsoncalls.write_calls
     reply = f"{start}{write(calls)}{end}" if calls else conversation.turns[-1].text
-    contents = {
-        "system": "\n\n".join(filter(None, [system, conversation.system])),
-        "user": user,
-        "assistant": reply,
-    }
-    return [{"messages": [{"role": role, "content": text} for role, text in contents.items()]}]
+    said = [
+        ("system", "\n\n".join(filter(None, [system, conversation.system]))),
+        ("user", user),
+        *[(turn.role, turn.text) for turn in between],
+        ("assistant", reply),
+    ]
+    return [{"messages": [{"role": role, "content": text} for role, text in said]}]
 
 
-def offered_tools(conversation: Conversation, context: Context) -> list[Tool]:
-    """The row's tools, filled up with distractors and shuffled."""
-    rng = random.Random(conversation.seed_for(context.options.seed, "tools"))
-    tools = sorted(conversation.tools, key=lambda tool: tool.name)
-    missing = context.options.num_tools - len(tools)
-    # A distractor might be just what a row without calls declines for the lack of.
-    if missing > 0 and conversation.calls:
-        pool = context.catalog.tools(conversation.shape)
-        drawn = rng.sample(pool, min(len(pool), context.options.num_tools))
-        tools += [tool for tool in drawn if conversation.tool(tool.name) is None][:missing]
-    rng.shuffle(tools)
-    return tools
-
-
-def _calls(conversation: Conversation, context: Context) -> list[Call]:
-    """The calls of the one reply that these configs have, numbered from 0."""
+def _before_the_reply(conversation: Conversation) -> list[Turn]:
+    """The request, with any questions about it and the user's answers."""
     roles = [turn.role for turn in conversation.turns]
-    replies = conversation.turns[1:]
-    if roles[:1] != ["user"] or set(roles[1:]) != {"assistant"}:
-        raise _unfit("has one request and one reply a row")
+    count = len(roles) - roles[::-1].index("user") if "user" in roles else 0
+    earlier = conversation.turns[:count]
+    is_dialogue = roles[:count] == ["user", "assistant"] * (count // 2) + ["user"]
+    if (
+        not is_dialogue
+        or set(roles[count:]) != {"assistant"}
+        or any(t.kind != ASK for t in earlier[1::2])
+    ):
+        raise _unfit("has one request a row, and at most some questions about it")
+    return earlier
+
+
+def _calls(conversation: Conversation, replies: list[Turn], context: Context) -> list[Call]:
+    """The calls of the one reply that these configs have, numbered from 0."""
     with_calls = [turn for turn in replies if turn.calls]
     if any(call.result not in (None, SUCCESS) for turn in with_calls[:-1] for call in turn.calls):
         raise _unfit("can't show the result that a later call may rest on")
@@ -111,4 +109,6 @@ def config(syntax: str, short: bool) -> Config:
         view=lambda conversation, context: View(**rows(conversation, context)[0]),
         syntax=syntax,
         one_reply=True,
+        fills_every_row=True,
+        shows_results=False,
     )

@@ -1,6 +1,7 @@
 """The rectified config: reason, call, read the result, and so on until the answer."""
 
 from droidcall.builders.config import TEXT, Config, View
+from droidcall.builders.distractors import with_distractors
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose
@@ -25,6 +26,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 
 def messages(conversation: Conversation, context: Context) -> list[Object]:
     """The conversation in the six roles, with synthetic text wherever the source has none."""
+    conversation = with_distractors(conversation, context)
     narrator = Narrator(conversation, context.options.seed, context.catalog)
     written = [("system", tags.write_system(conversation.tools, conversation.system))]
     calls_so_far = 0

@@ -3,6 +3,7 @@
 from typing import Any
 
 from droidcall.builders.config import TEXT, Config, SideFile
+from droidcall.builders.distractors import with_distractors
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose, staged, with_thought
 from droidcall.conversation.model import Conversation, Turn
@@ -12,6 +13,7 @@ from droidcall.syntax import tags
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """Strictly alternating turns, with parallel calls as one list."""
+    conversation = with_distractors(conversation, context)
     said = []
     for turn in alternating(staged(conversation, context.options, context.catalog)):
         if not turn.calls:

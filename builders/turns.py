@@ -1,5 +1,7 @@
 """A conversation as turn-by-turn configs need it: values for references, results between turns."""
 
+from msgspec import structs
+
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Call, Conversation, Turn
@@ -24,7 +26,7 @@ def alternating(turns: list[Turn], may_greet: bool = False) -> list[Turn]:
         if last and last.role == turn.role and not last.calls:
             joined.pop()
             text, thought = prose(last.text, turn.text), prose(last.reasoning, turn.reasoning)
-            turn = Turn(turn.role, text, turn.calls, thought)
+            turn = structs.replace(turn, text=text, reasoning=thought)
         joined.append(turn)
     return joined
 

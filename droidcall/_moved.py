@@ -18,6 +18,7 @@ MOVED = {
     "builders.configs:JSON_TEXT": "builders.config:JSON_TEXT",
     "builders.configs:TEXT": "builders.config:TEXT",
     "builders.convert": "pipeline.convert",
+    "builders.negatives:could_stand_in": "builders.distractors:could_stand_in",
     "builders.rows": "pipeline.rows",
     "builders.tally": "pipeline.tally",
     "builders.workers": "pipeline.workers",

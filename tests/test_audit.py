@@ -78,7 +78,9 @@ def test_a_dictated_weekday_is_no_doubt():
     def row(title):
         event = call("add", title=title, at="2025-06-04T10:00:00")  # a Wednesday
         return droid(
-            event, query="Add Friday prep on June 4 at 10.", tools=[api("add", title="str", at="str")]
+            event,
+            query="Add Friday prep on June 4 at 10.",
+            tools=[api("add", title="str", at="str")],
         )
 
     assert (found([row("Friday prep")]), found([row("Prep")])) == ([], [(0, "weekday-mismatch")])

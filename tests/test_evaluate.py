@@ -66,9 +66,7 @@ def test_a_model_that_replies_with_the_labels_scores_100(shared, run, serve, con
         rows = rows[:48]
     source = write("test.jsonl", rows)
     server = serve(replaying(source, config))
-    # These two list only the row's own tools in their prompt, as in training.
-    own_tools = ["--num-tools", "0"] if config in ("rectified", "functiongemma") else []
-    result = run("evaluate", source, *server.words, "--config", config, *own_tools, "--json").json()
+    result = run("evaluate", source, *server.words, "--config", config, "--json").json()
     assert (result["rows"], result["accuracy"], result["endings"]) == (
         len(rows),
         1,
@@ -79,10 +77,7 @@ def test_a_model_that_replies_with_the_labels_scores_100(shared, run, serve, con
 @pytest.mark.parametrize("config", TRAINABLE)
 def test_the_samples_labels_score_100(run, serve, config):
     server = serve(replaying("sample", config))
-    own_tools = [] if CONFIGS[config].one_reply else ["--num-tools", "0"]
-    result = run(
-        "evaluate", "sample", *server.words, "--config", config, *own_tools, "--json"
-    ).json()
+    result = run("evaluate", "sample", *server.words, "--config", config, "--json").json()
     assert (result["accuracy"], result["endings"]) == (1, {"answer": 16})
 
 

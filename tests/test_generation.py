@@ -35,8 +35,13 @@ def good_rows(request, how_many=10):
         if len(names) == 1
         else [CALLS["find_plant"], call("water", 1, plant_id="#0")]
     )
+    row, task = {"answers": answers}, request["messages"][-1]["content"]
+    if "None of them calls" in task:
+        row = {"reply": "I can't do that."}
+    elif '"user_reply" is' in task:
+        row |= {"asks": list(answers[0]["arguments"]), "reply": "Which?", "user_reply": "That."}
     return [
-        {"query": " ".join(f"w{chance.randrange(999)}" for _ in range(6)), "answers": answers}
+        {"query": " ".join(f"w{chance.randrange(999)}" for _ in range(6)), **row}
         for _ in range(how_many)
     ]
 
@@ -78,11 +83,14 @@ def test_the_tutorial_against_an_unruly_server(run, serve, garden, capsys):
         ][next(turns) % 5]
 
     server = serve(script)
+    Path("requests.csv").write_text(re.search(r"```csv\n(.*?)```", TUTORIAL, re.DOTALL)[1])
     for line in re.findall(r"^droidcall (.*)", TUTORIAL, re.MULTILINE):
         run(*shlex.split(line.replace("$MODEL", "scripted").replace("$BASE_URL", server.url)))
     subprocess_out = subprocess.check_output([sys.executable, "-c", LOADING], text=True)
-    assert subprocess_out == "{'train': 60, 'test': 10}\n"
-    rows = read("rows.jsonl")
+    assert subprocess_out == "14\n"
+    kinds = Counter(turn.kind for _, row in read_valid("data").rows for turn in row.turns[1:2])
+    assert kinds == {"call": 72, "ask": 16, "decline": 16}
+    rows = [row for row in read("rows.jsonl") if "reply" not in row]
     assert Counter("+".join(c["name"] for c in row["answers"]) for row in rows) == {
         **dict.fromkeys(CALLS, 20),
         "find_plant+water": 10,

@@ -7,7 +7,7 @@ from typing import Any
 
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import Problem, clip
-from droidcall.conversation.times import is_well_formed, time_rule
+from droidcall.conversation.times import FORMS, is_well_formed, time_rule
 from droidcall.conversation.typenames import items_of, types_of
 from droidcall.support.jsontext import Object
 
@@ -43,7 +43,10 @@ def check_call(call: Call, tool: Tool) -> list[Problem]:
                 return [
                     p for n, rule in rules for p in _check_time(call, n, arguments.get(n), rule)
                 ]
-    return [*_check_schema(call, tool), *_check_times(call, "", arguments, tool.parameters)]
+    return [
+        *_check_schema(call, tool),
+        *_check_times(call, "", arguments, {"properties": tool.properties}),
+    ]
 
 
 @lru_cache(maxsize=4096)
@@ -107,5 +110,8 @@ def _check_times(call: Call, path: str, value: Any, schema: Object) -> Iterator[
 def _check_time(call: Call, path: str, value: Any, rule: str) -> list[Problem]:
     if not isinstance(value, str) or is_well_formed(value, rule):
         return []
-    message = f"{call.name}({path}): {clip(value)} is no time. Write YYYY-MM-DDTHH:MM:SS."
+    message = (
+        f"{call.name}({path}): {clip(value)} is no time. Write "
+        f"{FORMS.get(rule, FORMS['date-time'])}."
+    )
     return [Problem("doubtful-time" if rule == "iso" else "malformed-time", message)]

@@ -31,6 +31,8 @@ def build(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    clarifications: float = 0.0,
+    failures: float = 0.0,
     columns: str | Sequence[str] = (),
 ) -> Report:
     """Convert sources into a folder that `load_dataset` opens, and return its manifest.
@@ -52,11 +54,14 @@ def build(
         jobs: The number of worker processes.
         engine: "local", or "ray" for Ray Data.
         seed: Decides every random choice.
-        num_tools: Fill a row's functions up to this number with distractors.
+        num_tools: Fill every row's functions up to this number with distractors. By default, rows
+            in DroidCall's shape are filled up to 4.
         separators: What a `code` or `json` reply stands between.
         prompt: A TOML file with your own wording for `code` and `json`.
         one_call_per_turn: Give each call a turn of its own.
         negatives: The share of train rows that get a twin which declines.
+        clarifications: The share that get a twin which asks for a missing value, where one can.
+        failures: The share that get a twin in which a call returns an error.
         columns: Columns to add to every config: "row_id", "source", or a key of the source's rows.
 
     Example:
@@ -133,6 +138,8 @@ def export(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    clarifications: float = 0.0,
+    failures: float = 0.0,
     columns: str | Sequence[str] = (),
 ) -> Report:
     """Write one split of one config as JSONL, and return the counts.
@@ -144,7 +151,7 @@ def export(
         split: The default is train, or else the only split.
         overwrite: Replace a file that droidcall did not write.
         catalog, from_config, corrections, strict, jobs, seed, num_tools, separators, prompt,
-            one_call_per_turn, negatives, columns: As in `build`.
+            one_call_per_turn, negatives, clarifications, failures, columns: As in `build`.
 
     Example:
         >>> export("sample", "chat", "test.jsonl", split="test")["rows_written"]
@@ -185,6 +192,8 @@ def load(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    clarifications: float = 0.0,
+    failures: float = 0.0,
     columns: str | Sequence[str] = (),
 ) -> Any:
     """Convert a source at load time, and return what `load_dataset` would.
@@ -196,7 +205,7 @@ def load(
             converts it if it can be read at all.
         split, streaming, num_proc, cache_dir: As in `datasets.load_dataset`.
         catalog, from_config, corrections, seed, num_tools, separators, prompt, one_call_per_turn,
-            negatives, columns: As in `build`.
+            negatives, clarifications, failures, columns: As in `build`.
 
     Example:
         >>> load("rectified", "sample").num_rows

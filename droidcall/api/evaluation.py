@@ -74,6 +74,7 @@ def evaluate(
     tools: str = "row",
     shots: int = 0,
     examples: Any = None,
+    failures: float | None = None,
     max_turns: int = 8,
     max_tokens: int = 512,
     metric: str = "matched",
@@ -110,6 +111,7 @@ def evaluate(
         tools: The functions to offer: "row", "labelled", "all" or "retrieved".
         shots: How many train rows to show as examples.
         examples: Their source. The default is `source`.
+        failures: The share of rows in which a call returns an error, which the model should admit.
         max_turns: The most replies that one row gets.
         max_tokens: The limit of one reply.
         metric, semantic: As in `score`.

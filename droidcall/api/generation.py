@@ -16,7 +16,7 @@ def extract(module: str | Path, out: str | Path) -> Report:
     """Turn typed Python functions into a catalogue, and return its `entries` and `warnings`.
 
     Args:
-        module: A Python file. It is read, and never run.
+        module: A Python file, which is read and never run, or an MCP or OpenAI tool list.
         out: The JSONL catalogue to write or update.
 
     Example:
@@ -53,19 +53,22 @@ def annotate(
 
     Args:
         catalog: The functions.
-        out: The catalogue to write. The default is `catalog` itself.
+        out: The catalogue to write. The default is `catalog` itself, or api.jsonl beside a
+            catalogue of another form.
         model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
             retries: The model to ask, as in `evaluate`.
 
     Example:
         >>> annotate("api.jsonl", model="gpt-4o-mini", backend="openai")  # doctest: +SKIP
-        Marked 5 arguments, and kept 0 marks.
+        Marked 5 arguments, and kept 0 marks, in api.jsonl.
     """
     asked = model_from(locals())
     from droidcall.generation.annotate import annotate as mark
+    from droidcall.generation.extract import annotated_path
 
+    out = out or annotated_path(catalog)
     done = mark(catalog, asked, out)
-    line = f"Marked {done.marked:,} arguments, and kept {done.kept:,} marks."
+    line = f"Marked {done.marked:,} arguments, and kept {done.kept:,} marks, in {out}."
     if done.unmarked:
         cause = done.errors[0] if done.errors else "The model gave no usable mark."
         raise DroidCallError(
@@ -81,6 +84,8 @@ def generate(
     *,
     rows: int = 300,
     complex_rows: int | None = None,
+    ask_share: float = 0.0,
+    decline_share: float = 0.0,
     functions: str | Sequence[str] = (),
     combinations: Sequence[Sequence[str]] = (),
     examples: Any = "sample",
@@ -113,6 +118,8 @@ def generate(
         rows: How many rows to write for each function.
         complex_rows: How many rows pass one call's result to another. With `combinations`, this is
             the number for each. The default is `rows`.
+        ask_share: The share of all rows that ask for a missing value, and then call.
+        decline_share: The share of all rows that decline.
         functions: Write rows only for these.
         combinations: Groups of 2 to 4 functions to chain. The default is those whose types fit.
         examples: A source whose rows show the model the form.

@@ -31,6 +31,8 @@ def row_options_in(keywords: Keywords) -> dict[str, Any]:
     given = fields_in(keywords, Options)
     if isinstance(given.get("separators"), list):
         given["separators"] = tuple(given["separators"])
+    if "num_tools" in given:
+        given["fill_all"] = True
     if "prompt" in given:
         given["prompt"] = read_prompt(Path(given["prompt"]))
     return given

@@ -37,6 +37,8 @@ def train(
     prompt: str | Path | None = None,
     one_call_per_turn: bool = False,
     negatives: float = 0.0,
+    clarifications: float = 0.0,
+    failures: float = 0.0,
 ) -> Report:
     """Fine-tune a model with LoRA, and return the adapter's record, as in its droidcall.json.
 
@@ -58,7 +60,7 @@ def train(
         save_steps: Validate and save this often. The default is ten times a run.
         chat_template: A Jinja file, in place of the tokenizer's own template.
         catalog, from_config, corrections, seed, num_tools, separators, prompt, one_call_per_turn,
-            negatives: As in `build`.
+            negatives, clarifications, failures: As in `build`.
 
     Example:
         >>> smol = "HuggingFaceTB/SmolLM2-135M-Instruct"

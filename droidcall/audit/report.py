@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from droidcall.audit.doubts import DOUBTS, find_doubts
+from droidcall.audit.giveaways import GIVEAWAYS, find_giveaways
 from droidcall.audit.leaks import OVERLAPS, find_overlaps
 from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.pipeline.rows import Row, ValidRows
@@ -20,6 +21,7 @@ CODES = (
         ),
     }
     | OVERLAPS
+    | GIVEAWAYS
 )
 
 
@@ -42,6 +44,7 @@ def audit(found: ValidRows, threshold: float = THRESHOLD) -> Object:
     held_out = found.of_split("validation") + found.of_split("test")
     for row, code, message, other in find_overlaps(found.of_split("train"), held_out, threshold):
         problems.append(_problem(row, code, message, other_row=other))
+    problems += [_problem(row, each.code, each.message) for row, each in find_giveaways(found)]
     conversations = dict(found.rows) | found.invalid
     for problem in problems:
         if problem["row"] in conversations:

@@ -98,6 +98,12 @@ def _add_task(parser: ArgumentParser) -> None:
     )
     add("--shots", type=at_least(0), default=0, metavar="N", help="examples to show (default: 0)")
     add("--examples", metavar="SOURCE", help="their source (default: this one's train split)")
+    add(
+        "--failures",
+        type=shared.fraction,
+        metavar="FRACTION",
+        help="in this share of rows, a call returns an error",
+    )
     add("--max-turns", type=at_least(1), default=8, metavar="N", help="turns a row (default: 8)")
     add("--max-tokens", type=at_least(1), default=512, metavar="N", help="a reply (default: 512)")
     add("--name", metavar="TEXT", help="the task's column in `droidcall results`")

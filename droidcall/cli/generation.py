@@ -40,7 +40,9 @@ def add_commands(commands: Any) -> None:
     example = "api.jsonl --backend openai --model gpt-4o-mini"
     parser = command(commands, "annotate", shared.calling(droidcall.annotate), summary, example)
     parser.add_argument("catalog", metavar="CATALOG", help=_CATALOG)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: the catalogue itself")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="default: the catalogue itself, or else api.jsonl"
+    )
     add_model(parser)
 
     example = "api.jsonl --out rows.jsonl --backend openai --model gpt-4o-mini --rows 50"
@@ -107,6 +109,13 @@ def _add_generation(parser: ArgumentParser) -> None:
         metavar="A,B",
         help="2 to 4 functions for complex rows; repeatable (default: those whose types fit)",
     )
+    for kind in ("ask", "decline"):
+        add(
+            f"--{kind}-share",
+            type=shared.fraction,
+            metavar="FRACTION",
+            help=f"of all rows, those that {kind} (default: 0)",
+        )
     add("--examples", metavar="SOURCE", help="rows for the seed round to see (default: sample)")
     add("--temperature", type=float, metavar="X", help="default: 1")
     add("--dry-run", action="store_true", help="print the seed round's prompts, and ask nothing")

@@ -144,7 +144,7 @@ def add_row_options(parser: ArgumentParser, negatives: bool = True) -> None:
         "--num-tools",
         type=at_least(0),
         metavar="N",
-        help="fill a row's functions up to N with distractors (default: 4)",
+        help="fill each row's functions up to N with distractors (default: 4, for DroidCall's)",
     )
     group.add_argument(
         "--separators",
@@ -161,13 +161,14 @@ def add_row_options(parser: ArgumentParser, negatives: bool = True) -> None:
         default=None,
         help="for templates that allow no more, such as Llama 3.1's",
     )
-    if negatives:
-        group.add_argument(
-            "--negatives",
-            type=fraction,
-            metavar="FRACTION",
-            help="for this share of train rows, add one that lacks the tool and declines",
-        )
+    twins = {
+        "negatives": "lacks the tool, and declines",
+        "clarifications": "lacks a value, and asks for it",
+        "failures": "gets an error, and says so",
+    }
+    for name, what in twins.items() if negatives else ():
+        text = f"for this share of train rows, add one that {what}"
+        group.add_argument(f"--{name}", type=fraction, metavar="FRACTION", help=text)
 
 
 def add_chat_template(parser: Any) -> None:

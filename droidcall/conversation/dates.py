@@ -93,8 +93,10 @@ def current_time(system: str) -> datetime | None:
     return None
 
 
-def state_time(now: datetime) -> str:
+def state_time(now: datetime, has_clock: bool = True) -> str:
     """A system text that states the present, in a form that `current_time` reads."""
+    if not has_clock:
+        return f"The current date is {now.date()}, a {DAYS[now.weekday()]}."
     return (
         f"The current date and time is {now.isoformat(timespec='seconds')}, a "
         f"{DAYS[now.weekday()]}."

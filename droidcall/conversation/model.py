@@ -98,6 +98,8 @@ class Conversation(msgspec.Struct, dict=True):
     repairs: set[str] = msgspec.field(default_factory=set)
     notes: list[Problem] = msgspec.field(default_factory=list)  # what the reader noticed
     left_out: set[str] = msgspec.field(default_factory=set)  # the names of what it had no use for
+    has_only_its_tools: bool = False  # as in DroidCall: those that it calls, and no distractors
+    has_final_tools: bool = False  # none may be added or taken away
 
     @property
     def calls(self) -> list[Call]:

@@ -51,7 +51,7 @@ def resolve(conversation: Conversation, calls: list[Call], start: int = 0) -> li
         output = synthetic_output(value) if call.result is None else call.result
         steps.append(Step(call, output, value, needs))
         if has_references:
-            results[call.id] = value if call.result is None else _real_value(call.result)
+            results[call.id] = value if call.result is None else real_value(call.result)
             positions[call.id] = position
             if tool and tool.returns is not None:
                 returning.add(call.id)
@@ -83,7 +83,8 @@ def _wanted(conversation: Conversation, call: Call, later: list[Call]) -> tuple[
     return None, ""
 
 
-def _real_value(result: str) -> Any:
+def real_value(result: str) -> Any:
+    """The value that a later call takes from a result."""
     parsed = try_loads(result)
     if isinstance(parsed, dict) and "result" in parsed:
         return parsed["result"]

@@ -50,6 +50,8 @@ def _value(schema: Object, call: Call, number: int, use: str) -> Any:
             name: _value(each if isinstance(each, dict) else {}, call, number, name)
             for name, each in declared.items()
         }
+    if schema.get("format") in ("date", "time"):
+        return _text("time", call, number).split("T")[schema["format"] == "time"]
     if kind == "string":
         return _text(_kind_of_text(schema, call, use), call, number)
     return {"integer": 1000 + number, "number": number + 0.5, "boolean": True}[kind]

@@ -9,6 +9,7 @@ _TIME = re.compile(
     r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?",
     re.ASCII,
 )
+FORMS = {"date-time": "YYYY-MM-DDTHH:MM:SS", "date": "YYYY-MM-DD", "time": "HH:MM:SS"}
 _FULL_LENGTH = len("YYYY-MM-DDTHH:MM:SS")
 _PLAUSIBLE_YEARS = range(1990, 2100)
 _DATE_IN_DIGITS = re.compile(r"20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d")  # 2026030514 is no epoch
@@ -17,13 +18,13 @@ _OTHER_FORMS = re.compile(r"duration|year|country|currency|YYYY-MM-DD(?!T)", re.
 
 
 def time_rule(schema: dict[str, Any]) -> str | None:
-    """`spelled` (YYYY-MM-DDTHH:MM:SS), `date-time`, `iso` (any ISO 8601 time), or None."""
+    """One of `FORMS`, `spelled` (YYYY-MM-DDTHH:MM:SS), `iso` (any ISO 8601 time), or None."""
     declared = schema.get("type")
     if declared != "string" and not (isinstance(declared, list) and "string" in declared):
         return None
     description = str(schema.get("description", ""))
-    if schema.get("format") == "date-time":
-        return "date-time"
+    if str(schema.get("format")) in FORMS:
+        return str(schema["format"])
     if "YYYY-MM-DDTHH:MM:SS" in description.upper():
         return "spelled"
     if _ISO_8601.search(description) and not _OTHER_FORMS.search(description):
@@ -46,6 +47,10 @@ def parse_time(text: str) -> datetime | None:
 
 def is_well_formed(text: str, rule: str) -> bool:
     """Whether a text is a time in the form that a `time_rule` asks for."""
+    if rule == "time":
+        return parse_time(f"2000-01-01T{text}") is not None
+    if rule == "date":
+        return len(text) == len(FORMS[rule]) and parse_time(text) is not None
     if " " in text or parse_time(text) is None:
         return False
     return rule == "iso" or (len(text) >= _FULL_LENGTH and text[16] == ":")

@@ -11,8 +11,10 @@ from droidcall.builders.messages import write_messages
 from droidcall.builders.options import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Turn
-from droidcall.conversation.resolve import synthetic_output
+from droidcall.conversation.replies import ASK, kind_of_text, reports_error
+from droidcall.conversation.resolve import real_value, synthetic_output
 from droidcall.conversation.synthetic import invent
+from droidcall.evaluation.kinds import spoken_text
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
 from droidcall.support.errors import RowError
@@ -24,7 +26,12 @@ from droidcall.syntax.replies import parse_reply
 def first_request(
     conversation: Conversation, examples: list[Conversation], config: str, context: Context
 ) -> Request:
-    """The training row of this conversation, cut after the user's last turn."""
+    """The training row of this conversation, cut where the model is first to reply."""
+    conversation = (
+        structs.replace(conversation, turns=conversation.turns[: _first_reply(conversation) + 1])
+        if _question(conversation)
+        else conversation
+    )
     traits = config_named(config)
     earlier: list[Object] = []
     if traits.one_reply:
@@ -59,10 +66,31 @@ def _standalone(example: Conversation) -> Conversation:
     return structs.replace(example, system="", turns=[Turn(first.role, text), *rest])
 
 
+def _last_request(conversation: Conversation) -> int:
+    return max(index for index, turn in enumerate(conversation.turns) if turn.role == "user")
+
+
+def _question(conversation: Conversation) -> Turn | None:
+    """The question that the user's last turn answers, where the labelled calls rest on that."""
+    last, turns = _last_request(conversation), conversation.turns
+    is_asked = last > 1 and turns[last - 2].role == "user" and turns[last - 1].role == "assistant"
+    return (
+        turns[last - 1]
+        if is_asked and turns[last - 1].kind == ASK and labelled_calls(conversation)
+        else None
+    )
+
+
+def _first_reply(conversation: Conversation) -> int:
+    """The position of the first turn that the model has to write."""
+    return _last_request(conversation) + (-1 if _question(conversation) else 1)
+
+
 def labelled_calls(conversation: Conversation) -> list[Call]:
     """The calls that answer the user's last turn."""
-    last = max(index for index, turn in enumerate(conversation.turns) if turn.role == "user")
-    return [call for turn in conversation.turns[last:] for call in turn.calls]
+    return [
+        call for turn in conversation.turns[_last_request(conversation) :] for call in turn.calls
+    ]
 
 
 class Dialogue:
@@ -79,6 +107,15 @@ class Dialogue:
         self.replies: list[Any] = []
         self.error: str | None = None
         self.ending = "answer"  # or unparsable, repeat, step-limit, error
+        self.due = conversation.turns[_first_reply(conversation)]
+        self.is_asked = _question(conversation) is not None
+        self.said: str | None = None  # the first reply, if it has no calls
+        self.after_error: str | None = None  # the last reply, once a call has returned an error
+        self._user_reply = (
+            conversation.turns[_last_request(conversation)].text
+            if _question(conversation)
+            else None
+        )
         self._config = config_named(config)
         self._turns = turns
         self._last: list[Object] = []
@@ -96,12 +133,35 @@ class Dialogue:
         parameters = {tool.name: tool.properties for tool in self.conversation.tools}
         try:
             calls = parse_reply(reply.calls or reply.text, "auto", parameters)
-            if self._config.one_reply:
+            if not calls:
+                self._hear(request, reply)
+            elif self._config.one_reply:
                 self.calls = calls
-            elif calls:
+            else:
                 self._go_on(request, reply, calls)
         except RowError:
             self.ending = "unparsable"
+
+    def _hear(self, request: Request, reply: Reply) -> None:
+        """Take a reply without calls. If it is the question that is due, the user answers it."""
+        if self.after_error is not None:
+            self.after_error = reply.text
+        if len(self.replies) > 1:
+            return
+        self.said, text = reply.text, spoken_text(reply.text)
+        if self._user_reply is None or (text != self.due.text and kind_of_text(text) != ASK):
+            return
+        if request.text is None:
+            added = [
+                {"role": "assistant", "content": reply.text},
+                {"role": "user", "content": self._user_reply},
+            ]
+            self.request = replace(request, messages=request.messages + added)
+        else:
+            said = reply.text.partition(gemma.END_TURN)[0] + f"{gemma.END_TURN}\n"
+            self.request = replace(
+                request, text=request.text + said + gemma.write_request(self._user_reply)
+            )
 
     def _go_on(self, request: Request, reply: Reply, calls: list[Call]) -> None:
         said = [{"name": call.name, "arguments": call.arguments} for call in calls]
@@ -137,6 +197,10 @@ class Dialogue:
         id = call.id if isinstance(call.id, str) else None
         if real := next((each for each in self._real if each.name == call.name), None):
             self._real.remove(real)
+            if reports_error(str(real.result)):
+                self.after_error = ""
+            elif references.numbered(self.labelled):
+                self._values[position] = real_value(str(real.result))
             return Call(call.name, call.arguments, id, real.result)
         tool = self.conversation.tool(call.name)
         if tool is None:

@@ -8,9 +8,11 @@ from statistics import fmean
 
 from droidcall.builders.messages import as_function
 from droidcall.builders.options import Context
+from droidcall.conversation.replies import CALL
 from droidcall.evaluation import results
 from droidcall.evaluation.definitions import definitions
 from droidcall.evaluation.dialogue import Dialogue
+from droidcall.evaluation.kinds import spoken_text
 from droidcall.evaluation.preparing import choose_rows, open_dialogues
 from droidcall.evaluation.scoring import score
 from droidcall.evaluation.task import Task
@@ -33,10 +35,11 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
     found = read_valid(task.source, task.catalog, task.from_config)
     split, rows = choose_rows(found, task)
     dialogues, unfit = open_dialogues(found, rows, task, config, Context(options, found.catalog))
-    asked = [
+    asked: list[object] = [
         [d.request and asdict(d.request), [c.to_json() for c in d.labelled]]
         for d in dialogues.values()
     ]
+    asked += [[options.failures, options.seed]] * bool(options.failures)
     run = digest([model.identity(), asked, task.max_turns]).hex()[:12]
     name = task.name or _task_name(found, split, config, task)
     folder = Path(out) / f"{_slug(model.label)}--{_slug(found.source.name)}-{config}--{run}"
@@ -106,6 +109,13 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     if dialogue.error:
         return {**row, "response": None, "error": dialogue.error}
     row |= {"response": [call.to_json() for call in dialogue.calls], "replies": dialogue.replies}
+    # Prose that only leads up to the calls is no reply of its own.
+    due = dialogue.due if dialogue.is_asked or not dialogue.labelled else None
+    row |= {"kind": due.kind if due else CALL, "said": dialogue.said}
+    row |= {
+        "reply": spoken_text((due or conversation.turns[-1]).text),
+        "after_error": dialogue.after_error,
+    }
     row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}
     # Whole definitions, so that `droidcall score` needs nothing but this file.
     tools = definitions(dialogue.judged_by, catalog)
@@ -130,6 +140,7 @@ def _task_name(found: ValidRows, split: str, config: str, task: Task) -> str:
     parts = [found.source.name.partition("@")[0], config]
     parts += [split] * (split != "test") + [task.tools] * (task.tools != "row")
     parts += [f"{task.shots}-shot"] * bool(task.shots) + [f"first {task.limit}"] * bool(task.limit)
+    parts += ["with errors"] * bool(task.options.get("failures"))
     return " ".join(parts)
 
 

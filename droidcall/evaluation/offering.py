@@ -5,8 +5,8 @@ import random
 from msgspec.structs import replace
 
 from droidcall.builders.configs import config_named
+from droidcall.builders.distractors import offered_tools, with_distractors
 from droidcall.builders.options import Context
-from droidcall.builders.prompted import offered_tools
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.support.jsontext import digest
 
@@ -30,6 +30,8 @@ def _all_tools(conversation: Conversation, context: Context) -> list[Tool]:
 
 
 def _offer(conversation: Conversation, mode: str, context: Context) -> list[Tool]:
+    if mode == "row" and not (context.options.fill_all and conversation.calls):
+        return with_distractors(conversation, context).tools
     if not conversation.calls:
         return conversation.tools  # any other might be the one whose lack makes it decline
     if mode == "all":

@@ -17,7 +17,7 @@ from droidcall.syntax.prompts import read_prompt
 
 _Entry = TypeVar("_Entry", Model, Task)
 _PATHS = ("source", "examples", "catalog", "adapter", "chat_template", "prompt")
-_OPTIONS = {each.name for each in fields(Options)} - {"negatives"}
+_OPTIONS = {each.name for each in fields(Options)} - {"negatives", "clarifications", "fill_all"}
 
 
 def read_plan(path: Path) -> list[tuple[Model, Task]]:

@@ -5,8 +5,11 @@ from itertools import takewhile
 
 from msgspec import structs
 
+from droidcall.builders.configs import config_named
+from droidcall.builders.failures import failure_of
 from droidcall.builders.options import Context
 from droidcall.builders.turns import refuse_masked
+from droidcall.builders.twins import drawn_for
 from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
 from droidcall.evaluation.offering import choose_examples, offer
@@ -34,6 +37,12 @@ def open_dialogues(
 ) -> tuple[dict[int, Dialogue], int]:
     """A dialogue for each row's number, and how many rows the config can't hold."""
     conversations = [_as_catalogued(row.conversation, found, task) for row in rows]
+    if context.options.failures:
+        if not config_named(config).shows_results:
+            raise DroidCallError(
+                f"`{config}` shows the model no results, so no call can fail. Use `chat`."
+            )
+        conversations = [_perhaps_failing(each, context) for each in conversations]
     pool = _example_pool(found, task, config, context)
     dialogues, unfit = {}, []
     offered = offer(conversations, task.tools, config, context)
@@ -55,6 +64,11 @@ def open_dialogues(
     if unfit:
         warn(f"{len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
     return dialogues, len(unfit)
+
+
+def _perhaps_failing(conversation: Conversation, context: Context) -> Conversation:
+    rng = drawn_for(conversation, "failures", context.options.failures, context.options.seed)
+    return failure_of(conversation, context, rng) if rng else conversation
 
 
 def _refuse_masked_label(conversation: Conversation) -> None:

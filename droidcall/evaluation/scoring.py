@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,6 +11,7 @@ from droidcall.conversation.model import Call, Tool
 from droidcall.evaluation import intervals
 from droidcall.evaluation.definitions import definitions, shipped_catalog_of
 from droidcall.evaluation.exact import exact
+from droidcall.evaluation.kinds import Kinds, count_kinds, error_mistake, kind_mistake, kinds_of
 from droidcall.evaluation.matched import matched
 from droidcall.evaluation.paper import paper
 from droidcall.evaluation.semantic import METHODS, Meanings
@@ -47,6 +49,11 @@ class _Prediction:
     own_tools: list[Tool]
     predicted: list[Call] | None = None  # None: unparsable
     tools: Any = None
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        # A broken attempt at a call is an attempt too.
+        return kinds_of(self.row, bool(self.labelled), self.predicted != [])
 
 
 def check_choices(metric: str, semantic: str | None, syntax: str = "auto") -> None:
@@ -131,6 +138,10 @@ def _parse(prediction: _Prediction, syntax: str) -> list[Call] | None:
 def _judge(each: _Prediction, judge: Metric, meanings: Meanings) -> Verdict:
     if each.predicted is None:
         return Verdict(0.0, ("unparsable",))
+    wrong_kind = kind_mistake(each.kinds, bool(each.labelled)) or error_mistake(each.row)
+    # `paper` lets any call pass where none is labelled.
+    if wrong_kind and not (judge is paper and wrong_kind == "false-call"):
+        return Verdict(0.0, (wrong_kind,))
     verdict = judge(each.predicted, each.labelled, each.tools, meanings)
     if verdict.score == 1 or verdict.mistakes:
         return verdict
@@ -152,12 +163,20 @@ def _summarise(predictions: list[_Prediction], verdicts: list[Verdict]) -> Objec
             by_function.setdefault(name, []).append(value)
     # A broken attempt at a call is an attempt too.
     attempts = [each.predicted != [] for each in predictions if not each.labelled]
+    after_error = [
+        error_mistake(p.row) for p in predictions if p.row.get("after_error") is not None
+    ]
     return {
         **_accuracies(scores),
         "accuracy_interval": intervals.wilson(scores.count(1), len(scores)),
         "soft_accuracy_interval": intervals.of_mean(scores),
         "rows_needing_no_call": len(attempts),
         "false_call_rate": fmean(attempts) if attempts else None,
+        "by_kind": count_kinds([each.kinds for each in predictions]),
+        "rows_with_an_error": len(after_error),
+        "false_success_rate": fmean(m == "false-success" for m in after_error)
+        if after_error
+        else None,
         "by_function": {name: _accuracies(by_function[name]) for name in sorted(by_function)},
         "by_mistake": dict(Counter(m for each in verdicts for m in each.mistakes).most_common()),
     }

@@ -21,6 +21,11 @@ def describe_scores(summary: Object) -> Iterator[str]:
         yield "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows".format(
             **summary
         )
+    if summary["false_success_rate"] is not None:
+        yield (
+            "success claimed after an error: {false_success_rate:.1%} of {rows_with_an_error:,} "
+            "rows"
+        ).format(**summary)
     if summary.get("retrieval_recall") is not None:
         yield f"retrieval recall: {summary['retrieval_recall']:.1%}"
     functions = [
@@ -28,6 +33,13 @@ def describe_scores(summary: Object) -> Iterator[str]:
         for name, each in summary["by_function"].items()
     ]
     yield "\n" + format_table(["function", "rows", "accuracy", "soft"], functions)
+    given = list(dict.fromkeys(kind for counts in summary["by_kind"].values() for kind in counts))
+    if {*given, *summary["by_kind"]} != {"call"}:
+        rows = [
+            [due, *(counts.get(kind, 0) for kind in given)]
+            for due, counts in summary["by_kind"].items()
+        ]
+        yield "\n" + format_table(["due \\ given", *given], rows)
     if summary["by_mistake"]:
         yield "\n" + format_table(["mistake", "rows"], summary["by_mistake"].items())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.options import Options
+from droidcall.builders.options import TWINS, Options
 from droidcall.evaluation.offering import MODES
 from droidcall.evaluation.scoring import check_choices
 from droidcall.inference.backend import Model
@@ -49,6 +49,8 @@ class Task:
             warn(f"{model.label} was trained on {trained}, and is asked in {self.config}.")
         options = Options.from_json(recipe["options"]) if "options" in recipe else Options()
         config = self.config or trained or DEFAULT_CONFIG
-        if config == trained and self.tools == "row" and not config_named(config).one_reply:
-            options = replace(options, num_tools=0)  # these rows had no distractors in training
-        return config, replace(options, **{"negatives": 0.0, **self.options})
+        if config != trained or self.tools != "row":
+            options = replace(options, fill_all=True)
+        elif "fill_all" not in recipe["options"] and not config_named(config).one_reply:
+            options = replace(options, num_tools=0)  # version 0.1 gave these rows no distractors
+        return config, replace(options, **{**dict.fromkeys(TWINS, 0.0), **self.options})

@@ -2,18 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from droidcall.generation.extract import existing_entries, keep_marks
+from droidcall.generation.extract import annotated_path, api_entries, existing_entries, keep_marks
 from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Request
-from droidcall.sources.catalog import read_entries
-from droidcall.sources.tools import read_tools
 from droidcall.support.files import write_jsonl
 from droidcall.support.jsontext import Object, dumps
 from droidcall.support.progress import progress
 from droidcall.syntax.jsoncalls import find_json
-from droidcall.syntax.listing import api_entry
 
 _PROMPT = """\
 A model's calls of this function will be compared with reference calls:
@@ -47,9 +43,9 @@ class Annotation:
 
 def annotate(catalog: str | Path, model: Model, out: str | Path | None = None) -> Annotation:
     """Mark the arguments that have no `match_type`. Each answer is saved as it comes."""
-    out = Path(out or catalog)
+    out = Path(out or annotated_path(catalog))
     entries = existing_entries(out)
-    for entry in map(_as_api, read_entries(catalog)):
+    for entry in api_entries(catalog):
         keep_marks(entry, entries.get(entry["name"]))
         entries[entry["name"]] = entry
     total = sum(len(entry["arguments"]) for entry in entries.values())
@@ -71,11 +67,6 @@ def annotate(catalog: str | Path, model: Model, out: str | Path | None = None) -
         f"{name}.{each}" for name, entry in entries.items() for each in _unmarked(entry)
     ]
     return done
-
-
-def _as_api(entry: Any) -> Object:
-    is_api = isinstance(entry, dict) and isinstance(entry.get("arguments"), dict)
-    return dict(entry) if is_api else api_entry(read_tools([entry], set())[0])
 
 
 def _unmarked(entry: Object) -> list[str]:

@@ -1,9 +1,12 @@
 """The prompt that asks for new rows, and the reading of its reply."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
+from droidcall.conversation.dates import state_time
 from droidcall.conversation.model import Tool
+from droidcall.conversation.replies import ASK, CALL, DECLINE
 from droidcall.support.jsontext import Object, dumps
 from droidcall.syntax.jsoncalls import find_json
 from droidcall.syntax.listing import api_entry
@@ -13,7 +16,7 @@ _SYSTEM = (
     "You reply with JSON only."
 )
 _TASK = """\
-{intro}
+{now}{intro}
 {examples}
 
 Now the {functions_word} to write for:
@@ -21,13 +24,41 @@ Now the {functions_word} to write for:
 
 Write {count} new rows. {rule}
 - "query" is what a person would say to their phone. Vary the length, the tone and the situation.
-- "answers" lists the calls that carry it out, with ids counted from 0.
-- Give every required argument, and an optional one only where the query asks for it.
-- Every value must follow from the query. Invent people, addresses and numbers; use no real ones.
+{fields}
 
 Reply in this form:
-{{"rows": [{{"query": "...", "answers": [{{"id": 0, "name": "{name}", "arguments": {{...}}}}]}}]}}
+{{"rows": [{{"query": "...", {form}}}]}}
 """
+_CALLS = """\
+- "answers" lists the calls that carry it out, with ids counted from 0.
+- Give every required argument, and an optional one only where the user asks for it.
+- Every value must follow from what the user says, and each date from the current date.
+- Invent people, addresses and numbers; use no real ones."""
+_ASKS = """\
+- The query leaves out a required value, and gives no way to guess it.
+- "asks" lists the parameters that are missing, and "reply" is the assistant's question about them.
+- "user_reply" is the person's short answer, which gives the missing values.
+"""
+_DECLINES = """\
+- No function above can do what the query asks, or any part of it. Some queries come close to one.
+- "reply" tells the person politely that the assistant can't do that."""
+_CALLS_FORM = '"answers": [{{"id": 0, "name": "{name}", "arguments": {{...}}}}]'
+_FIELDS = {
+    CALL: (_CALLS, _CALLS_FORM),
+    ASK: (_ASKS + _CALLS, '"asks": ["..."], "reply": "...", "user_reply": "...", ' + _CALLS_FORM),
+    DECLINE: (_DECLINES, '"reply": "..."'),
+}
+EXAMPLES: dict[str, Object] = {
+    ASK: {
+        "query": "Feed the fish a bit later.",
+        "asks": ["minutes"],
+        "reply": "In how many minutes should I feed them?",
+        "user_reply": "Twenty.",
+        "answers": [{"id": 0, "name": "feed_fish", "arguments": {"minutes": 20}}],
+    },
+    DECLINE: {"query": "Find me a plumber.", "reply": "Sorry, I can't look for tradespeople."},
+}
+_SHOWN = ("query", "asks", "reply", "user_reply", "answers", "system")
 _FOREIGN = "These rows are for other functions, and only show the form:"
 _OWN = "These rows exist already. Yours must differ from them in wording and in content:"
 _SIMPLE = "Each calls {name}, and no other function."
@@ -38,24 +69,33 @@ _COMPLEX = (
 
 
 def write_messages(
-    tools: list[Tool], examples: list[Object], are_own: bool, count: int
+    tools: list[Tool],
+    examples: list[Object],
+    are_own: bool,
+    count: int,
+    kind: str = CALL,
+    now: datetime | None = None,
 ) -> list[Object]:
     """The messages that ask for `count` new rows for these tools."""
+    fields, form = _FIELDS[kind]
+    rule = _COMPLEX if len(tools) > 1 else _SIMPLE.format(name=tools[0].name)
     task = _TASK.format(
+        now=f"{state_time(now)} That holds for every new row.\n\n" if now else "",
         intro=_OWN if are_own else _FOREIGN,
         examples="\n".join(
-            dumps({key: row[key] for key in ("query", "answers")}) for row in examples
+            dumps({key: row[key] for key in _SHOWN if row.get(key)}) for row in examples
         ),
         functions_word="functions" if len(tools) > 1 else "function",
         functions="\n".join(dumps(api_entry(tool)) for tool in tools),
         count=count,
-        rule=_COMPLEX if len(tools) > 1 else _SIMPLE.format(name=tools[0].name),
-        name=tools[0].name,
+        rule="None of them calls a function." if kind == DECLINE else rule,
+        fields=fields,
+        form=form.format(name=tools[0].name),
     )
     return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": task}]
 
 
-def reply_schema(tools: list[Tool]) -> Object:
+def reply_schema(tools: list[Tool], kind: str = CALL) -> Object:
     """The JSON Schema of a reply, for servers that can enforce one."""
 
     def shape(**properties: Object) -> Object:
@@ -63,7 +103,10 @@ def reply_schema(tools: list[Tool]) -> Object:
 
     names = {"type": "string", "enum": [tool.name for tool in tools]}
     call = shape(id={"type": "integer"}, name=names, arguments={"type": "object"})
-    row = shape(query={"type": "string"}, answers={"type": "array", "items": call})
+    text: Object = {"type": "string"}
+    asking = {"asks": {"type": "array", "items": text}, "reply": text, "user_reply": text}
+    calling = {**(asking if kind == ASK else {}), "answers": {"type": "array", "items": call}}
+    row = shape(query=text, **({"reply": text} if kind == DECLINE else calling))
     return shape(rows={"type": "array", "items": row})
 
 

@@ -2,16 +2,21 @@
 
 from pathlib import Path
 
+from droidcall.conversation.model import Tool
 from droidcall.sources.catalog import catalog_path, read_entries
 from droidcall.sources.functions import Extraction, extract_functions
+from droidcall.sources.tools import read_tools
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import STDOUT, write_jsonl
 from droidcall.support.jsontext import Object
+from droidcall.syntax.listing import api_entry
 
 
 def extract(module: str | Path, out: str | Path) -> Extraction:
     """Add the functions to `out`, or update them there. Other entries, and marks, are kept."""
-    found = extract_functions(catalog_path(module))
+    path = catalog_path(module)
+    is_list = path.suffix.lower() in (".json", ".jsonl")
+    found = Extraction(api_entries(path)) if is_list else extract_functions(path)
     entries = {} if Path(out) == STDOUT else existing_entries(Path(out))
     for entry in found.entries:
         keep_marks(entry, entries.get(entry["name"]))
@@ -40,3 +45,34 @@ def keep_marks(entry: Object, earlier: Object | None) -> None:
             argument |= {
                 key: marked[key] for key in ("match_type", "reason", "marked_by") if key in marked
             }
+
+
+def marked_entry(tool: Tool) -> Object:
+    """A tool in the shape of api.jsonl, with its match types and its phrases."""
+    entry = api_entry(tool)
+    for name in tool.match_types.keys() & entry["arguments"].keys():
+        entry["arguments"][name]["match_type"] = tool.match_types[name]
+    return entry | {key: tool.extras[key] for key in tool.extras.keys() & {"phrases"}}
+
+
+def api_entries(catalog: str | Path) -> list[Object]:
+    """The entries of any catalogue, such as an MCP tool list, in the shape of api.jsonl."""
+    return [
+        dict(entry) if _is_api(entry) else marked_entry(read_tools([entry], set())[0])
+        for entry in read_entries(catalog)
+    ]
+
+
+def _is_api(entry: object) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("arguments"), dict)
+
+
+def annotated_path(catalog: str | Path) -> Path:
+    """Where marks go by default: into the catalogue, or api.jsonl if it has no place for them."""
+    path = Path(catalog)
+    is_own = path.suffix.lower() == ".jsonl" and all(map(_is_api, read_entries(catalog)))
+    return (
+        path
+        if is_own
+        else path.with_name("api.jsonl" if path.name != "api.jsonl" else "annotated_api.jsonl")
+    )

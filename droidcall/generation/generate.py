@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from droidcall.conversation.dates import current_time
 from droidcall.conversation.model import Tool
 from droidcall.generation.asking import find_candidates
 from droidcall.generation.dedupe import make_similarity
@@ -141,7 +142,7 @@ class _Generator:
                         continue
                     # A server that reports no usage is charged four characters a token.
                     outcome.tokens += reply.tokens or len(str(request.messages) + reply.text) // 4
-                    entry = self._judge(target, tools, reply)
+                    entry = self._judge(target, tools, request, reply)
                     self.journal.append(entry)
                     self._count(target, entry)
                     bar.set_postfix(
@@ -170,7 +171,8 @@ class _Generator:
         turns.sort(key=lambda turn: (turn[1], turn[0].requests))
         return [(t, *t.request(ahead, self.examples, settings)) for t, ahead in turns[:room]]
 
-    def _judge(self, target: Target, tools: list[Tool], reply: Reply) -> Object:
+    def _judge(self, target: Target, tools: list[Tool], request: Request, reply: Reply) -> Object:
+        now = current_time(request.messages[-1]["content"])
         accepted: list[Object] = []
         rejected: list[Object] = []
 
@@ -187,7 +189,9 @@ class _Generator:
             try:
                 if len(target.rows) + len(accepted) >= target.wanted:
                     raise RowError("surplus", "The number of rows is reached.")
-                accepted.append(accept(candidate, tools, self.similarity, self.model.label))
+                accepted.append(
+                    accept(candidate, tools, self.similarity, self.model.label, target.kind, now)
+                )
             except RowError as error:
                 reject(error.code, error.message, row=candidate)
         return {"target": target.name, "accepted": accepted, "rejected": rejected}

@@ -1,41 +1,68 @@
 """Whether a candidate becomes a row."""
 
+import re
+from datetime import datetime
+from itertools import chain
 from typing import Any
 
+from droidcall.audit.doubts import find_doubts
 from droidcall.audit.similarity import Similarity
 from droidcall.conversation import references
+from droidcall.conversation.dates import state_time
 from droidcall.conversation.model import Conversation, Tool
+from droidcall.conversation.numbers import numbers_in
+from droidcall.conversation.problems import clip
+from droidcall.conversation.replies import ASK, CALL, DECLINE, kind_of_text
+from droidcall.generation.extract import marked_entry
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.records import Record
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
-from droidcall.syntax.listing import api_entry
 from droidcall.validators.records import examine
 
 REASONS = {
     "no-rows": "The reply holds no row.",
     "broken-json": "The reply's JSON breaks off. Its whole rows are still judged.",
-    "off-target": "The row has no call, or a complex row has one call or no reference.",
+    "off-target": (
+        "The row is not of the kind that was asked for, or a complex row has no reference."
+    ),
+    "needless-question": "The row asks for a value that its query gives.",
     "similar": "The query is above the threshold against an accepted row or an example.",
     "surplus": "The function already has its number of rows.",
 }
+_OWN_KEYS = {CALL: (), ASK: ("asks", "reply", "user_reply"), DECLINE: ("reply",)}
 
 
-def accept(candidate: Object, tools: list[Tool], similarity: Similarity, model: str) -> Object:
+def accept(
+    candidate: Object,
+    tools: list[Tool],
+    similarity: Similarity,
+    model: str,
+    kind: str = CALL,
+    now: datetime | None = None,
+) -> Object:
     """The candidate as a DroidCall row. Raises RowError with the reason for a reject."""
-    given = {"query": candidate.get("query"), "answers": _numbered(candidate.get("answers"))}
-    examined = examine(Record(1, b"", given), "train", Catalog(tools))
+    row = {"query": candidate.get("query")} | {key: candidate.get(key) for key in _OWN_KEYS[kind]}
+    row["answers"] = _numbered(
+        candidate.get("answers") or ([] if kind == DECLINE else candidate.get("answers"))
+    )
+    row |= {"kind": kind} if kind == DECLINE else {}
+    row |= {"system": state_time(now)} if now else {}
+    examined = examine(Record(1, b"", row), "train", Catalog(tools))
     conversation = examined.valid()
-    for problem in examined.problems:
-        if problem.code == "doubtful-time":
-            raise RowError(problem.code, problem.message)
-    _check_target(conversation, tools)
-    if match := similarity.filter([conversation.request])[0]:
+    _check_target(conversation, tools, kind)
+    doubtful_times = [each for each in examined.problems if each.code == "doubtful-time"]
+    for problem in chain(doubtful_times, find_doubts(conversation)):
+        raise RowError(problem.code, problem.message)
+    if match := similarity.filter([conversation.turns[0].text])[0]:
         raise RowError("similar", f"Its ROUGE-L against an earlier query is {match.score:.2f}.")
+    # A declining row lists every function, since none can serve it. A build cuts the list.
+    listed = tools if kind == DECLINE else conversation.tools
     return {
-        "query": conversation.request,
+        **row,
+        "query": conversation.turns[0].text,
         "answers": [call.to_json() for call in conversation.calls],
-        "tools": [_marked_entry(tool) for tool in conversation.tools],
+        "tools": [marked_entry(tool) for tool in listed],
         "model": model,
     }
 
@@ -48,17 +75,32 @@ def _numbered(answers: Any) -> Any:
     return answers
 
 
-def _check_target(conversation: Conversation, tools: list[Tool]) -> None:
-    calls = conversation.calls
+def _check_question(conversation: Conversation, tool: Tool) -> None:
+    request, question = conversation.turns[:2]
+    if len(conversation.turns) != 4 or kind_of_text(question.text) != ASK:
+        raise RowError("off-target", "An asking row needs a question, and the user's reply.")
+    if not question.asks or not set(question.asks) <= set(tool.required):
+        raise RowError("off-target", f"`asks` must name required parameters of {tool.name}.")
+    said, numbers = request.text.lower(), numbers_in(request.text.lower())
+    for call in conversation.calls:
+        for value in map(call.arguments.get, question.asks):
+            words = re.escape(str(value).lower().replace("_", " "))
+            if value in numbers or re.search(rf"(?<!\w){words}(?!\w)", said):
+                raise RowError("needless-question", f"The query gives {clip(value)} already.")
+
+
+def _check_target(conversation: Conversation, tools: list[Tool], kind: str) -> None:
+    calls, reply = conversation.calls, conversation.turns[1]
+    if kind == DECLINE:
+        if calls or kind_of_text(reply.text) != DECLINE:
+            raise RowError(
+                "off-target", "A declining row needs a reply that declines, and no call."
+            )
+        return
+    if kind == ASK:
+        _check_question(conversation, tools[0])
     if not references.numbered(calls):
         raise RowError("off-target", "A row needs calls, with whole-number ids.")
     has_reference = references.whole_references([call.arguments for call in calls])
     if len(tools) > 1 and (len({call.name for call in calls}) < 2 or not has_reference):
         raise RowError("off-target", "A complex row needs two functions and a reference.")
-
-
-def _marked_entry(tool: Tool) -> Object:
-    entry = api_entry(tool)
-    for name in tool.match_types.keys() & entry["arguments"].keys():
-        entry["arguments"][name]["match_type"] = tool.match_types[name]
-    return entry | {key: tool.extras[key] for key in tool.extras.keys() & {"phrases"}}

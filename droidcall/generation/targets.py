@@ -3,11 +3,13 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD
 from droidcall.conversation import references
 from droidcall.conversation.model import Tool
+from droidcall.conversation.replies import ASK, CALL, DECLINE
 from droidcall.generation import asking
 from droidcall.generation.combinations import Link, draw_chain, find_links
 from droidcall.inference.exchange import Request
@@ -16,6 +18,7 @@ from droidcall.support.jsontext import Object, digest
 from droidcall.support.progress import say
 
 _SHOWN_OWN, _SHOWN_FOREIGN = 8, 3
+_FIRST_DAY, _DAYS = datetime(2025, 1, 1), 4 * 365  # the current dates that rows get
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Settings:
     token_budget: int | None = None
     patience: int = 5  # requests in a row without a new row, before a target is given up
     seed: int = 0
+    ask_share: float = 0.0  # of all rows: those that ask, and then call
+    decline_share: float = 0.0
 
 
 @dataclass
@@ -49,6 +54,7 @@ class Target:
     rows: list[Object] = field(default_factory=list)
     requests: int = 0
     barren: int = 0  # of the latest requests
+    kind: str = CALL
 
     def share(self, settings: Settings) -> int:
         """How many requests it can use at once."""
@@ -71,9 +77,13 @@ class Target:
         else:
             alike = [row for row in examples if _is_complex(row) == (len(tools) > 1)] or examples
             shown = rng.sample(alike, min(len(alike), _SHOWN_FOREIGN))
+            shown = shown if self.kind == CALL else [asking.EXAMPLES[self.kind]]
+        now = _FIRST_DAY + timedelta(minutes=rng.randrange(_DAYS * 24 * 60))
         request = Request(
-            asking.write_messages(tools, shown, bool(own), settings.rows_per_request),
-            schema=asking.reply_schema(tools),
+            asking.write_messages(
+                tools, shown, bool(own), settings.rows_per_request, self.kind, now
+            ),
+            schema=asking.reply_schema(tools, self.kind),
             max_tokens=settings.max_tokens,
             temperature=settings.temperature,
             seed=rng.getrandbits(31),
@@ -107,4 +117,28 @@ def make_targets(tools: list[Tool], settings: Settings) -> list[Target]:
             targets.append(Target("(complex)", wanted, links=links))
         else:
             say("No function's result fits another's parameter, so there are no complex rows.")
-    return targets
+    return targets + _targets_by_kind(tools, chosen, sum(each.wanted for each in targets), settings)
+
+
+def _targets_by_kind(
+    tools: list[Tool], chosen: list[Tool], calling: int, settings: Settings
+) -> list[Target]:
+    """Rows that ask and rows that decline, in their shares of all rows."""
+    shares = (settings.ask_share, settings.decline_share)
+    if min(shares) < 0 or sum(shares) >= 1:
+        raise DroidCallError(
+            "The shares that ask and decline must be positive, and add up to under 1."
+        )
+    asks, declines = (round(calling * share / (1 - sum(shares))) for share in shares)
+    askable = [tool for tool in chosen if tool.required]
+    if asks and not askable:
+        raise DroidCallError("No function has a required parameter to ask for. Drop --ask-share.")
+    targets = [
+        Target(f"{tool.name} (ask)", len(range(index, asks, len(askable))), [tool], kind=ASK)
+        for index, tool in enumerate(askable)
+    ]
+    return [
+        each
+        for each in [*targets, Target("(decline)", declines, tools, kind=DECLINE)]
+        if each.wanted
+    ]

@@ -1,15 +1,16 @@
 """Convert one chunk of rows. The result depends only on the chunk and the job."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 from droidcall.builders import raw
 from droidcall.builders.configs import CONFIGS, config_named
-from droidcall.builders.negatives import negative_for
-from droidcall.builders.options import Context, Options
+from droidcall.builders.options import TWINS, Context, Options
 from droidcall.builders.turns import refuse_masked
+from droidcall.builders.twins import twins_of
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.pipeline import columns
@@ -27,6 +28,11 @@ from droidcall.support.jsontext import Object, digest
 from droidcall.validators.records import Examined, examine
 
 _GROUP = 32
+_TWIN_MARKS = {
+    "negatives": "not",
+    "clarifications": "ask",
+    "failures": "fail",
+}  # in their identities
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,7 @@ class _Converter:
         self.copied = [name for name in job.configs if not CONFIGS[name].build]
         self.built = [name for name in job.configs if CONFIGS[name].build]
         self.added: Object = {}  # the current row's values of the job's columns
+        self.wants_twins = any(getattr(job.options, name) for name in TWINS)
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
         self.kinds: Counter[Kind] = Counter()
 
@@ -166,11 +173,12 @@ class _Converter:
                 )
             if fault:
                 self.context.warnings = examined.problems
-            wants_negative = self.job.options.negatives and not fault
-            negative = negative_for(conversation, self.context) if wants_negative else None
+            identity += _own_text(conversation)
             for name in self.built:
                 try:
-                    self._build(name, conversation, negative, identity + _own_text(conversation))
+                    self._emit(name, split, identity, self._rows(name, conversation))
+                    if self.wants_twins and not fault:
+                        self._add_twins(name, conversation)
                 except RowError as error:
                     refused.setdefault(Problem(error.code, error.message), []).append(name)
         for problem, configs in refused.items():
@@ -178,17 +186,14 @@ class _Converter:
             self.batch.rejects.append(reject)
             self.tally.set_aside.update((name, problem.code) for name in configs)
 
-    def _build(
-        self, name: str, conversation: Conversation, negative: Conversation | None, identity: str
-    ) -> None:
-        self._emit(name, conversation.split, identity, self._rows(name, conversation))
-        if negative:
-            try:
-                rows = self._rows(name, negative)
-            except RowError:
-                return  # a distractor that this config can't write; the row itself is in
-            twin = ".".join(f"not-{half}" for half in conversation.identity.split("."))
-            self._emit(name, "train", twin, rows, is_negative=True)
+    def _add_twins(self, name: str, conversation: Conversation) -> None:
+        for kind, twin in twins_of(conversation, CONFIGS[name], self.context):
+            # A twin that this config can't write is simply not added. The row itself is in.
+            with suppress(RowError):
+                identity = ".".join(
+                    f"{_TWIN_MARKS[kind]}-{half}" for half in conversation.identity.split(".")
+                )
+                self._emit(name, "train", identity, self._rows(name, twin), kind)
 
     def _rows(self, name: str, conversation: Conversation) -> list[Object]:
         build = CONFIGS[name].build
@@ -203,7 +208,7 @@ class _Converter:
         return rows
 
     def _emit(
-        self, name: str, split: str, identity: str, rows: list[Object], is_negative: bool = False
+        self, name: str, split: str, identity: str, rows: list[Object], counted_as: str = "kept"
     ) -> None:
         output = self.batch.outputs.get((name, split))
         if output is None:
@@ -211,7 +216,7 @@ class _Converter:
         output.rows += [row | self.added for row in rows] if self.added else rows
         output.identities += [identity] * len(rows)
         output.positions += [self.batch.size] * len(rows)
-        (self.tally.negatives if is_negative else self.tally.kept)[name] += 1
+        getattr(self.tally, counted_as)[name] += 1
 
     def finish(self) -> Batch:
         for (name, split), output in self.batch.outputs.items():

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from droidcall.builders.options import TWINS
 from droidcall.sources.splits import SPLITS
 from droidcall.support.jsontext import Object
 
@@ -29,6 +30,8 @@ class Tally:
     carried: Counter[str] = field(default_factory=Counter)  # an added column: rows that have it
     corrected: Counter[str] = field(default_factory=Counter)  # a correction's place: its rows
     over_cap: int = 0
+    clarifications: Counter[str] = field(default_factory=Counter)  # config
+    failures: Counter[str] = field(default_factory=Counter)  # config
 
     def add(self, other: "Tally") -> None:
         """Add another chunk's counts to these."""
@@ -60,7 +63,7 @@ class Tally:
             "rows_written": self.kept[config],
             "rows_set_aside": sum(codes.values()),
             "set_aside": codes,
-            "negatives": self.negatives[config],
+            **{kind: getattr(self, kind)[config] for kind in TWINS},
             "output_rows": splits,
         }
 
@@ -100,8 +103,7 @@ def describe_counts(config: str, counts: Object) -> str:
     line += f"{counts['rows_set_aside']:,} set aside"
     if counts["set_aside"]:
         line += f" ({describe_each(counts['set_aside'])})"
-    if counts["negatives"]:
-        line += f", {counts['negatives']:,} negatives added"
+    line += "".join(f", {counts[kind]:,} {kind} added" for kind in TWINS if counts.get(kind))
     return (
         f"{line}; rows: {describe_each(counts['output_rows'])}" if counts["output_rows"] else line
     )

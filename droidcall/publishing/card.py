@@ -11,6 +11,7 @@ import yaml
 from droidcall import builders
 from droidcall.builders.actions import PHONE_FUNCTIONS
 from droidcall.builders.configs import CONFIGS
+from droidcall.builders.options import TWINS
 from droidcall.conversation.problems import CODES
 from droidcall.pipeline.tally import describe_each
 from droidcall.sources.corrections import SHIPPED
@@ -131,12 +132,13 @@ def _configs(manifest: Object) -> str:
     rows = [
         [
             name,
-            *(about[key] for key in ("rows_read", "rows_written", "rows_set_aside", "negatives")),
+            *(about[key] for key in ("rows_read", "rows_written", "rows_set_aside")),
+            *(about.get(kind, 0) for kind in TWINS),
             describe_each(about["output_rows"]) or "none",
         ]
         for name, about in manifest["configs"].items()
     ]
-    return _table(["config", "read", "written", "set aside", "negatives", "rows by split"], rows)
+    return _table(["config", "read", "written", "set aside", *TWINS, "rows by split"], rows)
 
 
 def _columns(manifest: Object) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from droidcall.sources import decoding
+from droidcall.sources import decoding, sheets
 from droidcall.sources.jsonstream import split_rows
 from droidcall.sources.records import (
     Record,
@@ -91,6 +91,9 @@ def stamp_of(path: Path) -> tuple[int, int]:
 
 def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
     """Cut a file into chunks of about a megabyte."""
+    if Path(name).suffix.lower() in sheets.SUFFIXES:
+        yield from _batched(sheets.sheet_records(path, name), name, split)
+        return
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == decoding.PARQUET:

@@ -17,7 +17,7 @@ PARQUET, GZIP, ZSTD = b"PAR1", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 ARROW = (b"\xff\xff\xff\xff", b"ARRO")  # a stream, and a file
 _OTHER_FILES = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
-    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save the rows as JSONL",
+    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or end its name in .xlsx",
     b"BZh": "compressed with bzip2. Unpack it; .gz and .zst are read",
     b"\xfd7zXZ": "compressed with xz. Unpack it; .gz and .zst are read",
 }
@@ -66,8 +66,8 @@ def detect_encoding(head: bytes, name: str) -> str:
         raise DroidCallError(f"{name} is a web page, not JSON. Download the raw file.")
     if text and not re.search(r"^[ \t]*[{\[]", text, re.MULTILINE):
         is_table = re.search(r"[,;\t]", text.partition("\n")[0])
-        kind = "looks like CSV, which can't hold nested calls" if is_table else "is not JSON"
-        raise DroidCallError(f"{name} {kind}. Save the rows as JSONL, JSON or Parquet.")
+        kind = "looks like CSV. If it is, end its name in .csv" if is_table else "is not JSON"
+        raise DroidCallError(f"{name} {kind}. Otherwise, save the rows as JSONL.")
     return encoding
 
 

@@ -7,7 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from droidcall.conversation.references import strings_in
+from droidcall.sources import sheets
 from droidcall.sources.origins import read_note
+from droidcall.sources.source import Part
 from droidcall.sources.splits import SPLITS, split_in, split_of_file
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import read_text
@@ -16,7 +18,8 @@ from droidcall.support.progress import say, warn
 
 CATALOG_FILES = ("annotated_api.jsonl", "api.jsonl")
 _DATA_FILE = re.compile(
-    r"\.(parquet|pq|arrow|(json|jsonl|jsonlines|jl|ndjson)(\.gz|\.zst)?)$", re.IGNORECASE
+    r"\.(parquet|pq|arrow|csv|tsv|xlsx|(json|jsonl|jsonlines|jl|ndjson)(\.gz|\.zst)?)$",
+    re.IGNORECASE,
 )
 _EXPECTED = re.compile(r"(^|/)(README|LICEN[CS]E)[^/]*$|\.rejected\.jsonl$", re.IGNORECASE)
 _ARROW_CACHE = re.compile(r"cache-[0-9a-f_]+(_of_\d+)?\.arrow")  # what `Dataset.map` leaves
@@ -40,7 +43,7 @@ def _walk(folder: Path, prefix: str, seen: set[Path]) -> Iterator[str]:
     # Real paths come first, so that a link to one of them is the one that is skipped.
     for path in sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path.name)):
         name = prefix + path.name
-        if path.name.startswith((".", "__MACOSX")):
+        if path.name.startswith((".", "~$", "__MACOSX")):
             continue
         if not (path.is_file() or path.is_dir()):
             warn(f"{path} is skipped: it is a broken link, or not a regular file.")
@@ -127,7 +130,9 @@ def _all_data(source: str, names: Sequence[str]) -> list[tuple[str, str]]:
             chosen.append((name, split_of_file(name)))
         else:
             skipped.append(name)
-    _name_skipped(source, skipped, "Rows are read from JSONL, JSON, Parquet and Arrow files.")
+    _name_skipped(
+        source, skipped, "Rows are read from JSONL, JSON, Parquet, Arrow, CSV, TSV and xlsx."
+    )
     if not chosen:
         raise DroidCallError(f"{source} holds no .jsonl, .json or .parquet file of rows.")
     return chosen
@@ -149,6 +154,19 @@ def _name_unlisted(source: str, names: Sequence[str], card: Object) -> None:
         for pattern in strings_in(config.get("data_files") or "**"):
             data -= {name for name in data if _matches(name, prefix + pattern)}
     _name_skipped(source, sorted(data), "The card's configs do not list them.")
+
+
+def without_other_tables(source: str, parts: list[Part]) -> list[Part]:
+    """The parts, less the spreadsheets that hold something other than requests."""
+    others = [
+        p
+        for p in parts
+        if p.path and p.name.lower().endswith(sheets.SUFFIXES) and not sheets.has_rows(p.path)
+    ]
+    if len(others) == len(parts):
+        return parts  # reading them says what they lack
+    _name_skipped(source, [part.name for part in others], "It has no `request` and `function`.")
+    return [part for part in parts if part not in others]
 
 
 def saved_split(folder: Path) -> str | None:

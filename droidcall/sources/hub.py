@@ -168,6 +168,7 @@ def repo_source(spec: str, config: str | None) -> Source:
         Part(name, split, download(repo, name, commit))
         for name, split in folders.choose_files(spec, names, card, config)
     ]
+    parts = folders.without_other_tables(spec, parts)
     catalog = next((download(repo, n, commit) for n in folders.CATALOG_FILES if n in names), None)
     built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None
     credit = "; ".join(filter(None, [repo, folders.built_credit(built) if built else None]))

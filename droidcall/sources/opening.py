@@ -96,6 +96,7 @@ def _folder_source(folder: Path, config: str | None) -> Source:
         Part(readable(name), saved or split, folder.absolute() / name)
         for name, split in folders.choose_files(str(folder), names, card, config)
     ]
+    parts = folders.without_other_tables(str(folder), parts)
     catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
     stated = origin_of_card(card, str(folder), folders.built_credit(folder))
     notes = [read_note(part.path)[0] for part in parts if part.path]

@@ -15,7 +15,7 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
     if record.error:
         raise record.error
     row = unwrap_raw(record.value)
-    conversation = read_shape(row)
+    conversation = read_shape(row, catalog.given)
     conversation.split = split_of_row(record.value, default_split)
     if row is not record.value and not record.value.get("split"):
         conversation.split = split_of_row(row, conversation.split)

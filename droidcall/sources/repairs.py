@@ -120,7 +120,11 @@ def _repair_value(value: Any, schema: Any, repairs: set[str]) -> Any:
             repairs.add("null-arguments")
         return {k: _repair_value(v, declared.get(k), repairs) for k, v in kept.items()}
     is_allowed_number = not isinstance(value, str) and {"integer", "number"} & set(types_of(schema))
-    if time_rule(schema) and not is_allowed_number and (restored := restore_time(value)) != value:
+    if (
+        time_rule(schema) not in (None, "date", "time")
+        and not is_allowed_number
+        and (restored := restore_time(value)) != value
+    ):
         repairs.add("times")
         return restored
     return value

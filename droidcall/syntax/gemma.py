@@ -72,6 +72,11 @@ def write_calls(calls: Sequence[Call]) -> str:
     return "".join(write_block("call", call.name, write_value(call.arguments)) for call in calls)
 
 
+def write_request(text: str) -> str:
+    """A user's turn, and the start of the model's."""
+    return f"<start_of_turn>user\n{plain_text(text.strip())}{END_TURN}\n<start_of_turn>model\n"
+
+
 def write_response(name: str, output: str) -> str:
     """A tool's result. One that is not a JSON object is written as `value`."""
     value = try_loads(output)

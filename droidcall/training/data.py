@@ -1,11 +1,13 @@
 """A source's train rows, checked against the template and ready for the trainer."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from droidcall.builders.negatives import negative_for
+from droidcall.builders.configs import config_named
 from droidcall.builders.options import Context, Options
 from droidcall.builders.turns import refuse_masked
+from droidcall.builders.twins import twins_of
 from droidcall.inference.models import Template
 from droidcall.inference.views import view_of
 from droidcall.pipeline.rows import Row, ValidRows
@@ -59,9 +61,8 @@ def prepare(
         for side, rows in sides.items():
             for number, conversation in rows:
                 bar.update()
-                negative = negative_for(conversation, context) if options.negatives else None
                 try:
-                    views = [view_of(c, config, context) for c in (conversation, negative) if c]
+                    views = [view_of(conversation, config, context)]
                     weights = [
                         m.get("weight") for m in views[0].messages if m["role"] == "assistant"
                     ]
@@ -72,6 +73,9 @@ def prepare(
                 except RowError as error:
                     unfit[error.code] += 1
                     continue
+                for _, twin in twins_of(conversation, config_named(config), context):
+                    with suppress(RowError):
+                        views.append(view_of(twin, config, context))
                 try:
                     examples = [each for view in views for each in examples_of(view, template)]
                     _check_length(max(len(each["input_ids"]) for each in examples), limit)

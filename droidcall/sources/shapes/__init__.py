@@ -1,8 +1,9 @@
 """One reader for each shape of row. The shape is told from the row itself."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from droidcall.conversation.model import Conversation
+from droidcall.conversation.model import Conversation, Tool
 from droidcall.conversation.problems import clip
 from droidcall.sources.shapes import (
     answers,
@@ -17,6 +18,7 @@ from droidcall.sources.shapes import (
     rectified,
     responses,
     sharegpt,
+    sheet,
 )
 from droidcall.sources.shapes.transcript import ROW, as_objects
 from droidcall.support.errors import RowError
@@ -35,10 +37,12 @@ def unwrap_raw(row: Any) -> Any:
     return row
 
 
-def read_shape(row: Any) -> Conversation:
-    """Read a row. Its calls are not yet repaired."""
+def read_shape(row: Any, catalog: Mapping[str, Tool] | None = None) -> Conversation:
+    """Read a row. Its calls are not yet repaired. Only a spreadsheet's rows need the `catalog`."""
     if not isinstance(row, dict):
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
+    if sheet.matches(row):
+        return sheet.read(row, catalog or {})
     if not _TELLING.isdisjoint(row):
         _refuse_other_kinds(row)
     if not logs.matches(row):

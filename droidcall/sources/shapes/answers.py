@@ -1,23 +1,37 @@
 """`query` and `answers`: DroidCall, and xLAM, which stores them as JSON text."""
 
 from droidcall.conversation.model import Conversation, Turn
+from droidcall.conversation.replies import ASK
 from droidcall.sources.shapes import transcript
 from droidcall.sources.shapes.transcript import DECLINE, as_list, as_text
 from droidcall.support.jsontext import Object
 
-_ROW = transcript.ROW.using("query answers tools system")
+_ROW = transcript.ROW.using("query answers tools system reply kind asks user_reply")
 
 
 def read(row: Object) -> Conversation:
-    """Read a query and its answers as one request and one reply."""
+    """Read a query and its answers as a request and its reply.
+
+    With a `user_reply`, the `reply` is a question, and the calls follow what the user replied.
+    """
     conversation = Conversation(shape="xlam" if isinstance(row["answers"], str) else "droidcall")
+    conversation.has_only_its_tools = conversation.shape == "droidcall"
     transcript.add_tools(conversation, row.get("tools"))
     _ROW.account(row, conversation)
     if row.get("system"):
         transcript.add_system(conversation, as_text(row["system"], "system"))
     transcript.add_turn(conversation, Turn("user", as_text(row["query"], "query")))
     calls = transcript.read_calls(conversation, as_list(row["answers"], "answers"))
-    if not calls:
+    reply = Turn("assistant", as_text(row.get("reply"), "reply"))
+    transcript.state_kind(conversation, reply, row)
+    if row.get("user_reply"):
+        reply.stated_kind = ASK
+        transcript.add_turn(conversation, reply)
+        transcript.add_turn(conversation, Turn("user", as_text(row["user_reply"], "user_reply")))
+        reply = Turn("assistant")
+    if not (calls or reply.text):
         conversation.repairs.add("declines")
-    transcript.add_turn(conversation, Turn("assistant", "" if calls else DECLINE, calls))
+        reply.text, reply.stated_kind = DECLINE, "decline"
+    reply.calls = calls
+    transcript.add_turn(conversation, reply)
     return conversation

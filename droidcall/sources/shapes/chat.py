@@ -6,6 +6,7 @@ v1, and our cleaned, chat and openai. Other shapes translate their messages into
 
 from typing import Any
 
+from droidcall.conversation import references
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.sources.keys import Keys, is_empty, one_of
@@ -33,7 +34,8 @@ _MESSAGE = Keys(
 )
 _PROMPT = _MESSAGE.using(" ".join(_TOOL_KEYS))
 _REPLY = _MESSAGE.using(
-    f"function_call tool_responses refusal {' '.join(_CALL_KEYS + _REASONING_KEYS)}"
+    f"function_call tool_responses refusal kind asks fill_tools "
+    f"{' '.join(_CALL_KEYS + _REASONING_KEYS)}"
 )
 _RESULT = _MESSAGE.using("tool_call_id name is_error status")
 _BARE = {"role", "content"}
@@ -88,6 +90,7 @@ def read_into(
             raise transcript.unknown_role(role, "system, user, assistant or tool")
     results.check_pairing(conversation)
     transcript.remove_orders(conversation)
+    conversation.has_only_its_tools |= references.numbered(conversation.calls) and not is_plain
     return conversation
 
 
@@ -147,6 +150,9 @@ def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> N
     if thought := one_of(message, _REASONING_KEYS):
         thoughts.insert(0, as_text(thought, "reasoning_content"))
     turn = Turn("assistant", "\n".join(texts), calls, "\n".join(thoughts), _weight(message))
+    if not message.keys().isdisjoint(("kind", "asks", "fill_tools")):
+        transcript.state_kind(conversation, turn, message)
+        conversation.has_only_its_tools |= message.get("fill_tools") is True
     answered = as_list(message.get("tool_responses") or [], "tool_responses")
     if not (answered or content.results):
         transcript.add_turn(conversation, turn, is_plain)

@@ -4,6 +4,7 @@ from typing import Any
 
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import clip
+from droidcall.conversation.replies import ASK, CALL, KINDS
 from droidcall.sources.keys import Keys, flattened, one_of
 from droidcall.sources.shapes.results import add_results_in_request
 from droidcall.sources.tools import read_tools
@@ -131,7 +132,7 @@ def _read_calls_in_text(conversation: Conversation, turn: Turn) -> None:
     text, declared = prose.split_reply(turn.text, parameters, conversation.system)
     if not declared:
         if text != turn.text and not turn.calls:  # an empty list of calls
-            turn.text = text or DECLINE
+            turn.text, turn.stated_kind = text or DECLINE, None if text else "decline"
             conversation.repairs.add("declines")
         return
     calls = read_calls(conversation, declared)
@@ -155,6 +156,15 @@ def remove_orders(conversation: Conversation) -> None:
         if system != conversation.system:
             conversation.system = system
             conversation.left_out.add("system text on how to call")
+
+
+def state_kind(conversation: Conversation, turn: Turn, item: Object) -> None:
+    """Give a reply the `kind` and the `asks` that its row states."""
+    turn.asks = tuple(map(str, as_list(item.get("asks") or [], "asks")))
+    if item.get("kind") in KINDS[1:] or turn.asks:
+        turn.stated_kind = ASK if turn.asks else item["kind"]
+    elif item.get("kind") not in (None, CALL):
+        conversation.left_out.add("kind")
 
 
 def unknown_role(role: Any, known: str) -> RowError:

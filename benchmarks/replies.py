@@ -1,0 +1,34 @@
+"""How well the rules tell a question from a refusal, and an admitted failure from a false claim.
+
+Usage: python benchmarks/replies.py
+"""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from droidcall.conversation.replies import KINDS, claims_success, kind_of_text
+
+DATA = Path(__file__).parent / "data"
+
+
+def judged(text: str, label: str) -> str:
+    """What the rule that applies to a reply with this label makes of it."""
+    if label in KINDS:
+        return kind_of_text(text)
+    return "claims" if claims_success(text) else "admits"
+
+
+def main() -> None:
+    """Print what each label was taken for."""
+    for name in ("replies_tuning.jsonl", "replies_held_out.jsonl"):
+        rows = map(json.loads, (DATA / name).read_text(encoding="utf-8").splitlines())
+        counts = Counter((row["kind"], judged(row["text"], row["kind"])) for row in rows)
+        right = sum(count for (label, given), count in counts.items() if label == given)
+        print(f"{name}: {right} of {counts.total()} right")
+        for (label, given), count in sorted(counts.items()):
+            print(f"  {label:8} taken for {given:8} {count:3}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""The tools that a row shows. Neither their number nor their order may tell its reply."""
+
+import random
+import re
+from functools import lru_cache
+from itertools import islice
+
+from msgspec import structs
+
+from droidcall.builders.options import Context, Options
+from droidcall.conversation.model import Conversation, Tool
+from droidcall.conversation.replies import DECLINE
+
+# Tools with words of one group in their names can often do each other's job.
+_RELATED = (
+    "alarm timer event calendar reminder remind schedule",
+    "call dial email mail message sms text",
+    "camera capture photo image picture video record",
+    "contact pick people person",
+    "document content file ringtone",
+    "flashlight torch light",
+    "map location place navigate direction route search web browse",
+    "setting wifi bluetooth network",
+    "music song track audio play",
+    "weather forecast temperature",
+)
+_TOPICS = {word: group for group in _RELATED for word in group.split()}
+_GENERIC = (
+    "a action all an and api by create for from get in info insert intent is it list of off on "
+    "open or send set show that the this to turn user v with"
+)
+_IGNORED = frozenset(_GENERIC.split())
+
+
+def with_distractors(conversation: Conversation, context: Context) -> Conversation:
+    """For configs that go turn by turn. A row that lists its own distractors keeps them."""
+    if context.tools_are_chosen:
+        return conversation
+    own, wanted = len(conversation.tools), number_of_tools(conversation, context, fills=False)
+    if own == wanted and not conversation.has_final_tools:
+        return conversation
+    return structs.replace(conversation, tools=_drawn(conversation, context, wanted))
+
+
+def offered_tools(conversation: Conversation, context: Context) -> list[Tool]:
+    """The row's tools, filled up with distractors and shuffled, whatever its shape."""
+    return _drawn(conversation, context, number_of_tools(conversation, context, fills=True))
+
+
+def number_of_tools(conversation: Conversation, context: Context, fills: bool) -> int:
+    """How many tools a row shows, if the catalogue has enough."""
+    options, own = context.options, len(conversation.tools)
+    if conversation.has_final_tools:
+        return own
+    is_asked = options.fill_all or options.num_tools != Options.num_tools
+    wanted = (
+        max(own, options.num_tools) if fills or is_asked or conversation.has_only_its_tools else own
+    )
+    if conversation.has_only_its_tools and options.num_tools and _only_declines(conversation):
+        return options.num_tools  # it declines with fewer tools just as well
+    if options.negatives and conversation.split == "train" and conversation.calls:
+        # Its declining twin can't show more tools than this, so neither does the row itself.
+        needed = len({call.name for call in conversation.calls})
+        return max(min(wanted, len(harmless_tools(conversation, context, wanted))), needed)
+    return wanted
+
+
+def _only_declines(conversation: Conversation) -> bool:
+    return (
+        not conversation.calls
+        and bool(conversation.turns)
+        and conversation.turns[-1].kind == DECLINE
+    )
+
+
+def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[Tool]:
+    rng = random.Random(conversation.seed_for(context.options.seed, "tools"))
+    tools = sorted(conversation.tools, key=lambda tool: tool.name)
+    if wanted < len(tools):
+        called = {call.name for call in conversation.calls}
+        rng.shuffle(tools)
+        tools = sorted(tools, key=lambda tool: tool.name not in called)[:wanted]
+    elif wanted > len(tools):
+        pool = context.catalog.tools(conversation.shape)
+        if _only_declines(conversation):  # a distractor might be just what it declines for lack of
+            asked = _topics(conversation.request)
+            pool = [tool for tool in pool if not asked & _topics(f"{tool.name} {tool.description}")]
+        drawn = rng.sample(pool, min(len(pool), wanted))
+        tools += [tool for tool in drawn if conversation.tool(tool.name) is None][
+            : wanted - len(tools)
+        ]
+    rng.shuffle(tools)
+    return tools
+
+
+def harmless_tools(conversation: Conversation, context: Context, most: int) -> list[Tool]:
+    """Up to `most` tools of which none could serve the row's request. Its own come first."""
+    rng = random.Random(conversation.seed_for(context.options.seed, "harmless"))
+    needed = [tool for call in conversation.calls if (tool := conversation.tool(call.name))]
+    pool = context.catalog.tools(conversation.shape)
+    others = [
+        tool
+        for tool in rng.sample(pool, min(len(pool), 10 * most))
+        if not conversation.tool(tool.name)
+    ]
+    tools = (
+        t
+        for t in conversation.tools + others
+        if not any(could_stand_in(t, each) for each in needed)
+    )
+    return list(islice(tools, most))
+
+
+def could_stand_in(tool: Tool, needed: Tool) -> bool:
+    """Whether `tool` might do the job of `needed`. In doubt it is yes: a wrong refusal is worse."""
+    if tool.name == needed.name or _topics(tool.name) & _topics(needed.name):
+        return True
+    ours, theirs = _topics(tool.description), _topics(needed.description)
+    return bool(ours & theirs) and 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+
+@lru_cache(maxsize=8192)
+def _topics(text: str) -> frozenset[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    words = {word for word in re.findall(r"[^\W\d_]+", spaced) if word not in _IGNORED}
+    stems = {word.removesuffix("s") for word in words} - _IGNORED
+    return frozenset(_TOPICS.get(stem, stem) for stem in stems)

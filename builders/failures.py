@@ -1,0 +1,50 @@
+"""Rows that teach a model to admit a failure: one call returns an error, and the answer says so."""
+
+import random
+
+from msgspec import structs
+
+from droidcall.builders.actions import describe, join
+from droidcall.builders.narration import Narrator
+from droidcall.builders.options import Context
+from droidcall.conversation.model import Call, Conversation, Turn
+from droidcall.conversation.replies import ANSWER
+from droidcall.conversation.resolve import resolve
+from droidcall.support.jsontext import dumps
+
+# What the tool reports, and what the user is told of it. Each suits any tool.
+_ERRORS = (
+    ("permission denied", "Permission was denied."),
+    ("timed out", "It timed out."),
+    ("service unavailable", "The service is unavailable right now."),
+    ("app not responding", "The app is not responding."),
+    ("internal error", "Something went wrong inside the app."),
+    ("device busy", "The device is busy."),
+)
+
+
+def failure_of(conversation: Conversation, context: Context, rng: random.Random) -> Conversation:
+    """The twin of a one-request row. No call that needs the failed one's result is made."""
+    request, reply = conversation.turns
+    steps = resolve(conversation, reply.calls)
+    failed, (error, told) = rng.randrange(len(steps)), rng.choice(_ERRORS)
+    lost = {failed}
+    made: list[Call] = []
+    skipped = []
+    for position, (call, step) in enumerate(zip(reply.calls, steps, strict=True)):
+        if step.needs & lost:
+            lost.add(position)
+            skipped.append(describe(Call(call.name, {}), conversation.tool(call.name)).do)
+        else:
+            result = (
+                dumps({"status": "error", "error": error}) if position == failed else step.output
+            )
+            made.append(structs.replace(call, result=result))
+    narrator = Narrator(conversation, context.options.seed, context.catalog)
+    for step in resolve(conversation, made):
+        narrator.take(step)
+    answer = f"{narrator.close()[1]} {told}" + (
+        f" So I did not {join(skipped)}." if skipped else ""
+    )
+    turns = [request, Turn("assistant", "", made), Turn("assistant", answer, stated_kind=ANSWER)]
+    return structs.replace(conversation, turns=turns)
