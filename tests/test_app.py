@@ -101,6 +101,8 @@ def test_excel_keeps_its_dates_and_its_zeros():
 @pytest.mark.parametrize(
     ("text", "cause", "status"),
     [
+        ("request,function\n,clean\n", "has no request", 1),
+        ("request,function\n```\n", "has no request", 1),
         ("name,age\nAl,3\n", "has no header", 2),
         ('request,function,arguments\n"Hi,clean,{}\n', "Check the quotes", 2),
         ("request,function,start\nClean,clean,03/04/2026 09:00\n", "either of two days", 1),

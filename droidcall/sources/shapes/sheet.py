@@ -39,6 +39,8 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
         for line in [row, *row[MORE]]
     ]
     first, tools = lines[0], {header_key(name): tool for name, tool in catalog.items()}
+    if not first.get("request", "").strip("`"):
+        raise RowError("malformed-row", "The line has no request. Fill it in, or delete the line.")
     parameters = {header_key(name) for tool in catalog.values() for name in tool.properties}
     if not catalog:
         message = "A spreadsheet lists no tools. Pass --catalog."
