@@ -32,7 +32,7 @@ def different_labels(source: str) -> list[tuple[str, str]]:
 def main() -> None:
     kinds = defaultdict(list)
     kinds["different labelled values"] = different_labels(next(iter(sys.argv[1:]), "droidcall"))
-    for line in (Path(__file__).parent / "data/pairs.jsonl").read_text().splitlines():
+    for line in (Path(__file__).parent / "data/pairs_held_out.jsonl").read_text().splitlines():
         pair = json.loads(line)
         kinds[pair["kind"]].append((pair["first"], pair["second"]))
     for method in ("embedding", "bertscore"):

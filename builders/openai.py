@@ -1,4 +1,4 @@
-"""The openai config: OpenAI's fine-tuning layout."""
+"""The openai config: OpenAI's layout of chat messages."""
 
 import re
 from itertools import count
@@ -28,7 +28,8 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 def wire_messages(messages: list[Object]) -> list[Object]:
     """Chat messages as OpenAI's API takes them: call ids, and arguments as strings."""
     taken = {call.get("id") for message in messages for call in message.get("tool_calls", ())}
-    fresh = (id for number in count() if (id := f"call_{number}") not in taken)
+    # Mistral takes only ids of nine letters or digits.
+    fresh = (id for number in count() if (id := f"call{number:05}") not in taken)
     waiting: list[str] = []
     wired = []
     for message in messages:
@@ -65,6 +66,6 @@ def _tool(tool: Tool) -> Object:
 CONFIG = Config(
     {"messages": JSON_TEXT, "tools": JSON_TEXT},
     build,
-    "JSON text in OpenAI's fine-tuning layout.",
+    "JSON text in OpenAI's layout, with call ids.",
     marks_turns=True,
 )

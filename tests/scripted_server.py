@@ -8,8 +8,24 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 NO_CHOICES = object()
 
 
+class Raw:
+    """A whole HTTP response."""
+
+    def __init__(self, body, status=200, headers=()):
+        self.body, self.status, self.headers = body, status, dict(headers)
+
+
+def choice(finish_reason="stop", **message):
+    message = {"role": "assistant", **message}
+    return Raw({"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]})
+
+
+def complaint(message, **more):
+    return Raw({"error": {"message": message, **more}}, 400)
+
+
 class ScriptedServer:
-    """`script(request)` gives the reply's text, its tool calls, an HTTP status, or NO_CHOICES."""
+    """`script(request)` gives the reply's text, its tool calls, an HTTP status, or a Raw."""
 
     def __init__(self, script):
         self.requests, self.keys = [], []
@@ -31,7 +47,10 @@ class _Handler(BaseHTTPRequestHandler):
         owner.requests.append(request)
         owner.keys.append(self.headers["Authorization"])
         said, status = owner.script(request), 200
-        if isinstance(said, int):
+        headers = {"retry-after-ms": "1"}
+        if isinstance(said, Raw):
+            status, answer, headers = said.status, said.body, said.headers
+        elif isinstance(said, int):
             status, answer = (
                 said,
                 {"error": {"message": f"Refused {self.headers['Authorization']}"}},
@@ -50,7 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", len(data))
-            self.send_header("retry-after-ms", "1")
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)
 

@@ -242,11 +242,11 @@ def test_openai_has_ids_and_strings():
     messages = built([DEPENDENT], "openai")[0]["messages"]
     assert [each["role"] for each in messages] == ["user", "assistant", "tool", "tool", "assistant"]
     assert messages[1]["tool_calls"][1] == {
-        "id": "call_1",
+        "id": "call00001",
         "type": "function",
         "function": {"name": "photo", "arguments": "{}"},
     }
-    assert [each["tool_call_id"] for each in messages[2:4]] == ["call_0", "call_1"]
+    assert [each["tool_call_id"] for each in messages[2:4]] == ["call00000", "call00001"]
 
 
 def test_sharegpt_alternates_with_one_observation_for_parallel_calls():

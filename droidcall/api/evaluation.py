@@ -67,6 +67,7 @@ def evaluate(
     concurrency: int = 8,
     timeout: float = 120.0,
     retries: int = 4,
+    request_fields: dict[str, Any] | None = None,
     plan: str | Path | None = None,
     config: str | None = None,
     split: str | None = None,
@@ -82,6 +83,8 @@ def evaluate(
     name: str | None = None,
     out: str | Path = "runs",
     record: str | None = None,
+    html: str | Path | None = None,
+    overwrite: bool = False,
     catalog: str | Path | None = None,
     from_config: str | None = None,
     corrections: str | Path | None = None,
@@ -103,6 +106,7 @@ def evaluate(
         chat_template: A Jinja file, in place of a local tokenizer's own template.
         concurrency: The requests in flight, or the size of a local batch.
         timeout, retries: The seconds and the further attempts that one request gets.
+        request_fields: Further fields of each request, such as {"reasoning_effort": "none"}.
         plan: A TOML file of several models and tasks, in place of `source` and `model`. The result
             then has a list of `runs`.
         config: The prompt format. The default is the one that the model was trained on, or "code".
@@ -118,6 +122,7 @@ def evaluate(
         name: The task's column in `results`.
         out: The folder that keeps the runs. A second call asks only what is missing.
         record: The address of a recorder to post the result to.
+        html, overwrite: As in `results`.
         catalog, from_config, corrections, seed, num_tools, separators, prompt,
             one_call_per_turn: As in `build`. The defaults are those of the training.
 
@@ -129,8 +134,10 @@ def evaluate(
     from droidcall.evaluation import recorder
     from droidcall.evaluation.evaluate import evaluate as run
     from droidcall.evaluation.plan import read_plan
+    from droidcall.evaluation.results import load_results
     from droidcall.evaluation.summary import describe_scores
     from droidcall.evaluation.task import Task
+    from droidcall.support.files import check_output
 
     if bool(plan) == (source is not None or bool(model or adapter)):
         raise DroidCallError("Give either a SOURCE and a --model, or a --plan.")
@@ -142,14 +149,19 @@ def evaluate(
         keywords["source"] = source_from(keywords)
         task = Task(**fields_in(keywords, Task), options=row_options_in(keywords))
         runs = [(model_from(keywords), task)]
-    summaries, lines = [], []
+    if html:
+        check_output(Path(html), overwrite)
+    summaries, lines, files = [], [], []
     for asked, task in runs:
         result = run(asked, task, out)
         summaries.append({key: value for key, value in result.items() if key != "scores"})
         lines += [f"{result['model']} on {result['task']}", *describe_scores(result)]
         lines.append(f"\nSaved in {result['folder']}")
+        files.append(Path(result["folder"], "result-{metric}-{semantic}.json".format(**result)))
         if record:
             recorder.record(result, record)
+    if html:
+        lines.append(_write_page([each for file in files for each in load_results(file)], html))
     return Report({"runs": summaries} if plan else summaries[0], lines)
 
 
@@ -159,6 +171,7 @@ def results(
     compare: Sequence[str | Path] | None = None,
     metric: str = "matched",
     csv: str | Path | None = None,
+    html: str | Path | None = None,
     overwrite: bool = False,
 ) -> Report:
     """Return the saved `runs`, or the paired comparison of two of them.
@@ -168,6 +181,7 @@ def results(
         compare: Two runs, each named by its folder or its model.
         metric: The results to compare, where a run was scored by several metrics.
         csv: Also write a line for each run.
+        html: Also write a page that shows where each run went wrong.
         overwrite: Replace a file that droidcall did not write.
 
     Example:
@@ -180,10 +194,13 @@ def results(
     from droidcall.evaluation.summary import describe_comparison
     from droidcall.support.files import check_output, output_file
 
+    if html:
+        check_output(Path(html), overwrite)
     if compare:
         first, second = (saved.find_result(str(each), Path(folder), metric) for each in compare)
         paired = saved.compare(first, second)
-        return Report(paired, describe_comparison(paired))
+        written = [_write_page([first, second], html)] if html else []
+        return Report(paired, [*describe_comparison(paired), *written])
     found = saved.load_results(Path(folder))
     if not found:
         raise DroidCallError(f"{folder} holds no results. Run `droidcall evaluate` first.")
@@ -192,4 +209,15 @@ def results(
         with output_file(Path(csv)) as file:
             file.write(saved.to_csv(found).encode("utf-8-sig"))  # the BOM tells Excel
     header, *lines = saved.table(found)
-    return Report({"runs": msgspec.to_builtins(found)}, [format_table(header, lines)])
+    written = [_write_page(found, html)] if html else []
+    return Report({"runs": msgspec.to_builtins(found)}, [format_table(header, lines), *written])
+
+
+def _write_page(runs: list[Any], path: str | Path) -> str:
+    from droidcall.evaluation.page import write_page
+    from droidcall.support.files import output_file
+
+    page = write_page(runs)
+    with output_file(Path(path)) as file:
+        file.write(page.encode())
+    return f"\nWrote the page {path}."

@@ -37,6 +37,7 @@ def annotate(
     catalog: str | Path,
     *,
     out: str | Path | None = None,
+    max_tokens: int = 2048,
     model: str | Path | None = None,
     adapter: str | Path | None = None,
     backend: str | None = None,
@@ -46,6 +47,7 @@ def annotate(
     concurrency: int = 8,
     timeout: float = 120.0,
     retries: int = 4,
+    request_fields: dict[str, Any] | None = None,
 ) -> Report:
     """Have a model mark each argument strict or semantic, and return the counts.
 
@@ -55,8 +57,9 @@ def annotate(
         catalog: The functions.
         out: The catalogue to write. The default is `catalog` itself, or api.jsonl beside a
             catalogue of another form.
+        max_tokens: The limit of one reply.
         model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
-            retries: The model to ask, as in `evaluate`.
+            retries, request_fields: The model to ask, as in `evaluate`.
 
     Example:
         >>> annotate("api.jsonl", model="gpt-4o-mini", backend="openai")  # doctest: +SKIP
@@ -67,7 +70,7 @@ def annotate(
     from droidcall.generation.extract import annotated_path
 
     out = out or annotated_path(catalog)
-    done = mark(catalog, asked, out)
+    done = mark(catalog, asked, out, max_tokens)
     line = f"Marked {done.marked:,} arguments, and kept {done.kept:,} marks, in {out}."
     if done.unmarked:
         cause = done.errors[0] if done.errors else "The model gave no usable mark."
@@ -86,6 +89,8 @@ def generate(
     complex_rows: int | None = None,
     ask_share: float = 0.0,
     decline_share: float = 0.0,
+    like: str | Path | None = None,
+    held_out: Any = None,
     functions: str | Sequence[str] = (),
     combinations: Sequence[Sequence[str]] = (),
     examples: Any = "sample",
@@ -109,6 +114,7 @@ def generate(
     concurrency: int = 8,
     timeout: float = 120.0,
     retries: int = 4,
+    request_fields: dict[str, Any] | None = None,
 ) -> Report:
     """Have a model write rows for a catalogue's functions, and return the counts.
 
@@ -120,6 +126,9 @@ def generate(
             the number for each. The default is `rows`.
         ask_share: The share of all rows that ask for a missing value, and then call.
         decline_share: The share of all rows that decline.
+        like: A run on validation rows. The function that failed most there gets `rows` new rows,
+            and the others get fewer.
+        held_out: A source of test rows to stay clear of, if that run's source has none.
         functions: Write rows only for these.
         combinations: Groups of 2 to 4 functions to chain. The default is those whose types fit.
         examples: A source whose rows show the model the form.
@@ -134,7 +143,7 @@ def generate(
         dry_run: Return the first `prompts`, and ask nothing.
         overwrite: Replace a file that droidcall did not write.
         model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
-            retries: The model to ask, as in `evaluate`.
+            retries, request_fields: The model to ask, as in `evaluate`.
 
     Example:
         >>> len(generate("mobile-actions", complex_rows=0, dry_run=True)["prompts"])

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from droidcall.conversation.model import Conversation
 from droidcall.pipeline.rows import ValidRows
-from droidcall.support.jsontext import Object, compact, dumps
+from droidcall.support.jsontext import Object, dumps
+from droidcall.support.pages import fill_page
 
 MOST_ROWS = 20_000
 _TEMPLATE = Path(__file__).with_name("page.html")
@@ -25,9 +26,7 @@ def write_page(report: Object, found: ValidRows) -> str:
         "problems": [problem for problem in report["problems"] if problem["row"] in numbers],
         "conversations": sorted(shown, key=lambda row: row["row"]),
     }
-    # No "<" is left, so no row can close the script element.
-    escaped = compact(data).replace("<", "\\u003c")
-    return _TEMPLATE.read_text(encoding="utf-8").replace("{{data}}", escaped)
+    return fill_page(_TEMPLATE, data)
 
 
 def _row(number: int, conversation: Conversation) -> Object:

@@ -47,6 +47,7 @@ def add_commands(commands: Any) -> None:
         "--out", type=Path, default=Path("runs"), metavar="DIR", help="keeps runs (default: runs)"
     )
     parser.add_argument("--record", metavar="URL", help="also post the result to a recorder")
+    _add_page(parser)
     _add_scoring(parser)
     add_model(parser)
     shared.add_row_options(parser, negatives=False)
@@ -60,8 +61,13 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--compare", nargs=2, metavar="RUN", help="two runs' folders or models")
     parser.add_argument("--metric", choices=_METRICS, default="matched", help="for --compare")
     parser.add_argument("--port", type=at_least(0), default=8989, help="for serve (default: 8989)")
-    shared.add_overwrite(parser)
+    _add_page(parser)
     shared.add_json(parser)
+
+
+def _add_page(parser: ArgumentParser) -> None:
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a page of mistakes")
+    shared.add_overwrite(parser)
 
 
 def _add_scoring(parser: ArgumentParser) -> None:

@@ -43,6 +43,9 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="default: the catalogue itself, or else api.jsonl"
     )
+    parser.add_argument(
+        "--max-tokens", type=at_least(1), metavar="N", help="a reply (default: 2048)"
+    )
     add_model(parser)
 
     example = "api.jsonl --out rows.jsonl --backend openai --model gpt-4o-mini --rows 50"
@@ -116,6 +119,8 @@ def _add_generation(parser: ArgumentParser) -> None:
             metavar="FRACTION",
             help=f"of all rows, those that {kind} (default: 0)",
         )
+    add("--like", metavar="RUN", help="ask for rows where this run on validation rows failed")
+    add("--held-out", metavar="SOURCE", help="test rows, if the source of that run has none")
     add("--examples", metavar="SOURCE", help="rows for the seed round to see (default: sample)")
     add("--temperature", type=float, metavar="X", help="default: 1")
     add("--dry-run", action="store_true", help="print the seed round's prompts, and ask nothing")

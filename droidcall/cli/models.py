@@ -1,8 +1,21 @@
 """The options that name a model, for evaluate, generate and annotate."""
 
-from argparse import ArgumentParser
+from argparse import Action, ArgumentError, ArgumentParser, Namespace
+from typing import Any
 
 from droidcall.cli.shared import add_chat_template, at_least
+
+
+class _Field(Action):
+    def __call__(self, _: Any, namespace: Namespace, given: Any, flag: Any = None) -> None:
+        from droidcall.support.jsontext import try_loads
+
+        name, equals, text = given.partition("=")
+        if not (name and equals):
+            raise ArgumentError(self, "write it as NAME=VALUE")
+        value = try_loads(text)
+        value = text if value is None and text != "null" else value
+        setattr(namespace, self.dest, {**(getattr(namespace, self.dest) or {}), name: value})
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -20,6 +33,13 @@ def add_model(parser: ArgumentParser) -> None:
         "--api-key-env",
         metavar="NAME",
         help="the variable that holds the key (default: OPENAI_API_KEY or DEEPSEEK_API_KEY)",
+    )
+    group.add_argument(
+        "--request-field",
+        dest="request_fields",
+        action=_Field,
+        metavar="NAME=VALUE",
+        help="sent with each request, such as reasoning_effort=none; JSON or text; repeatable",
     )
     add_chat_template(group)
     group.add_argument(

@@ -107,6 +107,7 @@ class Dialogue:
         self.replies: list[Any] = []
         self.error: str | None = None
         self.ending = "answer"  # or unparsable, repeat, step-limit, error
+        self.stopped: str | None = None  # the last reply was cut off or refused
         self.due = conversation.turns[_first_reply(conversation)]
         self.is_asked = _question(conversation) is not None
         self.said: str | None = None  # the first reply, if it has no calls
@@ -141,6 +142,8 @@ class Dialogue:
                 self._go_on(request, reply, calls)
         except RowError:
             self.ending = "unparsable"
+        if reply.stopped:
+            self.request, self.stopped = None, reply.stopped
 
     def _hear(self, request: Request, reply: Reply) -> None:
         """Take a reply without calls. If it is the question that is due, the user answers it."""
@@ -153,7 +156,7 @@ class Dialogue:
             return
         if request.text is None:
             added = [
-                {"role": "assistant", "content": reply.text},
+                {"role": "assistant", "content": reply.text, **reply.reasoning},
                 {"role": "user", "content": self._user_reply},
             ]
             self.request = replace(request, messages=request.messages + added)
@@ -225,6 +228,7 @@ class Dialogue:
             said = reply.text + "".join(map(tags.write_call, calls if reply.calls else []))
             results = "\n".join(tags.write_response(str(call.result)) for call in calls)
             added = [{"role": "assistant", "content": said}, {"role": "user", "content": results}]
+        added[0] |= reply.reasoning
         return replace(request, messages=request.messages + added)
 
 

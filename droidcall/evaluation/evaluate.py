@@ -16,8 +16,9 @@ from droidcall.evaluation.kinds import spoken_text
 from droidcall.evaluation.preparing import choose_rows, open_dialogues
 from droidcall.evaluation.scoring import score
 from droidcall.evaluation.task import Task
+from droidcall.evaluation.weaknesses import write_held_out
 from droidcall.inference.backend import Model
-from droidcall.inference.exchange import Backend, Reply
+from droidcall.inference.exchange import CUT_OFF, REFUSED, Backend, Reply, describe_stops
 from droidcall.pipeline.rows import ValidRows, read_valid
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import refuse_stdout, write_jsonl
@@ -53,6 +54,11 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         raise DroidCallError(f"All {len(errors):,} requests failed. The first: {errors[0]}")
     if errors:
         warn(f"{len(errors):,} rows failed, and are not scored. Run this again. {errors[0]}")
+    stops = Counter(each.stopped for each in dialogues.values())
+    for line in describe_stops(stops[CUT_OFF], stops[REFUSED], task.max_tokens):
+        warn(line)
+    if split == "validation":
+        write_held_out(folder, found)
 
     scores = score(folder / "predictions.jsonl", task.metric, task.catalog, semantic=task.semantic)
     result = {
@@ -65,7 +71,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         "options": options.to_json(),
         **scores.summary,
         "rows_set_aside": len(found.rejects) + unfit,
-        "endings": dict(Counter(each.ending for each in dialogues.values())),
+        "endings": dict(Counter(each.stopped or each.ending for each in dialogues.values())),
         "retrieval_recall": _recall(dialogues) if task.tools == "retrieved" else None,
         "scores": {row["id"]: row["score"] for row in scores.rows},
     }
@@ -92,7 +98,7 @@ def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> None:
                     for index, reply in backend.complete(list(new.values())):
                         saved[order[index]] = reply
                         if not reply.error:
-                            journal.append({"request": order[index], "reply": asdict(reply)})
+                            journal.append({"request": order[index], "reply": reply.to_json()})
                         bar.update()
             for key, (dialogue, _) in zip(keys, waiting, strict=True):
                 dialogue.advance(saved[key])
@@ -116,6 +122,8 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
         "reply": spoken_text((due or conversation.turns[-1]).text),
         "after_error": dialogue.after_error,
     }
+    row |= {"stopped": dialogue.stopped} if dialogue.stopped else {}
+    row |= {"system": conversation.system} if conversation.system else {}
     row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}
     # Whole definitions, so that `droidcall score` needs nothing but this file.
     tools = definitions(dialogue.judged_by, catalog)

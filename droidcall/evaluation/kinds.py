@@ -13,7 +13,7 @@ from droidcall.conversation.replies import (
     kind_of_text,
 )
 from droidcall.support.jsontext import Object
-from droidcall.syntax import tags
+from droidcall.syntax.reasoning import after_reasoning
 
 SILENCE, NO_CALL = "silence", "no call"
 _MARKUP = re.compile(r"</?answer>|<\|?\w+\|?>")
@@ -28,7 +28,7 @@ class Kinds(NamedTuple):
 
 def spoken_text(reply: str) -> str:
     """What the user would hear of a reply: no reasoning, and no tags."""
-    return _MARKUP.sub("", tags.split_thought(reply)[1]).strip()
+    return _MARKUP.sub("", after_reasoning(reply) or "").strip()
 
 
 def kinds_of(row: Object, has_labels: bool, has_calls: bool) -> Kinds:

@@ -1,17 +1,21 @@
 """The default metric: calls are paired one to one, in any order that their references allow."""
 
-from collections.abc import Iterator
-from itertools import count
-from typing import Any
+import re
+from collections import defaultdict
+from functools import partial
+from typing import Any, NamedTuple
 
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.typenames import types_of
+from droidcall.evaluation.assignment import assign
 from droidcall.evaluation.verdict import SameMeaning, Tools, Verdict, match_type, same_text
-from droidcall.support.jsontext import Object
+from droidcall.support.jsontext import Object, compact
 
 MISTAKES = {
     "unparsable": "The reply starts a call and breaks its syntax.",
+    "cut-off": "The token limit ended the reply before it was right.",
+    "refused": "The service refused the request or withheld the reply.",
     "missing-call": "A labelled call has no partner.",
     "extra-call": "A call of a known function has no partner.",
     "unknown-function": "The called function does not exist.",
@@ -33,24 +37,44 @@ _MOST_TRIES = 20_000
 Pairs = dict[int, int]  # the position of a labelled call -> that of its partner
 
 
+class Pairing(NamedTuple):
+    """A labelled call and its partner. One of them may be missing."""
+
+    label: Call | None
+    call: Call | None
+    marks: dict[str, str | None]  # for each argument of either, its mistake or None
+
+
 def matched(
     predicted: list[Call], labelled: list[Call], tools: Tools, same_meaning: SameMeaning
 ) -> Verdict:
     """Pair the calls with the labels, and score the share of arguments that are right."""
-    judge = _Judge(predicted, labelled, tools, same_meaning)
-    pairs = judge.flawless({}, count()) or judge.best_effort()
     marks: list[str | None] = []
-    for position, label in enumerate(labelled):
-        if position in pairs:
-            marks += judge.compare(position, pairs[position], pairs) or [None]
-        else:
+    for label, call, compared in pair_calls(predicted, labelled, tools, same_meaning):
+        if label and call:
+            marks += compared.values() or [None]
+        elif label:
             marks += ["missing-call"] * max(len(label.arguments), 1)
-    for position, call in enumerate(predicted):
-        if position not in pairs.values():
+        elif call:
             kind = "extra-call" if call.name in tools or not tools else "unknown-function"
             marks += [kind if labelled else "false-call"] * max(len(call.arguments), 1)
     mistakes = tuple(dict.fromkeys(mark for mark in marks if mark))
     return Verdict(marks.count(None) / len(marks) if marks else 1.0, mistakes)
+
+
+def pair_calls(
+    predicted: list[Call], labelled: list[Call], tools: Tools, same_meaning: SameMeaning
+) -> list[Pairing]:
+    """Each labelled call with its partner, and then the calls that have none."""
+    judge = _Judge(predicted, labelled, tools, same_meaning)
+    pairs = judge.pair()
+    taken = set(pairs.values())
+    return [
+        Pairing(label, predicted[pairs[at]], judge.compare(at, pairs[at], pairs))
+        if at in pairs
+        else Pairing(label, None, {})
+        for at, label in enumerate(labelled)
+    ] + [Pairing(None, call, {}) for at, call in enumerate(predicted) if at not in taken]
 
 
 class _Judge:
@@ -62,57 +86,89 @@ class _Judge:
         self.has_references = references.numbered(labelled)
         has_ids = references.numbered(predicted)
         self.ids = [call.id if has_ids else position for position, call in enumerate(predicted)]
+        self.lists = {c.id for c in labelled if "array" in types_of(self._returns(c) or {})}
+        self.has_hash = ["#" in compact(call.arguments) for call in predicted]
+        self.by_name: defaultdict[str, list[int]] = defaultdict(list)
+        for position, call in enumerate(predicted):
+            self.by_name[call.name].append(position)
 
-    def _candidates(self, position: int, pairs: Pairs) -> list[int]:
-        name, taken = self.labelled[position].name, set(pairs.values())
-        return [i for i, call in enumerate(self.predicted) if call.name == name and i not in taken]
-
-    def flawless(self, pairs: Pairs, tries: Iterator[int]) -> Pairs | None:
-        """A pairing in which every labelled call is met. Twin calls make it need a search."""
-        position = len(pairs)
-        if position == len(self.labelled):
+    def pair(self) -> Pairs:
+        """Assign the calls that need no result first, then those that need theirs, and so on."""
+        pairs: Pairs = {at: at for at in range(len(self.labelled))}
+        if [call.name for call in self.predicted] == [call.name for call in self.labelled] and all(
+            self._is_right(at, at, pairs) for at in pairs
+        ):
             return pairs
-        for candidate in self._candidates(position, pairs):
-            if next(tries) > _MOST_TRIES:
-                return None
-            if not any(self.compare(position, candidate, pairs)) and (
-                found := self.flawless({**pairs, position: candidate}, tries)
-            ):
-                return found
+        pairs, groups = {}, self._groups()
+        for (_, name), positions in sorted(groups.items()):
+            taken = set(pairs.values())
+            pairs |= assign(
+                {at: compact(self.labelled[at].arguments) for at in positions},
+                {at: self._key(at, pairs) for at in self.by_name[name] if at not in taken},
+                partial(self._share_right, pairs),
+            )
+        is_right = all(self._is_right(position, at, pairs) for position, at in pairs.items())
+        if is_right or len(pairs) < len(self.labelled) or not any(depth for depth, _ in groups):
+            return pairs
+        return self._flawless() or pairs
+
+    def _groups(self) -> dict[tuple[int, str], list[int]]:
+        """The labels' positions, by their depth in the chain of references and by name."""
+        depths: dict[Any, int] = {}
+        groups = defaultdict(list)
+        for position, label in enumerate(self.labelled):
+            texts = references.strings_in(label.arguments) if self.has_references else ()
+            needs = [int(id) for text in texts for id in re.findall(r"#(\d{1,9})", text)]
+            depths[label.id] = max((depths[id] + 1 for id in needs if id in depths), default=0)
+            groups[depths[label.id], label.name].append(position)
+        return groups
+
+    def _key(self, candidate: int, pairs: Pairs) -> str:
+        return compact(self._renumbered(candidate, pairs))
+
+    def _share_right(self, pairs: Pairs, position: int, candidate: int) -> float:
+        marks = list(self.compare(position, candidate, pairs).values())
+        return marks.count(None) / len(marks) if marks else 1.0
+
+    def _is_right(self, position: int, candidate: int, pairs: Pairs) -> bool:
+        return not any(self.compare(position, candidate, pairs).values())
+
+    def _flawless(self) -> Pairs | None:
+        """Where later calls tell twin calls apart, only a search finds which twin is which."""
+        pairs: Pairs = {}
+        untried = [iter(self.by_name[self.labelled[0].name])]
+        for _ in range(_MOST_TRIES):
+            position, candidate = len(pairs), next(untried[-1], None)
+            if candidate is None:
+                if not pairs:
+                    break
+                untried.pop()
+                pairs.popitem()
+            elif candidate not in pairs.values() and self._is_right(position, candidate, pairs):
+                pairs[position] = candidate
+                if len(pairs) == len(self.labelled):
+                    return pairs
+                untried.append(iter(self.by_name[self.labelled[len(pairs)].name]))
         return None
 
-    def best_effort(self) -> Pairs:
-        """Pair the closest calls first, so that a wrong one doesn't take another's partner."""
-        pairs: Pairs = {}
-        while True:
-            options = [
-                (-_share_right(self.compare(position, candidate, pairs)), position, candidate)
-                for position in range(len(self.labelled))
-                if position not in pairs
-                for candidate in self._candidates(position, pairs)
-            ]
-            if not options:
-                return pairs
-            _, position, candidate = min(options)
-            pairs[position] = candidate
-
-    def compare(self, position: int, candidate: int, pairs: Pairs) -> list[str | None]:
+    def compare(self, position: int, candidate: int, pairs: Pairs) -> dict[str, str | None]:
         """For each argument of either call, its mistake or None."""
         label = self.labelled[position]
         tool = self.tools.get(label.name)
         wanted = self._spliced(label.arguments, tool)
         given = self._spliced(self._renumbered(candidate, pairs), tool)
-        return [self._mistake(name, given, wanted, tool) for name in {**wanted, **given}]
+        return {name: self._mistake(name, given, wanted, tool) for name in {**wanted, **given}}
 
     def _renumbered(self, candidate: int, pairs: Pairs) -> Object:
         """A predicted call's arguments, with references in the labels' numbers."""
         arguments = self.predicted[candidate].arguments
-        if not self.has_references:
+        if not (self.has_references and self.has_hash[candidate]):
             return arguments
         names = dict.fromkeys(references.whole_references(arguments), _NOWHERE)
+        named = {int(id) for id in re.findall(r"#(\d{1,9})", compact(arguments))}
         returning = set()
         for position, partner in pairs.items():
-            if partner < candidate:
+            if partner < candidate and self.ids[partner] in named:
                 names[self.ids[partner]] = f"#{self.labelled[position].id}"  # type: ignore[index]
                 if self._returns(self.labelled[position]) is not None:
                     returning.add(self.ids[partner])
@@ -123,12 +179,11 @@ class _Judge:
 
     def _spliced(self, arguments: Object, tool: Tool | None) -> Object:
         """Where call 0 returns a list and a list is wanted, "#0" and ["#0"] are the same."""
-        if not (self.has_references and tool):
+        if not (self.has_references and tool and self.lists):
             return arguments
-        lists = {c.id for c in self.labelled if "array" in types_of(self._returns(c) or {})}
         return {
             name: [value]
-            if references.target(value) in lists
+            if references.target(value) in self.lists
             and "array" in types_of(tool.properties.get(name, {}))
             else value
             for name, value in arguments.items()
@@ -179,7 +234,3 @@ class _Judge:
                     del left[partner]
                     unmet.remove(item)
         return not unmet
-
-
-def _share_right(marks: list[str | None]) -> float:
-    return marks.count(None) / len(marks) if marks else 1.0

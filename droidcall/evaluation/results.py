@@ -34,6 +34,21 @@ class Result(msgspec.Struct):
     soft_accuracy: _Share
     failed_requests: int = 0
     scores: dict[str, _Share] = msgspec.field(default_factory=dict)
+    split: str | None = None
+    semantic: str = "off"
+    file: str | None = None  # where it was read from; never stored
+
+
+def rows_of(result: Result) -> list[Object]:
+    """The scored rows beside a result. A result that was only posted to a recorder has none."""
+    place = Path(result.file or "")
+    names = [place.stem.replace("result-", f"{kind}-", 1) + ".jsonl" for kind in ("pass", "fail")]
+    paths = [path for name in names if (path := place.parent / name).is_file()]
+    try:
+        rows = [loads(line) for path in paths for line in path.read_bytes().splitlines()]
+    except RowError as error:
+        raise DroidCallError(f"{place.parent}: {error} Run `droidcall evaluate` again.") from None
+    return sorted(rows, key=lambda row: row["row"])
 
 
 def parse_result(data: bytes, place: object) -> Result:
@@ -65,7 +80,10 @@ def write_verdicts(
 def load_results(place: Path) -> list[Result]:
     """The results in a file, or anywhere under a folder."""
     paths = [place] if place.is_file() else sorted(place.rglob(_PATTERN))
-    found = [parse_result(path.read_bytes(), path) for path in paths]
+    found = [
+        msgspec.structs.replace(parse_result(path.read_bytes(), path), file=str(path))
+        for path in paths
+    ]
     return list({(each.run, each.model, each.task): each for each in found}.values())
 
 
@@ -134,6 +152,17 @@ def compare(first: Result, second: Result) -> Object:
     if not shared:
         raise DroidCallError("The two runs share no row. Compare runs on the same source.")
     gains = [(second.scores[row] == 1) - (first.scores[row] == 1) for row in shared]
+    queries = {row["id"]: row["query"] for row in rows_of(first) + rows_of(second)}
+    flipped = [
+        {
+            "id": id,
+            "row": int(number) if (number := id.rpartition(".")[2]).isdecimal() else -1,
+            "right": "second" if gain > 0 else "first",
+            "query": queries.get(id, ""),
+        }
+        for id, gain in zip(shared, gains, strict=True)
+        if gain
+    ]
     return {
         "first": f"{first.model}, {first.task}",
         "second": f"{second.model}, {second.task}",
@@ -143,4 +172,5 @@ def compare(first: Result, second: Result) -> Object:
         "difference": fmean(gains),
         "difference_interval": intervals.of_mean(gains, lowest=-1.0),
         "p_value": intervals.mcnemar(gains.count(-1), gains.count(1)),
+        "flipped": sorted(flipped, key=lambda each: (each["right"], each["row"])),
     }

@@ -16,6 +16,7 @@ from droidcall.evaluation.matched import matched
 from droidcall.evaluation.paper import paper
 from droidcall.evaluation.semantic import METHODS, Meanings
 from droidcall.evaluation.verdict import Metric, Verdict
+from droidcall.inference.exchange import CUT_OFF, REFUSED
 from droidcall.sources.catalog import read_catalog
 from droidcall.sources.opening import open_source
 from droidcall.sources.shapes.transcript import as_list
@@ -136,6 +137,15 @@ def _parse(prediction: _Prediction, syntax: str) -> list[Call] | None:
 
 
 def _judge(each: _Prediction, judge: Metric, meanings: Meanings) -> Verdict:
+    """A stopped reply is right only if it made just the labelled calls before that."""
+    verdict = _judge_whole(each, judge, meanings)
+    stopped = each.row.get("stopped")
+    if stopped in (CUT_OFF, REFUSED) and not (verdict.score == 1 and each.predicted):
+        return Verdict(verdict.score if each.predicted else 0.0, (stopped,))
+    return verdict
+
+
+def _judge_whole(each: _Prediction, judge: Metric, meanings: Meanings) -> Verdict:
     if each.predicted is None:
         return Verdict(0.0, ("unparsable",))
     wrong_kind = kind_mistake(each.kinds, bool(each.labelled)) or error_mistake(each.row)
@@ -172,6 +182,8 @@ def _summarise(predictions: list[_Prediction], verdicts: list[Verdict]) -> Objec
         "soft_accuracy_interval": intervals.of_mean(scores),
         "rows_needing_no_call": len(attempts),
         "false_call_rate": fmean(attempts) if attempts else None,
+        "cut_off": sum(each.row.get("stopped") == CUT_OFF for each in predictions),
+        "refused": sum(each.row.get("stopped") == REFUSED for each in predictions),
         "by_kind": count_kinds([each.kinds for each in predictions]),
         "rows_with_an_error": len(after_error),
         "false_success_rate": fmean(m == "false-success" for m in after_error)

@@ -1,40 +1,16 @@
 """Whether two different strings mean the same, for arguments marked `semantic`."""
 
-import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from droidcall.evaluation.conflicts import contradicts
 from droidcall.support.errors import DroidCallError, require
 
 Pair = tuple[str, str]  # the label, and the prediction
 
-COSINE = 0.7
+COSINE = 0.6
 BERTSCORE_F1 = 0.85
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
-_DATES = "monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday "
-_DATES += "january february march april june july august september october november december"
-_DATE_WORDS = frozenset(_DATES.split())
-_NEGATION = re.compile(r"\b(?:not|no|never|without|cannot|unable|forget)\b|n['’]t\b")
-
-
-def contradicts(first: str, second: str) -> bool:
-    """Embeddings barely notice another number, another day or a "not", so those are read off."""
-    first, second = first.lower(), second.lower()
-    if len(_NEGATION.findall(first)) % 2 != len(_NEGATION.findall(second)) % 2:
-        return True
-    ours, theirs = _facts(first), _facts(second)
-    return bool(ours - theirs and theirs - ours)
-
-
-def _facts(text: str) -> set[str]:
-    words = re.findall(r"[a-z]+|[0-9]+", re.sub(r"(?<=\d),(?=\d{3})|:00\b", "", text))
-    return {
-        _NUMBERS.get(word, word.lstrip("0") or "0")
-        for word in words
-        if word.isdigit() or word in _NUMBERS or word in _DATE_WORDS
-    }
 
 
 def by_embedding(pairs: list[Pair]) -> list[bool]:

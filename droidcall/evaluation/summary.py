@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from droidcall.conversation.problems import clip
 from droidcall.support.jsontext import Object
 from droidcall.support.printing import format_table
 
@@ -17,6 +18,8 @@ def describe_scores(summary: Object) -> Iterator[str]:
         yield f"{key.replace('_', ' ')}: {summary[key]:.1%} ({_span(summary[f'{key}_interval'])})"
     if summary["failed_requests"]:
         yield f"failed requests, not scored: {summary['failed_requests']:,}"
+    if summary["cut_off"] or summary["refused"]:
+        yield "cut off by the token limit: {cut_off:,}; refused: {refused:,}".format(**summary)
     if summary["false_call_rate"] is not None:
         yield "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows".format(
             **summary
@@ -52,3 +55,6 @@ def describe_comparison(paired: Object) -> Iterator[str]:
         "{only_second:,}.\n"
         "second minus first: {difference:+.1%} ({span}); McNemar p = {p_value:.2g}"
     ).format(**paired, span=_span(paired["difference_interval"]))
+    flipped = [[f["row"], f["right"], clip(f["query"])] for f in paired.get("flipped", ())]
+    if flipped:
+        yield "\n" + format_table(["row", "right in", "request"], flipped)

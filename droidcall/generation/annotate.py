@@ -1,15 +1,17 @@
 """`droidcall annotate`: a model marks how each argument should be compared in scoring."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from droidcall.generation.extract import annotated_path, api_entries, existing_entries, keep_marks
 from droidcall.inference.backend import Model
-from droidcall.inference.exchange import Request
+from droidcall.inference.exchange import CUT_OFF, REFUSED, Request, describe_stops
 from droidcall.support.files import write_jsonl
 from droidcall.support.jsontext import Object, dumps
-from droidcall.support.progress import progress
+from droidcall.support.progress import progress, warn
 from droidcall.syntax.jsoncalls import find_json
+from droidcall.syntax.reasoning import after_reasoning
 
 _PROMPT = """\
 A model's calls of this function will be compared with reference calls:
@@ -41,7 +43,9 @@ class Annotation:
     errors: list[str] = field(default_factory=list)
 
 
-def annotate(catalog: str | Path, model: Model, out: str | Path | None = None) -> Annotation:
+def annotate(
+    catalog: str | Path, model: Model, out: str | Path | None = None, max_tokens: int = 2048
+) -> Annotation:
     """Mark the arguments that have no `match_type`. Each answer is saved as it comes."""
     out = Path(out or annotated_path(catalog))
     entries = existing_entries(out)
@@ -51,18 +55,24 @@ def annotate(catalog: str | Path, model: Model, out: str | Path | None = None) -
     total = sum(len(entry["arguments"]) for entry in entries.values())
     done = Annotation(kept=total - sum(len(_unmarked(entry)) for entry in entries.values()))
     backend = None
+    stops: Counter[str | None] = Counter()
     for attempt in range(_ATTEMPTS):
         waiting = [entry for entry in entries.values() if _unmarked(entry)]
         if not waiting:
             break
         backend = backend or model.open()
         with progress("Marking", len(waiting), unit=" functions") as bar:
-            for index, reply in backend.complete([_request(entry, attempt) for entry in waiting]):
+            requests = [_request(entry, attempt, max_tokens) for entry in waiting]
+            for index, reply in backend.complete(requests):
+                stops[reply.stopped] += 1
                 done.errors += [reply.error] if reply.error else []
-                done.marked += _mark(waiting[index], reply.text, model.label)
+                done.marked += _mark(waiting[index], after_reasoning(reply.text) or "", model.label)
                 write_jsonl(out, entries.values())
                 bar.update()
     write_jsonl(out, entries.values())
+    for line in describe_stops(stops[CUT_OFF], stops[REFUSED], max_tokens):
+        warn(line)
+        done.errors.append(line)
     done.unmarked = [
         f"{name}.{each}" for name, entry in entries.items() for each in _unmarked(entry)
     ]
@@ -75,14 +85,14 @@ def _unmarked(entry: Object) -> list[str]:
     ]
 
 
-def _request(entry: Object, attempt: int) -> Request:
+def _request(entry: Object, attempt: int, max_tokens: int) -> Request:
     names = _unmarked(entry)
     prompt = _PROMPT.format(function=dumps(entry), names=", ".join(names))
     schema = {"type": "object", "properties": dict.fromkeys(names, _MARK), "required": names}
     return Request(
         [{"role": "user", "content": prompt}],
         schema=schema,
-        max_tokens=100 + 80 * len(names),
+        max_tokens=max_tokens,
         temperature=0.7 if attempt else 0.0,
         seed=attempt,
     )

@@ -75,6 +75,7 @@ def write_messages(
     count: int,
     kind: str = CALL,
     now: datetime | None = None,
+    focus: str = "",
 ) -> list[Object]:
     """The messages that ask for `count` new rows for these tools."""
     fields, form = _FIELDS[kind]
@@ -89,7 +90,7 @@ def write_messages(
         functions="\n".join(dumps(api_entry(tool)) for tool in tools),
         count=count,
         rule="None of them calls a function." if kind == DECLINE else rule,
-        fields=fields,
+        fields=fields + focus,
         form=form.format(name=tools[0].name),
     )
     return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": task}]

@@ -13,17 +13,19 @@ from droidcall.conversation.dates import current_time
 from droidcall.conversation.model import Tool
 from droidcall.generation.asking import find_candidates
 from droidcall.generation.dedupe import make_similarity
-from droidcall.generation.judging import accept
+from droidcall.generation.judging import REASONS, accept
+from droidcall.generation.remedies import remedies
 from droidcall.generation.targets import Settings, Target, make_targets
 from droidcall.inference.backend import Model
-from droidcall.inference.exchange import Backend, Reply, Request
+from droidcall.inference.exchange import CUT_OFF, REFUSED, Backend, Reply, Request, describe_stops
 from droidcall.pipeline.rows import read_valid
 from droidcall.sources.catalog import read_catalog
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import json_line, refuse_stdout, rejected_path, write_jsonl
 from droidcall.support.journal import Journal, open_journal
 from droidcall.support.jsontext import Object
-from droidcall.support.progress import progress
+from droidcall.support.progress import progress, warn
+from droidcall.syntax.reasoning import after_reasoning
 
 STATE_VERSION = 1
 _MOST_EXAMPLES = 2000
@@ -50,7 +52,7 @@ class Outcome:
 def first_requests(catalog: str | Path, settings: Settings) -> list[tuple[str, Request]]:
     """What the seed round would ask, for a dry run."""
     examples = _examples(settings)
-    targets = [each for each in make_targets(read_catalog(catalog), settings) if each.wanted]
+    targets = [each for each in _targets(catalog, settings)[0] if each.wanted]
     return [(each.name, each.request(0, examples, settings)[0]) for each in targets]
 
 
@@ -64,7 +66,8 @@ def generate(
     """Write rows in DroidCall's shape to `out`, going on from `<out>.state` if there is one."""
     refuse_stdout(out)
     out, settings = Path(out), settings or Settings()
-    outcome = Outcome(make_targets(read_catalog(catalog), settings))
+    targets, held_out = _targets(catalog, settings)
+    outcome = Outcome(targets)
     state = out.with_name(f"{out.name}.state")
     with open_journal(state, {"format_version": STATE_VERSION}) as journal:
         files = {out: "accepted", rejected_path(out): "rejected"}
@@ -76,13 +79,27 @@ def generate(
                     "pass --overwrite."
                 )
         try:
-            _Generator(model, settings, journal, outcome).run()
+            generator = _Generator(model, settings, journal, outcome)
+            generator.similarity.add(held_out)
+            generator.run()
         finally:
             for path, kind in files.items():
                 if journal.entries:
                     write_jsonl(path, _saved(journal, kind))
         outcome.in_file = sum(len(entry["accepted"]) for entry in journal.entries)
+    stops = generator.stops
+    for line in describe_stops(stops[CUT_OFF], stops[REFUSED], settings.max_tokens):
+        warn(line)
     return outcome
+
+
+def _targets(catalog: str | Path, settings: Settings) -> tuple[list[Target], list[str]]:
+    """The targets, and the held-out requests."""
+    if settings.like:
+        return remedies(read_catalog(catalog), settings)
+    if settings.held_out is not None:
+        raise DroidCallError("--held-out goes with --like. Otherwise `split` keeps the rows apart.")
+    return make_targets(read_catalog(catalog), settings), []
 
 
 def _saved(journal: Journal, kind: str) -> Iterator[Object]:
@@ -111,6 +128,7 @@ class _Generator:
     ) -> None:
         self.model, self.settings, self.journal, self.outcome = model, settings, journal, outcome
         self.examples = _examples(settings)
+        self.stops: Counter[str | None] = Counter()
         self.similarity = make_similarity(settings.threshold, settings.tokenizer)
         self.similarity.add(
             [row["query"] for row in [*self.examples, *_saved(journal, "accepted")]]
@@ -180,9 +198,12 @@ class _Generator:
             about = {"target": target.name, "model": self.model.label}
             rejected.append({**about, "code": code, "message": message, **what})
 
-        candidates, is_broken = find_candidates(reply.text)
-        if is_broken:
-            reject("broken-json", "The JSON breaks off. Raise --max-tokens?", text=reply.text)
+        candidates, is_broken = find_candidates(after_reasoning(reply.text) or "")
+        self.stops[reply.stopped] += 1
+        if reply.stopped:
+            reject(reply.stopped, REASONS[reply.stopped], text=reply.text)
+        elif is_broken:
+            reject("broken-json", "The JSON breaks off.", text=reply.text)
         elif not candidates:
             reject("no-rows", "The reply holds no row.", text=reply.text)
         for candidate in candidates:

@@ -21,6 +21,8 @@ from droidcall.support.jsontext import Object, try_loads
 from droidcall.validators.records import examine
 
 REASONS = {
+    "cut-off": "The token limit ended the reply. Its whole rows are still judged.",
+    "refused": "The service refused the request or withheld the reply.",
     "no-rows": "The reply holds no row.",
     "broken-json": "The reply's JSON breaks off. Its whole rows are still judged.",
     "off-target": (

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD
@@ -41,6 +42,8 @@ class Settings:
     seed: int = 0
     ask_share: float = 0.0  # of all rows: those that ask, and then call
     decline_share: float = 0.0
+    like: str | Path | None = None  # a run on validation rows, whose mistakes set the targets
+    held_out: Any = None  # a source of test rows, where that run's source has none
 
 
 @dataclass
@@ -55,6 +58,7 @@ class Target:
     requests: int = 0
     barren: int = 0  # of the latest requests
     kind: str = CALL
+    focus: str = ""  # further lines of the prompt
 
     def share(self, settings: Settings) -> int:
         """How many requests it can use at once."""
@@ -81,7 +85,7 @@ class Target:
         now = _FIRST_DAY + timedelta(minutes=rng.randrange(_DAYS * 24 * 60))
         request = Request(
             asking.write_messages(
-                tools, shown, bool(own), settings.rows_per_request, self.kind, now
+                tools, shown, bool(own), settings.rows_per_request, self.kind, now, self.focus
             ),
             schema=asking.reply_schema(tools, self.kind),
             max_tokens=settings.max_tokens,

@@ -1,10 +1,24 @@
 """What is asked of a model, and what comes back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
 from droidcall.support.jsontext import Object
+
+CUT_OFF, REFUSED = "cut-off", "refused"
+
+
+def describe_stops(cut_off: int, refused: int, max_tokens: int) -> Iterator[str]:
+    """A warning for each way in which replies were stopped."""
+    if cut_off:
+        yield (
+            f"{cut_off:,} replies were cut off at the token limit ({max_tokens:,}). Reasoning "
+            f"counts "
+            "toward it. Raise --max-tokens, unless the model only repeats itself."
+        )
+    if refused:
+        yield f"The service refused {refused:,} requests, as its content filter may."
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,13 @@ class Reply:
     calls: list[Any] = field(default_factory=list)  # native tool calls, as the server sent them
     tokens: int = 0  # of the prompt and the reply together
     error: str | None = None  # the request failed, which is not the model's mistake
+    stopped: str | None = None  # CUT_OFF or REFUSED, where the model did not end the reply itself
+    # The fields in which a server gave the model's reasoning. The next turn sends them back.
+    reasoning: Object = field(default_factory=dict)
+
+    def to_json(self) -> Object:
+        """The reply as `replies.jsonl` stores it."""
+        return {k: v for k, v in asdict(self).items() if v or k not in ("stopped", "reasoning")}
 
 
 class Backend(Protocol):

@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from droidcall.audit.templates import check_rendering
-from droidcall.inference.exchange import Reply, Request
+from droidcall.inference.exchange import CUT_OFF, Reply, Request
 from droidcall.inference.models import Template, best_device, load_model
 from droidcall.inference.options import ModelOptions
 from droidcall.support.errors import DroidCallError, RowError, require
@@ -86,7 +86,9 @@ class LocalModel:
             end = next((i for i, token in enumerate(written) if token in self._ends), len(written))
             # Special tokens stay: in several models, they are the call syntax.
             text = self._tokenizer.decode(written[:end], clean_up_tokenization_spaces=False)
+            is_cut = end == request.max_tokens and not any(stop in text for stop in request.stop)
             for stop in request.stop:
                 text = text.partition(stop)[0]
-            replies.append(Reply(text, tokens=len(prompt) + end))
+            stopped = CUT_OFF if is_cut else None
+            replies.append(Reply(text, tokens=len(prompt) + end, stopped=stopped))
         return replies

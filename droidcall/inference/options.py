@@ -1,19 +1,21 @@
 """The options that name a model and say how it is reached."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of
-from droidcall.support.jsontext import Object
+from droidcall.support.jsontext import Object, digest
 
 # Each service's address, and the environment variable that holds its key.
 SERVICES = {
     "openai": (None, "OPENAI_API_KEY"),
     "deepseek": ("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
 }
+_OUR_FIELDS = frozenset(["model", "messages", "prompt", "tools", "stream"])
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class ModelOptions:
     concurrency: int = 8  # requests in flight, or the size of a local batch
     timeout: float = 120.0
     retries: int = 4
+    request_fields: dict[str, Any] | None = field(default=None, hash=False)  # sent with each one
 
     def __post_init__(self) -> None:
         if self.backend not in (None, "local", *SERVICES):
@@ -38,6 +41,10 @@ class ModelOptions:
             raise DroidCallError("The base URL must start with http:// or https://.")
         if not self.is_local and (self.adapter or self.chat_template):
             raise DroidCallError("A server applies its own adapter and template. Leave those out.")
+        if self.request_fields and self.is_local:
+            raise DroidCallError("--request-field is for a server. Add --base-url, or drop it.")
+        for name in _OUR_FIELDS.intersection(self.request_fields or ()):
+            raise DroidCallError(f"--request-field can't set `{name}`, which droidcall fills in.")
 
     @property
     def is_local(self) -> bool:
@@ -53,7 +60,9 @@ class ModelOptions:
     def identity(self) -> Object:
         """What decides the replies. It holds no secret, and changes when weights do."""
         url = urlsplit(self.base_url or "")
+        given = self.request_fields and digest(sorted(self.request_fields.items())).hex()
         return {
+            **({"request_fields": given} if given else {}),
             "model": self.label,
             "server": url.netloc.rpartition("@")[2] + url.path if self.base_url else self.backend,
             "weights": [_stamp(Path(each)) for each in (self.name, self.adapter) if each],

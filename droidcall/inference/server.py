@@ -6,13 +6,16 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from droidcall.builders.openai import wire_messages
-from droidcall.inference.exchange import Reply, Request
+from droidcall.inference.complaints import advice_on, blamed_field, is_filtered, state_the_wait
+from droidcall.inference.exchange import CUT_OFF, REFUSED, Reply, Request
 from droidcall.inference.options import SERVICES, ModelOptions
 from droidcall.support.errors import DroidCallError, require
 from droidcall.support.jsontext import Object
 from droidcall.support.progress import say
 
 _NO_KEY = "unused"  # the SDK insists on one; local servers take any
+_STOPS = {"length": CUT_OFF, "content_filter": REFUSED}
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 
 
 class Server:
@@ -33,6 +36,7 @@ class Server:
             api_key=self._key or _NO_KEY,
             timeout=model.timeout,
             max_retries=model.retries,
+            http_client=self._sdk.DefaultHttpxClient(event_hooks={"response": [state_the_wait]}),
         )
         self._refused: set[str] = set()  # optional fields that this server does not take
         self._has_answered = False
@@ -65,41 +69,61 @@ class Server:
                 return reply
         return Reply(error="The server's answer had no choices.")
 
-    def _send(self, request: Request) -> Any:
-        optional: Object = {"temperature": request.temperature, "seed": request.seed}
-        optional["max_tokens"] = request.max_tokens
+    def _optional_fields(self, request: Request) -> Object:
+        fields: Object = {"temperature": request.temperature, "seed": request.seed}
+        # Some servers heed only one of the two limits, and some refuse one.
+        fields["max_tokens"] = request.max_tokens
+        if request.text is None:
+            fields["max_completion_tokens"] = request.max_tokens
         if request.stop:
-            optional["stop"] = list(request.stop)
+            fields["stop"] = list(request.stop)
         if request.schema:
             described = {"name": "reply", "schema": request.schema}
-            optional["response_format"] = {"type": "json_schema", "json_schema": described}
-        fields = {name: value for name, value in optional.items() if name not in self._refused}
-        if "max_tokens" not in fields:  # OpenAI's reasoning models
-            fields["max_completion_tokens"] = request.max_tokens
+            fields["response_format"] = {"type": "json_schema", "json_schema": described}
+        left_out = self._refused | set(self._model.request_fields or ())
+        return {name: value for name, value in fields.items() if name not in left_out}
+
+    def _send(self, request: Request) -> Any:
+        optional, given = self._optional_fields(request), self._model.request_fields or {}
+        fields = dict(optional)
+        if not {*fields, *given} & {"max_tokens", "max_completion_tokens"}:
+            fields["max_tokens"] = request.max_tokens  # never ask without a limit
+        if request.text is not None:
+            create, fields["prompt"] = self._client.completions.create, request.text
+        else:
+            create = self._client.chat.completions.create
+            fields["messages"] = [
+                {key: value for key, value in message.items() if key != "weight"}
+                for message in wire_messages(request.messages)
+            ]
+            fields |= {"tools": request.tools} if request.tools else {}
         try:
-            if request.text is not None:
-                create, fields["prompt"] = self._client.completions.create, request.text
-            else:
-                create = self._client.chat.completions.create
-                fields["messages"] = [
-                    {key: value for key, value in message.items() if key != "weight"}
-                    for message in wire_messages(request.messages)
-                ]
-                fields |= {"tools": request.tools} if request.tools else {}
-            return create(model=self._model.name, **fields)
+            response = create(model=self._model.name, extra_body=given, **fields)
         except (self._sdk.BadRequestError, self._sdk.UnprocessableEntityError) as error:
-            refused = _blamed(str(error), [name for name in optional if name in fields])
-            if refused is None:
+            if advice := advice_on(str(error), given):
+                raise DroidCallError(f"{self._cause(error)}\n{advice}") from None
+            refused = blamed_field(str(error), list(optional))
+            if refused is None or is_filtered(error):
                 raise
             if refused not in self._refused:
                 say(f"note: the server refuses `{refused}`, so requests go without it.")
             self._refused.add(refused)
             return self._send(request)
+        if request.text is not None and getattr(response, "system_fingerprint", "") == "fp_ollama":
+            raise DroidCallError(
+                "Ollama applies the chat template again to a prompt that is already rendered, so "
+                "the score would be wrong. Serve the model with llama-server, or use --config chat."
+            )
+        return response
+
+    def _cause(self, error: Exception) -> str:
+        return str(error).replace(self._key or _NO_KEY, "[key]")[:300]
 
     def _failed(self, error: Exception, request: Request) -> Reply:
         """A failed reply, unless every other request would fail alike."""
-        cause = str(error).replace(self._key or _NO_KEY, "[key]")[:300]
-        status = getattr(error, "status_code", None)
+        cause, status = self._cause(error), getattr(error, "status_code", None)
+        if status == 400 and is_filtered(error):
+            return Reply(stopped=REFUSED)
         if status in (401, 403):
             raise DroidCallError(f"The server refused the API key ({status}). {self._key_fix()}")
         if status == 404:
@@ -110,15 +134,6 @@ class Server:
         return Reply(error=f"{type(error).__name__}: {cause}")
 
 
-def _blamed(complaint: str, sent: list[str]) -> str | None:
-    """The optional field that a 400 is about, if any."""
-    complaint = complaint.lower().replace("json_schema", "response_format")
-    if "context" in complaint:  # a prompt that is too long also mentions max_tokens
-        return None
-    named = next((name for name in sent if name in complaint), None)
-    return named or ("response_format" if "response_format" in sent else None)
-
-
 def _read(response: Any) -> Reply | None:
     choices = getattr(response, "choices", None)
     if not choices:
@@ -127,4 +142,11 @@ def _read(response: Any) -> Reply | None:
     text = getattr(message, "content", None) or getattr(choices[0], "text", None) or ""
     calls = [call.to_dict(warnings=False) for call in getattr(message, "tool_calls", None) or []]
     tokens = getattr(getattr(response, "usage", None), "total_tokens", None)
-    return Reply(str(text).encode(errors="replace").decode(), calls, tokens or 0)
+    stopped = _STOPS.get(str(getattr(choices[0], "finish_reason", None)))
+    return Reply(
+        str(text).encode(errors="replace").decode(),
+        calls,
+        tokens or 0,
+        stopped=REFUSED if getattr(message, "refusal", None) else stopped,
+        reasoning={k: v for k in _REASONING if (v := getattr(message, k, None)) is not None},
+    )

@@ -8,8 +8,9 @@ from droidcall.conversation.model import Call
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.limits import MAX_REPLY_CHARS
-from droidcall.syntax import code, gemma, jsoncalls, marked, prose, pythonic, tags
+from droidcall.syntax import code, gemma, jsoncalls, marked, prose, pythonic
 from droidcall.syntax.code import Parameters
+from droidcall.syntax.reasoning import after_reasoning
 
 _JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
 
@@ -30,8 +31,8 @@ def parse_reply(
         return [] if reply is None else jsoncalls.calls_from(reply)
     if len(reply) > MAX_REPLY_CHARS:
         raise RowError("malformed-row", f"The reply is over {MAX_REPLY_CHARS:,} characters.")
-    text = tags.split_thought(reply)[1]
-    if text.lstrip().startswith("<think>"):
+    text = after_reasoning(reply)
+    if text is None:
         raise RowError("bad-tag", "The reply ends within its reasoning.")
     if syntax in ("auto", "native"):
         syntax = _first_syntax(text, parameters or {})

@@ -1,0 +1,108 @@
+"""Embeddings barely notice another number, name or a "not", so those are read off the English."""
+
+import re
+
+_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+_UNITS += "fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_NUMBERS = (
+    {word: number for number, word in enumerate(_UNITS.split())}
+    | {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+    | {word: number for number, word in enumerate(_ORDINALS.split(), 1)}
+    | {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}
+)
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_MONTHS = "january february march april june july august september october november december"
+_TIMES = {form: word for word in f"{_DAYS} {_MONTHS}".split() for form in (word, word[:3])}
+_TIMES |= {word: word for word in ("today", "tomorrow", "yesterday")} | {"tonight": "today"}
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|without|cannot|unable|forget|nobody|nothing|none|cancell?ed|dont|cant|wont"
+    r"|un(?:well|available|happy|paid)|non)\b|n['’]t\b|-free\b"
+)
+_OPPOSITES = (
+    "on/off up/down open/close accept/decline/reject approve/reject/deny pass/fail start/stop "
+    "enable/disable include/exclude increase/decrease before/after early/late add/remove buy/sell "
+    "confirm/cancel allow/forbid am/pm morning/afternoon/evening next/last/this north/south "
+    "east/west second/minute/hour/day/week/month/year"
+)
+_NEGATING = ("un", "dis", "in", "im", "de", "non")
+_BEFORE_A_NAME = frozenset(
+    ["with", "to", "for", "from", "at", "in", "near", "dr", "mr", "ms", "mrs"]
+)
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+
+
+def contradicts(first: str, second: str) -> bool:
+    """Whether two texts differ in a negation, a number, a day or a name.
+
+    >>> contradicts("Tea with Sam", "Tea with Kim"), contradicts("Tea with Sam", "Sam, for tea")
+    (True, False)
+    """
+    lower = first.lower(), second.lower()
+    ours, theirs = (set(_WORD.findall(text)) for text in lower)
+    is_negated = len({len(_NEGATION.findall(text)) % 2 for text in lower}) == 2
+    our_facts, their_facts = map(_facts, lower)
+    return (
+        is_negated != _are_opposed(ours - theirs, theirs - ours)
+        or bool(our_facts - their_facts and their_facts - our_facts)
+        or (_has_other_name(first, theirs) and _has_other_name(second, ours))
+    )
+
+
+def _facts(text: str) -> set[object]:
+    words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})|:00\b", "", text))
+    facts: list[object] = []
+    for earlier, word in zip(["", *words], words, strict=False):
+        if _NUMBERS.get(word, 10) < 10 and earlier in _TENS.split():
+            facts[-1] = str(_NUMBERS[earlier] + _NUMBERS[word])
+        elif word.isdigit() or word in _NUMBERS:
+            facts.append(str(_NUMBERS.get(word, word.lstrip("0") or "0")))
+        elif word in _TIMES:
+            facts.append(_TIMES[word])
+    return set(facts)
+
+
+def _forms(word: str) -> set[str]:
+    return {word, *(word + end for end in ("s", "d", "ed", "led", "ped"))}
+
+
+def _are_opposed(ours: set[str], theirs: set[str]) -> bool:
+    """Whether a word that only one text has is the opposite of one that only the other has."""
+    for group in (each.split("/") for each in _OPPOSITES.split()):
+        said = [{word for word in group if _forms(word) & side} for side in (ours, theirs)]
+        if all(said) and said[0] != said[1]:
+            return True
+    return any(
+        prefix + word in other and not _NEGATION.match(prefix + word)
+        for side, other in [(ours, theirs), (theirs, ours)]
+        for word in side
+        for prefix in _NEGATING
+        if len(word) > 2
+    )
+
+
+def _has_other_name(text: str, others: set[str]) -> bool:
+    """Whether a capitalised word is missing from the other text, also as an abbreviation."""
+    words = list(_WORD.finditer(text))
+    long = [each[0] for each in words if len(each[0]) > 4 and each[0].isalpha()]
+    is_title = all(word.istitle() for word in long) and len(long) > 1
+    for index, match in enumerate(words):
+        word, earlier = match[0].lower(), words[index - 1][0].lower() if index else ""
+        if not match[0][0].isupper() or len(word) < 2 or word in _TIMES or word in _NUMBERS:
+            continue
+        if any(word.startswith(each) or each.startswith(word) for each in others if len(each) > 2):
+            continue
+        if earlier in _BEFORE_A_NAME or earlier.isdigit():
+            if word not in others:
+                return True
+            continue
+        starts = not index or text[: match.start()].rstrip()[-1] in ".!?:\n"
+        # A first word has a capital anyway, and counts only if nothing else was changed.
+        is_only_change = sum(each[0].lower() not in others for each in words) == 1
+        is_possessive = text.startswith(("'s", "’s"), match.end())
+        if word not in others and (
+            not (starts or is_title) or is_possessive or (is_only_change and len(words) > 2)
+        ):
+            return True
+    return False

@@ -1,0 +1,87 @@
+"""Saved runs as one HTML page that needs no network."""
+
+import re
+from collections import Counter
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from droidcall.evaluation.diagnosis import diagnose
+from droidcall.evaluation.matched import MISTAKES, Pairing
+from droidcall.evaluation.results import Result, compare
+from droidcall.support.jsontext import Object, dumps
+from droidcall.support.pages import fill_page
+
+MOST_ROWS = 2000  # of one run's wrong rows
+_LONGEST = 4000  # characters of a reply or a value
+
+
+def write_page(runs: list[Result]) -> str:
+    """The page's HTML. Two runs on the same rows are also compared."""
+    is_pair = len(runs) == 2 and runs[0].metric == runs[1].metric
+    is_pair = is_pair and not runs[0].scores.keys().isdisjoint(runs[1].scores)
+    data = {
+        "runs": list(map(_run, runs)),
+        "paired": compare(*runs) if is_pair else None,
+        "meanings": MISTAKES,
+    }
+    return fill_page(Path(__file__).with_name("page.html"), data)
+
+
+def _run(result: Result) -> Object:
+    found = diagnose(result)
+    wrong = [(row, pairings) for row, pairings in found.rows if row["score"] < 1]
+    fields = ("model", "task", "metric", "rows", "accuracy", "accuracy_interval", "failed_requests")
+    return {
+        **{name: getattr(result, name) for name in fields},
+        "has_rows": bool(found.rows),
+        "functions": _shares(found.functions),
+        "arguments": _shares({".".join(key): each for key, each in found.arguments.items()}),
+        "confusions": [[*names, rows] for names, rows in sorted(found.confusions.items())],
+        "mistakes": Counter(code for row, _ in wrong for code in row["mistakes"]).most_common(),
+        "wrong": len(wrong),
+        "shown": [_row(*each) for each in wrong[:MOST_ROWS]],
+    }
+
+
+def _shares(counts: dict[str, Counter[bool]]) -> list[list[Any]]:
+    """Each name with its right and all cases, the worst first."""
+    order = sorted(counts, key=lambda name: (counts[name][True] / counts[name].total(), name))
+    return [[name, counts[name][True], counts[name].total()] for name in order]
+
+
+def _row(row: Object, pairings: list[Pairing]) -> Object:
+    said = [each if isinstance(each, str) else dumps(each) for each in row.get("replies", ())]
+    return {
+        **{key: row.get(key) for key in ("id", "row", "query", "system", "mistakes")},
+        "due": "" if row.get("kind") == "call" else row.get("reply") or "",
+        "said": "\n".join(said)[:_LONGEST],
+        "functions": [call.name for each in pairings for call in each[:2] if call],
+        "lines": [line for each in pairings[:50] for line in _lines(each)],
+    }
+
+
+def _lines(pairing: Pairing) -> list[list[Any]]:
+    """Lines of the label beside the reply. Each side is pieces of text, marked or not."""
+    label, call, marks = pairing
+    is_alone = not (label and call)
+    lines = [[[[each.name, is_alone]] if each else [] for each in (label, call)]]
+    sides = [each.arguments if each else {} for each in (label, call)]
+    for name in {**sides[0], **sides[1]}:
+        texts = [dumps(side[name])[:_LONGEST] if name in side else "" for side in sides]
+        pieces = _differences(*texts) if marks.get(name) else [[[t, is_alone]] for t in texts]
+        lines.append(
+            [[[f"  {name}: ", False], *p] if t else [] for t, p in zip(texts, pieces, strict=True)]
+        )
+    return lines
+
+
+def _differences(first: str, second: str) -> list[list[list[Any]]]:
+    words = [re.findall(r"\d+|[^\W\d]+|\W", text) for text in (first, second)]
+    edits = SequenceMatcher(None, words[0], words[1]).get_opcodes()
+    if first == second:  # the same number, which points at another call
+        return [[[first, True]], [[second, True]]]
+    return [
+        [["".join(words[0][a:b]), kind != "equal"] for kind, a, b, _, _ in edits if a < b],
+        [["".join(words[1][a:b]), kind != "equal"] for kind, _, _, a, b in edits if a < b],
+    ]

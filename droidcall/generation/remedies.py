@@ -1,0 +1,72 @@
+"""`generate --like`: targets for the functions, arguments and confusions that a run failed at."""
+
+from collections import Counter
+from math import ceil
+
+from droidcall.conversation.model import Tool
+from droidcall.conversation.replies import ASK, CALL, DECLINE
+from droidcall.evaluation.weaknesses import (
+    Weakness,
+    find_weaknesses,
+    validation_run,
+)
+from droidcall.generation.targets import Settings, Target
+from droidcall.pipeline.rows import Row, read_valid
+from droidcall.support.errors import DroidCallError
+from droidcall.support.progress import warn
+
+
+def remedies(tools: list[Tool], settings: Settings) -> tuple[list[Target], list[str]]:
+    """The targets, and the held-out requests that their rows must not resemble."""
+    result, held_out = validation_run(str(settings.like))
+    if settings.held_out is not None:
+        held_out["test"] += [row.turns[0].text for _, row in _held_out_rows(settings)]
+    if not held_out["test"]:
+        raise DroidCallError(
+            f"The source of {settings.like} has no test rows to keep new rows clear of. Name yours "
+            "with --held-out."
+        )
+    weaknesses, by_name = find_weaknesses(result), {tool.name: tool for tool in tools}
+    most = max((each.rows for each in weaknesses.values()), default=1)
+    targets = []
+    for (kind, name), weakness in weaknesses.items():
+        if kind == DECLINE or (kind in (CALL, ASK) and name in by_name):
+            shown = tools if kind == DECLINE else [by_name[name]]
+            label = f"{name} ({kind}, like {result.run[:6]})"
+            wanted = ceil(settings.rows * weakness.rows / most)
+            targets.append(Target(label, wanted, shown, kind=kind, focus=_focus(weakness, by_name)))
+        else:
+            warn(f"{weakness.rows} wrong rows ({kind}, {name}) name no function of the catalogue.")
+    if settings.functions:
+        targets = [t for t in targets if t.kind == DECLINE or t.tools[0].name in settings.functions]
+    if not targets:
+        raise DroidCallError(f"{settings.like} has no wrong row that new rows could mend.")
+    return targets, [*held_out["validation"], *held_out["test"]]
+
+
+def _held_out_rows(settings: Settings) -> list[Row]:
+    """A source without splits is held out as a whole."""
+    found = read_valid(settings.held_out)
+    return found.of_split("validation") + found.of_split("test") or found.rows
+
+
+def _focus(weakness: Weakness, tools: dict[str, Tool]) -> str:
+    """What the prompt adds. It quotes no validation row, so that those stay a fair measure."""
+    lines = []
+    if weakness.arguments:
+        lines.append(
+            f"- A model often gets {', '.join(_commonest(weakness.arguments))} wrong. Let each row "
+            "turn on that, and word it in many ways."
+        )
+    lines += [
+        f"- A model wrongly calls {name} ({tools[name].description[:200]}) here. Write some "
+        f"queries "
+        "that sound like a job for it, and are not."
+        for name in _commonest(weakness.taken_for)
+        if name in tools
+    ]
+    return "".join(f"\n{line}" for line in lines)
+
+
+def _commonest(counts: Counter[str]) -> list[str]:
+    return sorted(counts, key=lambda name: (-counts[name], name))[:3]
