@@ -128,7 +128,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
             raise DroidCallError(
                 f"`{self.config.name}` needs the Json feature, which datasets "
                 f"{datasets.__version__} lacks. "
-                "Run `pip install -U datasets`, or write JSONL with `droidcall export`."
+                "Load `chat_text`, which has the same rows as JSON text."
             )
         features = datasets.Features.from_arrow_schema(
             schema_of(self.config.name, self.config.job.columns)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from droidcall.builders.config import JSON_LIST, Config, View
+from droidcall.builders.config import JSON_LIST, JSON_TEXT, Config, View
 from droidcall.builders.distractors import with_distractors
 from droidcall.builders.messages import as_function, write_messages
 from droidcall.builders.options import Context
@@ -18,7 +18,10 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     conversation = with_distractors(conversation, context)
     turns = staged(conversation, context.options, context.catalog)
     tools = [as_function(tool.declaration()) for tool in conversation.tools]
-    return [{"messages": write_messages(conversation.system, turns), "tools": tools}]
+    messages = write_messages(conversation.system, turns)
+    for message in messages:
+        message.setdefault("content", "")  # SmolLM2's and Qwen3's templates raise without it
+    return [{"messages": messages, "tools": tools}]
 
 
 def check_json_columns(row: Object) -> list[Problem]:
@@ -62,4 +65,9 @@ CONFIG = Config(
     "For `apply_chat_template`. It needs a `datasets` with the `Json` feature.",
     view=view,
     check_arrow=check_json_columns,
+)
+TEXT_CONFIG = Config(
+    {"messages": JSON_TEXT, "tools": JSON_TEXT},
+    build,
+    "`chat` with both columns as JSON text, for a `datasets` without the `Json` feature.",
 )

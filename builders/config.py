@@ -51,3 +51,4 @@ class Config:
     shows_results: bool = True
     side_file: SideFile | None = None
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change
+    lists_tools: bool = True  # False: the model learns its tools, so no twin can lack one

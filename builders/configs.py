@@ -3,6 +3,7 @@
 from droidcall.builders import (
     chat,
     cleaned,
+    compact,
     functiongemma,
     openai,
     prompted,
@@ -26,6 +27,9 @@ CONFIGS = {
     "functiongemma": functiongemma.CONFIG,
     "openai": openai.CONFIG,
     "sharegpt": sharegpt.CONFIG,
+    "compact": compact.CONFIG,
+    "chat_text": chat.TEXT_CONFIG,
+    "rectified_chat": rectified.CHAT_CONFIG,
 }
 
 

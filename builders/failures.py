@@ -11,6 +11,7 @@ from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.replies import ANSWER
 from droidcall.conversation.resolve import resolve
 from droidcall.support.jsontext import dumps
+from droidcall.syntax.oneline import SKIPPED
 
 # What the tool reports, and what the user is told of it. Each suits any tool.
 _ERRORS = (
@@ -23,28 +24,40 @@ _ERRORS = (
 )
 
 
-def failure_of(conversation: Conversation, context: Context, rng: random.Random) -> Conversation:
-    """The twin of a one-request row. No call that needs the failed one's result is made."""
+def failure_of(
+    conversation: Conversation, context: Context, rng: random.Random, at_once: bool = False
+) -> Conversation:
+    """The twin of a one-request row. No call that needs the failed one's result is made.
+
+    A model that writes all its calls `at_once` can't know yet, so there such a call is skipped.
+    """
     request, reply = conversation.turns
     steps = resolve(conversation, reply.calls)
     failed, (error, told) = rng.randrange(len(steps)), rng.choice(_ERRORS)
     lost = {failed}
     made: list[Call] = []
+    planned = []
     skipped = []
     for position, (call, step) in enumerate(zip(reply.calls, steps, strict=True)):
         if step.needs & lost:
             lost.add(position)
+            planned.append(structs.replace(call, result=SKIPPED))
             skipped.append(describe(Call(call.name, {}), conversation.tool(call.name)).do)
         else:
             result = (
                 dumps({"status": "error", "error": error}) if position == failed else step.output
             )
             made.append(structs.replace(call, result=result))
+            planned.append(made[-1])
     narrator = Narrator(conversation, context.options.seed, context.catalog)
     for step in resolve(conversation, made):
         narrator.take(step)
     answer = f"{narrator.close()[1]} {told}" + (
         f" So I did not {join(skipped)}." if skipped else ""
     )
-    turns = [request, Turn("assistant", "", made), Turn("assistant", answer, stated_kind=ANSWER)]
+    turns = [
+        request,
+        Turn("assistant", "", planned if at_once else made),
+        Turn("assistant", answer, stated_kind=ANSWER),
+    ]
     return structs.replace(conversation, turns=turns)

@@ -82,3 +82,11 @@ CONFIG = Config(
     syntax="tags",
     stop=("<tool_response>",),
 )
+CHAT_CONFIG = Config(
+    {"messages": ("role", "content")},
+    lambda conversation, context: [{"messages": to_stock_roles(messages(conversation, context))}],
+    "`rectified` in the roles system, user and assistant, for any trainer and chat template.",
+    view=CONFIG.view,
+    syntax=CONFIG.syntax,
+    stop=CONFIG.stop,
+)

@@ -16,7 +16,8 @@ def twins_of(
 ) -> Iterator[tuple[str, Conversation]]:
     """Each twin of a valid row, with the name of the option that asks for it."""
     options = context.options
-    if options.negatives and (twin := negative_for(conversation, context, config.fills_every_row)):
+    has_negatives = options.negatives and config.lists_tools
+    if has_negatives and (twin := negative_for(conversation, context, config.fills_every_row)):
         yield "negatives", twin
     if conversation.split != "train":
         return
@@ -25,7 +26,7 @@ def twins_of(
         yield "clarifications", twin
     rng = drawn_for(conversation, "failures", options.failures, options.seed)
     if rng and config.shows_results:
-        yield "failures", failure_of(conversation, context, rng)
+        yield "failures", failure_of(conversation, context, rng, config.one_reply)
 
 
 def drawn_for(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
+from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert
@@ -18,6 +19,8 @@ from droidcall.sources.records import record_from_value
 ROOT = Path(__file__).resolve().parents[1]
 _TRL = find_spec("trl")
 TEMPLATES = _TRL and Path(_TRL.origin).parent / "chat_templates"
+# The rows of `compact` can be read back only with a catalogue. test_compact.py does that.
+WITH_TOOLS = [name for name, config in CONFIGS.items() if config.lists_tools]
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

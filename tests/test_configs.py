@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import (
     TOOLS,
+    WITH_TOOLS,
     api,
     arguments,
     built,
@@ -78,7 +79,7 @@ def test_the_date_appears_in_every_config(shared, config):
     )
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", WITH_TOOLS)
 def test_all_droidcall_rows_convert(shared, config):
     rows = built(shared / "droidcall/DroidCall_test.jsonl", config)
     assert len(rows) == (223 if config == "functiongemma" else 200)
@@ -175,7 +176,7 @@ def test_a_failed_result_is_not_confirmed():
     ]
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", WITH_TOOLS)
 @given(query=texts.filter(str.strip), given=arguments, system=texts)
 def test_text_and_calls_read_back_exactly(config, query, given, system):
     row = chat(given, function(**{name: {} for name in given}), query, system=system)
@@ -334,7 +335,7 @@ def test_every_template_can_be_drawn():
         assert words in said, template
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", WITH_TOOLS)
 def test_the_sample_is_valid_in_every_config(config):
     rows = built("sample", config)
     assert_valid(rows)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from datasets import load_dataset
-from helpers import ROOT, call, chat, droid, function, numbered_rows, write
+from helpers import ROOT, call, calls_of, chat, droid, function, numbered_rows, write
 
 import droidcall_mobile_actions
 from droidcall.builders.configs import CONFIGS
@@ -76,9 +76,7 @@ def test_floats_that_would_read_back_changed_are_counted():
     rows = [chat({"a": number}, function(a={})) for number in (0.5, 0.3, 1e-12)]
     with pytest.warns(RowsWarning, match="float-drift") as caught:
         found = load("chat", rows, split="train")
-    changed = sum(
-        row["messages"] != given["messages"] for row, given in zip(found, rows, strict=True)
-    )
+    changed = sum(calls_of(row) != calls_of(given) for row, given in zip(found, rows, strict=True))
     assert f"float-drift {changed}" in str(caught[0].message)
 
 
@@ -143,6 +141,8 @@ def test_the_folder_loads_on_older_datasets(folder, version):
     assert rows == {
         name: list(load_dataset(folder, name)["test"]) for name in CONFIGS if name != "chat"
     }
+    decoded = [{key: json.loads(text) for key, text in row.items()} for row in rows["chat_text"]]
+    assert decoded == list(load_dataset(folder, "chat")["test"])
 
 
 @pytest.mark.slow

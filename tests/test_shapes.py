@@ -5,7 +5,18 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from helpers import built, call, chat, conversation_of, convert_all, droid, function, read, write
+from helpers import (
+    WITH_TOOLS,
+    built,
+    call,
+    chat,
+    conversation_of,
+    convert_all,
+    droid,
+    function,
+    read,
+    write,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from shape_rows import ASK, REPLY, TOOL, rows, said
@@ -212,7 +223,7 @@ def test_a_system_text_keeps_its_own_sentences_and_the_prompt_lists_a_tool_once(
     )
     row = dialogue(said("assistant", '[ring(who="Ida")]'), system=system)
     assert conversation_of(row).system == "Be brief. It is 2031-05-03."
-    for config in CONFIGS.keys() - {"raw"}:
+    for config in CONFIGS.keys() - {"raw", "compact"}:
         assert str(built([row], config)[0]).count("Ring someone.") == 1
 
 
@@ -388,6 +399,7 @@ def test_a_greeting_is_written_where_a_config_can_hold_it():
         "chat",
         "functiongemma",
         "openai",
+        "chat_text",
     ]
     for each in filter(None, written.values()):
         assert_valid(each)
@@ -423,6 +435,6 @@ def test_real_files(shared, name, written, calls, results, set_aside):
     assert (len(found), sum(map(bool, found))) == (written, calls)
     assert sum(c.result is not None for each in found for c in each) == results
     assert Counter(each.code for each in rejects) == set_aside
-    for config in CONFIGS.keys() - {"raw"}:
+    for config in set(WITH_TOOLS) - {"raw"}:
         if rows_of_config := convert_all(shared / "field" / name, config)[0]:
             assert_valid(rows_of_config)

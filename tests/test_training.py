@@ -29,6 +29,7 @@ from droidcall.inference.models import Template
 from droidcall.inference.views import TRAINABLE, view_of
 from droidcall.pipeline.rows import read_valid
 from droidcall.support.tokenizers import load_tokenizer
+from droidcall.training import trainer
 from droidcall.training.data import prepare
 from droidcall.training.examples import examples_of
 
@@ -46,6 +47,9 @@ LABELS = {
     "code_short": [AS_CODE],
     "json": [AS_JSON],
     "json_short": [AS_JSON],
+    "compact": [
+        '[{"name":"photo","arguments":{}},{"name":"dial","arguments":{"number":"#0"}}]' + END
+    ],
     "chat": [f"<tool_call>\n{each}\n</tool_call>{END}" for each in (PHOTO, DIAL)],
     "rectified": [
         f"<think>…</think>\n<tool_call>{PHOTO}</tool_call>{END}",
@@ -57,6 +61,7 @@ LABELS = {
         for each in ("photo{}", f"dial{{number:<escape>{URI}<escape>}}")
     ],
 }
+LABELS["rectified_chat"] = LABELS["rectified"]
 
 
 def learned(labels, tokenizer):
@@ -75,23 +80,19 @@ def recipe(folder="adapter"):
 
 @pytest.mark.parametrize("config", TRAINABLE)
 def test_the_loss_covers_what_the_model_should_write(run, tiny, config, monkeypatch):
-    from trl import SFTTrainer
-
-    seen, compute_loss = [], SFTTrainer.compute_loss
+    seen, compute_loss = [], trainer.loss_of_labelled_tokens
 
     def watching(self, model, inputs, *more, **named):
         seen.append(inputs["labels"][0].tolist())
         return compute_loss(self, model, inputs, *more, **named)
 
-    monkeypatch.setattr(SFTTrainer, "compute_loss", watching)
+    monkeypatch.setattr(trainer, "loss_of_labelled_tokens", watching)
     rows = write("rows.jsonl", [ROW, droid(call("dial", number="held out"), split="test")])
     run("train", rows, "--config", config, "--model", tiny, "--out", "adapter", "--max-steps", "2")
     assert [learned(labels, load_tokenizer(tiny)) for labels in seen] == [LABELS[config]] * 2
     asked_in, options = Task(rows).prompting(Model(str(tiny), adapter="adapter"))
-    assert (asked_in, options.num_tools) == (
-        config,
-        4 if config.startswith(("code", "json")) else 0,
-    )
+    assert (asked_in, options.num_tools) == (config, 4)
+    assert [tool["name"] for tool in recipe()["tools"]] == ["dial", "photo"]
 
 
 @pytest.mark.parametrize("config", TRAINABLE)
@@ -214,6 +215,8 @@ def test_the_papers_preset(run, tiny):
         16,
         1.41e-5,
     )
+    step = recipe()["settings"]["batch_size"] * recipe()["settings"]["gradient_accumulation"]
+    assert (step, lora["lora_dropout"]) == (64, 0.08)
     assert len({name.rpartition(".")[2] for name in lora["target_modules"]}) == 7
 
 

@@ -9,6 +9,7 @@ import pytest
 from helpers import (
     ROOT,
     TOOLS,
+    WITH_TOOLS,
     api,
     built,
     call,
@@ -237,13 +238,13 @@ def test_a_local_ref_is_followed():
     assert (codes(chat({"a": 1}, tool)), codes(chat({"a": "1"}, tool))) == ([], ["wrong-type"])
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", WITH_TOOLS)
 def test_the_rows_of_every_config_are_read_and_judged(config):
     assert_valid(built("sample", config))
     good = droid(call("dial", whom="1"), tools=[api("dial", whom="str")])
     row = json.dumps(built([good], config)[-1])
     # Misspell the argument in the call, which these configs write before the tools.
-    calls_first = config in ("raw", "cleaned", "chat", "openai", "sharegpt")
+    calls_first = config in ("raw", "cleaned", "chat", "chat_text", "openai", "sharegpt")
     place = row.index("whom") if calls_first else row.rindex("whom")
     broken = json.loads(f"{row[:place]}x{row[place:]}")
     assert sorted(codes(broken)) == ["missing-argument", "unknown-argument"]

@@ -1,9 +1,12 @@
 """All checks of one repaired Conversation."""
 
+from msgspec.structs import replace
+
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.resolve import resolve
+from droidcall.syntax.oneline import SKIPPED
 from droidcall.validators.arguments import check_call
 from droidcall.validators.references import check_references
 from droidcall.validators.roles import check_roles
@@ -46,7 +49,10 @@ def _check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]
     problems = check_references(conversation, calls)
     has_broken_reference = any(problem.severity == "error" for problem in problems)
     if references.numbered(calls) and not has_broken_reference:
-        calls = [step.call for step in resolve(conversation, calls)]
+        # A call that was skipped is judged by what the failed one would have returned.
+        is_cut_short = any(call.result == SKIPPED for call in calls)
+        planned = [replace(call, result=None) for call in calls] if is_cut_short else calls
+        calls = [step.call for step in resolve(conversation, planned)]
     for call in calls:
         tool = conversation.tool(call.name)
         if tool is None:

@@ -68,6 +68,7 @@ def evaluate(
     timeout: float = 120.0,
     retries: int = 4,
     request_fields: dict[str, Any] | None = None,
+    trust_remote_code: bool = False,
     plan: str | Path | None = None,
     config: str | None = None,
     split: str | None = None,
@@ -107,6 +108,7 @@ def evaluate(
         concurrency: The requests in flight, or the size of a local batch.
         timeout, retries: The seconds and the further attempts that one request gets.
         request_fields: Further fields of each request, such as {"reasoning_effort": "none"}.
+        trust_remote_code: Let a local model run code of its own.
         plan: A TOML file of several models and tasks, in place of `source` and `model`. The result
             then has a list of `runs`.
         config: The prompt format. The default is the one that the model was trained on, or "code".

@@ -48,6 +48,7 @@ def annotate(
     timeout: float = 120.0,
     retries: int = 4,
     request_fields: dict[str, Any] | None = None,
+    trust_remote_code: bool = False,
 ) -> Report:
     """Have a model mark each argument strict or semantic, and return the counts.
 
@@ -59,7 +60,7 @@ def annotate(
             catalogue of another form.
         max_tokens: The limit of one reply.
         model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
-            retries, request_fields: The model to ask, as in `evaluate`.
+            retries, request_fields, trust_remote_code: The model to ask, as in `evaluate`.
 
     Example:
         >>> annotate("api.jsonl", model="gpt-4o-mini", backend="openai")  # doctest: +SKIP
@@ -115,6 +116,7 @@ def generate(
     timeout: float = 120.0,
     retries: int = 4,
     request_fields: dict[str, Any] | None = None,
+    trust_remote_code: bool = False,
 ) -> Report:
     """Have a model write rows for a catalogue's functions, and return the counts.
 
@@ -143,7 +145,7 @@ def generate(
         dry_run: Return the first `prompts`, and ask nothing.
         overwrite: Replace a file that droidcall did not write.
         model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
-            retries, request_fields: The model to ask, as in `evaluate`.
+            retries, request_fields, trust_remote_code: The model to ask, as in `evaluate`.
 
     Example:
         >>> len(generate("mobile-actions", complex_rows=0, dry_run=True)["prompts"])

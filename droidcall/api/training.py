@@ -24,6 +24,9 @@ def train(
     rank: int | None = None,
     alpha: int | None = None,
     batch_size: int | None = None,
+    gradient_accumulation: int | None = None,
+    dropout: float | None = None,
+    trust_remote_code: bool = False,
     max_length: int | None = None,
     validation: float | None = None,
     save_steps: int | None = None,
@@ -55,6 +58,9 @@ def train(
         learning_rate: The peak learning rate.
         rank, alpha: LoRA's rank and scale.
         batch_size: The rows in one batch on each device.
+        gradient_accumulation: The batches that make one step.
+        dropout: LoRA's dropout.
+        trust_remote_code: Let the model run code of its own.
         max_length: Refuse rows that have more tokens than this.
         validation: The share of train to hold out, if the source has no validation split.
         save_steps: Validate and save this often. The default is ten times a run.
@@ -86,6 +92,7 @@ def train(
             catalog,
             None,
             chat_template,
+            trust_remote_code,
         )
     if not recipe:
         return Report({})
@@ -103,6 +110,7 @@ def merge(
     *,
     model: str | Path | None = None,
     dtype: str = "float32",
+    trust_remote_code: bool = False,
 ) -> Report:
     """Fold an adapter into its base model, and return the `folder` of the standalone model.
 
@@ -111,6 +119,7 @@ def merge(
         out: The folder to write.
         model: The base model, if it has moved since training.
         dtype: "float32", "bfloat16" or "float16". Half precision rounds the weights.
+        trust_remote_code: As in `train`.
 
     Example:
         >>> merge("adapter", "merged")  # doctest: +SKIP
@@ -120,5 +129,5 @@ def merge(
 
     if dtype not in ("float32", "bfloat16", "float16"):
         raise DroidCallError(f"dtype is {dtype!r}. Choose float32, bfloat16 or float16.")
-    fold(adapter, out, str(model) if model else None, dtype)
+    fold(adapter, out, str(model) if model else None, dtype, trust_remote_code)
     return Report({"folder": str(out)}, [f"The merged model is in {out}."])

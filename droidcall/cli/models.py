@@ -42,6 +42,7 @@ def add_model(parser: ArgumentParser) -> None:
         help="sent with each request, such as reasoning_effort=none; JSON or text; repeatable",
     )
     add_chat_template(group)
+    add_trust(group)
     group.add_argument(
         "--concurrency",
         type=at_least(1),
@@ -54,4 +55,11 @@ def add_model(parser: ArgumentParser) -> None:
     )
     group.add_argument(
         "--retries", type=at_least(0), default=4, metavar="N", help="of a request (default: 4)"
+    )
+
+
+def add_trust(parser: Any) -> None:
+    """Add --trust-remote-code."""
+    parser.add_argument(
+        "--trust-remote-code", action="store_true", help="let the model run code of its own"
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import droidcall
 from droidcall.cli import shared
+from droidcall.cli.models import add_trust
 from droidcall.cli.shared import at_least, command, fraction
 
 _SETTINGS: dict[str, tuple[Any, str, str]] = {
@@ -13,7 +14,9 @@ _SETTINGS: dict[str, tuple[Any, str, str]] = {
     "learning_rate": (float, "X", "default: 5e-4"),
     "rank": (at_least(1), "N", "LoRA's rank (default: 16)"),
     "alpha": (at_least(1), "N", "LoRA's alpha (default: 32)"),
-    "batch_size": (at_least(1), "N", "rows to a step on each device (default: 4)"),
+    "batch_size": (at_least(1), "N", "rows in a batch on each device (default: 4)"),
+    "gradient_accumulation": (at_least(1), "N", "batches to a step (default: 1)"),
+    "dropout": (fraction, "FRACTION", "LoRA's dropout (default: 0)"),
     "max_length": (at_least(1), "N", "refuse rows with more tokens (default: 4096)"),
     "validation": (fraction, "FRACTION", "the share of train to hold out (default: 0.05)"),
     "save_steps": (at_least(1), "N", "validate and save every N steps (default: ten times a run)"),
@@ -37,6 +40,7 @@ def add_commands(commands: Any) -> None:
         help="the adapter's folder; a rerun resumes",
     )
     shared.add_chat_template(parser)
+    add_trust(parser)
     group = parser.add_argument_group("training")
     group.add_argument(
         "--preset", choices=["small", "paper"], default="small", help="paper: DroidCall's settings"
@@ -54,6 +58,7 @@ def add_commands(commands: Any) -> None:
         "--out", required=True, type=Path, metavar="DIR", help="the folder to write"
     )
     parser.add_argument("--model", metavar="NAME", help="the base model, if it has moved")
+    add_trust(parser)
     parser.add_argument(
         "--dtype",
         choices=["float32", "bfloat16", "float16"],

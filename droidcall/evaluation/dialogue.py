@@ -12,14 +12,14 @@ from droidcall.builders.options import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.replies import ASK, kind_of_text, reports_error
-from droidcall.conversation.resolve import real_value, synthetic_output
+from droidcall.conversation.resolve import SUCCESS, real_value, synthetic_output
 from droidcall.conversation.synthetic import invent
 from droidcall.evaluation.kinds import spoken_text
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps
-from droidcall.syntax import gemma, tags
+from droidcall.syntax import gemma, oneline, tags
 from droidcall.syntax.replies import parse_reply
 
 
@@ -37,9 +37,8 @@ def first_request(
     if traits.one_reply:
         view = view_of(conversation, config, context)
         for example in map(_standalone, examples):
-            earlier += view_of(example, config, replace(context, tools_are_chosen=False)).messages[
-                1:
-            ]
+            shown = view_of(example, config, replace(context, tools_are_chosen=False))
+            earlier += [each for each in shown.messages if each["role"] != "system"]
     else:
         tools = {tool.name: tool for tool in conversation.tools}
         for tool in (e.tool(call.name) for e in examples for call in e.calls):
@@ -54,6 +53,8 @@ def first_request(
     asked = [i for i, message in enumerate(view.messages) if message["role"] == "user"]
     if traits.syntax == "tags":  # a result is a user turn too, and follows a call
         asked = [i for i in asked if not view.messages[i - 1]["content"].endswith("</tool_call>")]
+    elif traits.one_reply:
+        asked = [i for i in asked if not oneline.parse_results(view.messages[i]["content"])]
     first, *rest = view.messages[: asked[-1] + 1]
     messages = [first, *earlier, *rest] if first["role"] == "system" else [*earlier, first, *rest]
     return Request(messages, view.tools, stop=stop)
@@ -137,7 +138,7 @@ class Dialogue:
             if not calls:
                 self._hear(request, reply)
             elif self._config.one_reply:
-                self.calls = calls
+                self._take_all(request, reply, calls)
             else:
                 self._go_on(request, reply, calls)
         except RowError:
@@ -165,6 +166,25 @@ class Dialogue:
             self.request = replace(
                 request, text=request.text + said + gemma.write_request(self._user_reply)
             )
+
+    def _take_all(self, request: Request, reply: Reply, calls: list[Call]) -> None:
+        """Take all calls at once. The model hears of their results only if one has failed."""
+        self.calls += calls
+        if not self._config.shows_results or self.after_error is not None:
+            return
+        real = {
+            call.name: str(call.result) for call in self._real if reports_error(str(call.result))
+        }
+        if real.keys() & {call.name for call in calls}:
+            results = [str(each.result) for each in self._real]
+            if [call.name for call in calls] != [call.name for call in self._real]:
+                results = [real.get(call.name, SUCCESS) for call in calls]
+            added = [
+                {"role": "assistant", "content": reply.text},
+                {"role": "user", "content": oneline.write_results(results)},
+            ]
+            self.after_error = ""
+            self.request = replace(request, messages=request.messages + added)
 
     def _go_on(self, request: Request, reply: Reply, calls: list[Call]) -> None:
         said = [{"name": call.name, "arguments": call.arguments} for call in calls]

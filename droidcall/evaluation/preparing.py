@@ -42,7 +42,7 @@ def open_dialogues(
             raise DroidCallError(
                 f"`{config}` shows the model no results, so no call can fail. Use `chat`."
             )
-        conversations = [_perhaps_failing(each, context) for each in conversations]
+        conversations = [_perhaps_failing(each, config, context) for each in conversations]
     pool = _example_pool(found, task, config, context)
     dialogues, unfit = {}, []
     offered = offer(conversations, task.tools, config, context)
@@ -66,9 +66,10 @@ def open_dialogues(
     return dialogues, len(unfit)
 
 
-def _perhaps_failing(conversation: Conversation, context: Context) -> Conversation:
+def _perhaps_failing(conversation: Conversation, config: str, context: Context) -> Conversation:
     rng = drawn_for(conversation, "failures", context.options.failures, context.options.seed)
-    return failure_of(conversation, context, rng) if rng else conversation
+    at_once = config_named(config).one_reply
+    return failure_of(conversation, context, rng, at_once) if rng else conversation
 
 
 def _refuse_masked_label(conversation: Conversation) -> None:

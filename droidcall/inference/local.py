@@ -1,8 +1,10 @@
 """Local transformers models, in batches."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from copy import deepcopy
+from itertools import groupby, takewhile
 from pathlib import Path
+from typing import Any
 
 from droidcall.audit.templates import check_rendering
 from droidcall.inference.exchange import CUT_OFF, Reply, Request
@@ -10,6 +12,8 @@ from droidcall.inference.models import Template, best_device, load_model
 from droidcall.inference.options import ModelOptions
 from droidcall.support.errors import DroidCallError, RowError, require
 from droidcall.support.tokenizers import load_tokenizer
+
+SHORTEST_PREFIX = 16  # tokens that prompts must share for their cache to be worth a copy
 
 
 class LocalModel:
@@ -21,10 +25,13 @@ class LocalModel:
         # An adapter is prompted through the template that it was trained with.
         has_own = model.adapter and (Path(model.adapter) / "tokenizer_config.json").exists()
         self._tokenizer = load_tokenizer(
-            str(model.adapter) if has_own else model.name, model.chat_template
+            str(model.adapter) if has_own else model.name,
+            model.chat_template,
+            model.trust_remote_code,
         )
         self._template = Template(self._tokenizer)
-        self._model = load_model(model.name, model.adapter).to(best_device()).eval()
+        self._model = load_model(model.name, model.adapter, None, model.trust_remote_code)
+        self._model.to(best_device()).eval()
         ends = self._model.generation_config.eos_token_id
         listed = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
         self._ends = [token for token in listed if token is not None]
@@ -51,9 +58,10 @@ class LocalModel:
         ordered = sorted(prompts, key=lambda index: (settings(index), len(prompts[index])))
         for _, alike in groupby(ordered, settings):
             indices = list(alike)
+            prefix = self._shared_prefix([prompts[index] for index in indices])
             for start in range(0, len(indices), self._batch_size):
                 batch = indices[start : start + self._batch_size]
-                replies = self._generate([prompts[index] for index in batch], requests[batch[0]])
+                replies = self._generate([prompts[i] for i in batch], requests[batch[0]], prefix)
                 yield from zip(batch, replies, strict=True)
 
     def _prompt(self, request: Request) -> list[int]:
@@ -64,10 +72,26 @@ class LocalModel:
             raise DroidCallError(problem.message)
         return self._template.encode(text)
 
-    def _generate(self, prompts: list[list[int]], request: Request) -> list[Reply]:
+    def _shared_prefix(self, prompts: list[list[int]]) -> Any:
+        """The model's cache of the tokens that all prompts start with, or None."""
+        columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+        shared = [each[0] for each in takewhile(lambda tokens: len(set(tokens)) == 1, columns)]
+        if len(prompts) < 2 or len(shared) < SHORTEST_PREFIX:
+            return None
+        with self._torch.inference_mode():
+            tokens = self._torch.tensor([shared], device=self._model.device)
+            cache = getattr(self._model.base_model(tokens, use_cache=True), "past_key_values", None)
+        # Padding follows the prefix, which would mislead a sliding window or a recurrent layer.
+        kinds = {type(layer).__name__ for layer in getattr(cache, "layers", ())}
+        return cache if kinds == {"DynamicLayer"} else None
+
+    def _generate(self, prompts: list[list[int]], request: Request, prefix: Any) -> list[Reply]:
         torch, width, pad = self._torch, max(map(len, prompts)), self._ends[0]
-        tokens = [[pad] * (width - len(prompt)) + prompt for prompt in prompts]
-        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        known, cache = (prefix.get_seq_length(), deepcopy(prefix)) if prefix else (0, None)
+        if cache:
+            cache.batch_repeat_interleave(len(prompts))
+        tokens = [each[:known] + [pad] * (width - len(each)) + each[known:] for each in prompts]
+        mask = [[1] * known + [0] * (width - len(p)) + [1] * (len(p) - known) for p in prompts]
         sampling = {"do_sample": True, "temperature": request.temperature}
         stops = {"stop_strings": list(request.stop), "tokenizer": self._tokenizer}
         torch.manual_seed(request.seed)
@@ -75,6 +99,7 @@ class LocalModel:
             generated = self._model.generate(
                 input_ids=torch.tensor(tokens, device=self._model.device),
                 attention_mask=torch.tensor(mask, device=self._model.device),
+                past_key_values=cache,
                 max_new_tokens=request.max_tokens,
                 pad_token_id=pad,
                 eos_token_id=self._ends,

@@ -22,15 +22,22 @@ def best_device() -> str:
 def has_bfloat16() -> bool:
     """Whether there is a GPU that computes in bfloat16."""
     torch = require("torch", "local")
-    return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported())
+    return bool(
+        torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    )
 
 
-def load_model(name: str, adapter: str | Path | None = None, dtype: str | None = None) -> Any:
+def load_model(
+    name: str,
+    adapter: str | Path | None = None,
+    dtype: str | None = None,
+    trust_remote_code: bool = False,
+) -> Any:
     """Load a model, with its adapter merged in. A CPU gets float32, as it is much faster there."""
     dtype = dtype or ("bfloat16" if has_bfloat16() else "float32")
     with loading(name):
         model = require("transformers", "local").AutoModelForCausalLM.from_pretrained(
-            name, dtype=dtype
+            name, dtype=dtype, trust_remote_code=trust_remote_code
         )
     if adapter is None:
         return model

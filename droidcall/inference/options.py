@@ -32,6 +32,7 @@ class ModelOptions:
     timeout: float = 120.0
     retries: int = 4
     request_fields: dict[str, Any] | None = field(default=None, hash=False)  # sent with each one
+    trust_remote_code: bool = False
 
     def __post_init__(self) -> None:
         if self.backend not in (None, "local", *SERVICES):

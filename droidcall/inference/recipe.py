@@ -2,12 +2,16 @@
 
 from pathlib import Path
 
+from droidcall.builders.configs import config_named
+from droidcall.conversation.dates import current_time
+from droidcall.conversation.model import Conversation
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import check_format
 from droidcall.support.jsontext import Object, loads
 
 FORMAT_VERSION = 1
 RECIPE = "droidcall.json"
+_MOST_TOOLS = 200  # with more, the rows are not those of one app
 
 
 def read_recipe(folder: str | Path) -> Object | None:
@@ -21,6 +25,18 @@ def read_recipe(folder: str | Path) -> Object | None:
         raise DroidCallError(f"{path}: {error}") from None
     check_format(recipe, FORMAT_VERSION, path)
     return dict(recipe)
+
+
+def describe_app(rows: list[Conversation], config: str) -> Object:
+    """The tools that a model learns, and a system text like those that it sees."""
+    tools = {tool.name: tool for row in rows for tool in row.tools}
+    if len(tools) > _MOST_TOOLS and config_named(config).lists_tools:
+        return {}
+    dated = (row.system for row in rows if current_time(row.system))
+    return {
+        "tools": [tools[name].declaration() for name in sorted(tools)],
+        "system": next(dated, rows[0].system),
+    }
 
 
 def base_model_of(adapter: str | Path) -> str:

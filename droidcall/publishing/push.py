@@ -21,11 +21,13 @@ from droidcall.publishing.manifest import (
     verify_files,
 )
 from droidcall.publishing.remote import Remote, is_same, with_retries
+from droidcall.sources.catalog import Catalog
 from droidcall.sources.opening import is_hub_id
 from droidcall.sources.source import Part, Source
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.jsontext import Object
 from droidcall.validators import assert_valid
+from droidcall.validators.records import examine
 
 SCRIPT_BRANCH = "script"
 _TAG = re.compile(r"\w(?:[\w+-]|\.(?=\w))*")
@@ -81,11 +83,25 @@ def _validate(folder: Path, manifest: Object) -> None:
             for split, shards in about["splits"].items()
             for shard in shards
         ]
-        if parts and config_named(about["config"]).build:  # copied rows may be bad on purpose
+        config = config_named(about["config"])
+        if not config.lists_tools:
+            _validate_without_tools(Source(name, parts))
+        elif parts and config.build:  # copied rows may be bad on purpose
             try:
                 assert_valid(Source(name, parts))
             except AssertionError as error:
                 raise DataError(f"Nothing was pushed. In {name}, {error}") from None
+
+
+def _validate_without_tools(source: Source) -> None:
+    """The build checked each call against its tool, and the files still have its hashes."""
+    for number, _, split, record in source.records():
+        problems = examine(record, split, Catalog()).problems
+        for each in problems:
+            if each.severity == "error" and each.code != "unknown-function":
+                raise DataError(
+                    f"Nothing was pushed. In {source.name}, row {number}: {each.message}"
+                )
 
 
 @dataclass

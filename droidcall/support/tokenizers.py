@@ -21,19 +21,26 @@ def loading(name: object) -> Iterator[None]:
     except Exception as error:
         if not (is_hub_error(error) or isinstance(error, ValueError)):
             raise
+        if "trust_remote_code" in str(error):
+            message = f"{name} needs code of its own. Read that, and then pass --trust-remote-code."
+            raise DroidCallError(message) from error
         raise DroidCallError(
             f"Could not load {name}: {first_line(error)}\n"
             "Give a folder or a Hub id, and log in (`hf auth login`) if the model is gated."
         ) from error
 
 
-def load_tokenizer(name: str | Path, chat_template: str | Path | None = None) -> Any:
+def load_tokenizer(
+    name: str | Path, chat_template: str | Path | None = None, trust_remote_code: bool = False
+) -> Any:
     """`chat_template` is a Jinja file, or a JSON file with a `chat_template` key."""
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # "PyTorch was not found"
     text = read_text(Path(chat_template)) if chat_template else None
     transformers = require("transformers", "check")
     with loading(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(str(name))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            str(name), trust_remote_code=trust_remote_code
+        )
     if text is not None:
         stored = try_loads(text)
         tokenizer.chat_template = stored.get("chat_template") if isinstance(stored, dict) else text

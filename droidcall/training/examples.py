@@ -54,6 +54,9 @@ def _written_after_prompt(messages: list[Object], view: View, template: Template
     """For a prompt that opens the reply in its own way, as Qwen3.5's does with an empty thought."""
     *earlier, reply = messages
     marked = template.render([*earlier, {"role": "assistant", "content": _MARK}], view.tools)
+    opening, whole = marked.rpartition(_MARK)[0], template.render(messages, view.tools)
+    if opening and whole.startswith(opening):  # Gemma 4 prompts with a thought that it never writes
+        return whole[len(opening) :]
     if reply.keys() != {"role", "content"} or _MARK not in marked:
         raise RowError(
             "template-error",

@@ -11,17 +11,23 @@ from droidcall.support.tokenizers import load_tokenizer
 
 
 def merge(
-    adapter: str | Path, out: str | Path, model: str | None = None, dtype: str = "float32"
+    adapter: str | Path,
+    out: str | Path,
+    model: str | None = None,
+    dtype: str = "float32",
+    trust_remote_code: bool = False,
 ) -> None:
     """Write the merged model to `out`. `model` replaces the base that the adapter names."""
     recorded = base_model_of(adapter)
     base = model or recorded
     recipe = read_recipe(adapter) or {"format_version": FORMAT_VERSION, "model": base}
     with replacing_folder(Path(out), _check_ours) as folder:
-        merged = load_model(base, adapter, "float32")
+        merged = load_model(base, adapter, "float32", trust_remote_code)
         merged.to(getattr(require("torch", "local"), dtype)).save_pretrained(folder)
         has_own = (Path(adapter) / "tokenizer_config.json").exists()
-        load_tokenizer(adapter if has_own else base).save_pretrained(folder)
+        load_tokenizer(adapter if has_own else base, None, trust_remote_code).save_pretrained(
+            folder
+        )
         files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
         write_json(folder / RECIPE, {**recipe, "merged": files})
 

@@ -1,12 +1,13 @@
 """`droidcall train`: LoRA on all linear layers."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from droidcall.builders.configs import config_named
 from droidcall.builders.options import Options
-from droidcall.inference.models import Template, best_device, has_bfloat16, load_model
-from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, read_recipe
+from droidcall.inference.models import Template, load_model
+from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, describe_app, read_recipe
 from droidcall.inference.views import TRAINABLE
 from droidcall.pipeline.rows import read_valid
 from droidcall.support.errors import DroidCallError, require
@@ -14,12 +15,14 @@ from droidcall.support.files import refuse_stdout, write_json
 from droidcall.support.jsontext import Object, digest, try_loads
 from droidcall.support.progress import say
 from droidcall.support.tokenizers import load_tokenizer
-from droidcall.training.data import Prepared, prepare
+from droidcall.training.data import prepare
 from droidcall.training.settings import Settings
+from droidcall.training.trainer import arguments_for, make_trainer
 
 _CHECKPOINTS = "checkpoints"
 # A rerun may change these and go on. Any other change is another run.
 _MAY_CHANGE = ("epochs", "max_steps", "save_steps", "max_length")
+_VERSION_0_1: Object = {"gradient_accumulation": 1, "dropout": 0.0, "like_lengths": False}
 
 
 def train(
@@ -32,6 +35,7 @@ def train(
     catalog: str | Path | None = None,
     from_config: str | None = None,
     chat_template: str | Path | None = None,
+    trust_remote_code: bool = False,
 ) -> Object | None:
     """Train an adapter into `out`, or go on from its last checkpoint, and return its recipe.
 
@@ -41,9 +45,15 @@ def train(
     out, settings, options = Path(out), settings or Settings(), options or Options()
     if config not in TRAINABLE:
         raise DroidCallError(f"A model can't learn from {config!r}. Use {', '.join(TRAINABLE)}.")
+    if options.negatives and not config_named(config).lists_tools:
+        raise DroidCallError(
+            f"`{config}` shows no tools, so a twin that lacks one would contradict its row. Drop "
+            "--negatives, and add rows that decline with `generate --decline-share`."
+        )
+    settings, options = _as_begun(out, config, settings, options)
     found = read_valid(source, catalog, from_config)
     require("trl", "train")
-    tokenizer = load_tokenizer(model, chat_template)
+    tokenizer = load_tokenizer(model, chat_template, trust_remote_code)
     template = Template(tokenizer)
     data = prepare(found, config, options, template, settings.validation, settings.max_length)
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
@@ -57,19 +67,25 @@ def train(
         "files": [{"name": part.name, "sha256": part.sha256()} for part in found.source.parts],
         "data_hash": digest([data.train, data.validation]).hex(),
         "rows": dict(data.rows),
+        **describe_app([row.conversation for row in found.of_split("train")], config),
     }
     earlier = _earlier_run(out, recipe)
-    if earlier and "result" in earlier and earlier["settings"] == recipe["settings"]:
+    if (
+        earlier
+        and "result" in earlier
+        and earlier["settings"].items() <= recipe["settings"].items()
+    ):
         say(f"{out} is already trained with these settings.")
         return earlier
-    arguments = _arguments(out, settings, options.seed, bool(data.validation))
+    arguments = arguments_for(out / _CHECKPOINTS, settings, options.seed, data)
     is_first = arguments.process_index == 0
     arguments.distributed_state.wait_for_everyone()  # all have looked at the folder
     if is_first:
         write_json(out / RECIPE, recipe)
         say("Training on {train:,} rows, {validation:,} held out.".format_map(data.rows))
 
-    trainer = _trainer(model, tokenizer, data, settings, arguments)
+    base = load_model(model, trust_remote_code=trust_remote_code)
+    trainer = make_trainer(base, tokenizer, data, settings, arguments)
     trainer.train(resume_from_checkpoint=_last_checkpoint(out))
     if not is_first:
         return None
@@ -84,6 +100,18 @@ def train(
     return recipe
 
 
+def _as_begun(
+    out: Path, config: str, settings: Settings, options: Options
+) -> tuple[Settings, Options]:
+    """A run that version 0.1 began goes on with the batches and the tools that it had."""
+    earlier = (read_recipe(out) or {}).get("settings")
+    if not earlier or earlier.get("like_lengths"):
+        return settings, options
+    if not config_named(config).one_reply:
+        options = replace(options, num_tools=0, fill_all=False)
+    return replace(settings, **_VERSION_0_1), options
+
+
 def _earlier_run(out: Path, recipe: Object) -> Object | None:
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return None
@@ -94,11 +122,17 @@ def _earlier_run(out: Path, recipe: Object) -> Object | None:
         )
 
     def essence(each: Object) -> Object:
-        fixed = {k: v for k, v in each["settings"].items() if k not in _MAY_CHANGE}
+        fixed = {k: v for k, v in (_VERSION_0_1 | each["settings"]).items() if k not in _MAY_CHANGE}
+        # Version 0.1 worded some rows otherwise, so its runs are known by their files and options.
+        options = replace(Options.from_json(each["options"]), fill_all=False)
+        options = (
+            options if config_named(each["config"]).one_reply else replace(options, num_tools=0)
+        )
+        made_from = [[file["sha256"] for file in each["files"]], options]
         return {
             "model": each["model"],
             "config": each["config"],
-            "data": each["data_hash"],
+            "data": each["data_hash"] if fixed["like_lengths"] else made_from,
             **fixed,
         }
 
@@ -116,55 +150,3 @@ def _last_checkpoint(out: Path) -> str | None:
     if whole:
         say(f"Going on from step {max(whole)}.")
     return str(whole[max(whole)]) if whole else None
-
-
-def _arguments(out: Path, settings: Settings, seed: int, has_validation: bool) -> Any:
-    on_cpu = best_device() == "cpu"
-    every = settings.save_steps or 0.1
-    return require("trl", "train").SFTConfig(
-        output_dir=str(out / _CHECKPOINTS),
-        num_train_epochs=settings.epochs,
-        max_steps=settings.max_steps or -1,
-        learning_rate=settings.learning_rate,
-        warmup_steps=0.05,
-        # A CPU gains nothing from a batch, and pays for its padding.
-        per_device_train_batch_size=1 if on_cpu else settings.batch_size,
-        gradient_accumulation_steps=settings.batch_size if on_cpu else 1,
-        per_device_eval_batch_size=1 if on_cpu else settings.batch_size,
-        eval_strategy="steps" if has_validation else "no",
-        eval_steps=every,
-        save_steps=every,
-        save_total_limit=2,
-        load_best_model_at_end=has_validation,
-        logging_steps=10,
-        use_cpu=on_cpu,
-        bf16=has_bfloat16(),
-        activation_checkpointing=not on_cpu,
-        dataloader_pin_memory=not on_cpu,
-        ddp_find_unused_parameters=False,
-        seed=seed,
-        report_to="none",
-        # The rows are tokenized and masked already. TRL would cut them at 1024 tokens.
-        max_length=None,
-        dataset_kwargs={"skip_prepare_dataset": True},
-    )
-
-
-def _trainer(model: str, tokenizer: Any, data: Prepared, settings: Settings, arguments: Any) -> Any:
-    from datasets import Dataset
-
-    require("transformers", "train").set_seed(arguments.seed)  # before LoRA draws its weights
-    lora = require("peft", "train").LoraConfig(
-        r=settings.rank,
-        lora_alpha=settings.alpha,
-        target_modules="all-linear",
-        task_type="CAUSAL_LM",
-    )
-    return require("trl", "train").SFTTrainer(
-        model=load_model(model),
-        args=arguments,
-        train_dataset=Dataset.from_list(data.train),
-        eval_dataset=Dataset.from_list(data.validation) if data.validation else None,
-        processing_class=tokenizer,
-        peft_config=lora,
-    )

@@ -8,6 +8,7 @@ from droidcall.conversation.problems import clip
 from droidcall.sources.shapes import (
     answers,
     chat,
+    compact,
     flat,
     functiongemma,
     gemini,
@@ -38,7 +39,7 @@ def unwrap_raw(row: Any) -> Any:
 
 
 def read_shape(row: Any, catalog: Mapping[str, Tool] | None = None) -> Conversation:
-    """Read a row. Its calls are not yet repaired. Only a spreadsheet's rows need the `catalog`."""
+    """Read a row. Its calls are not yet repaired. Only sheets and `compact` need the `catalog`."""
     if not isinstance(row, dict):
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
     if sheet.matches(row):
@@ -46,9 +47,9 @@ def read_shape(row: Any, catalog: Mapping[str, Tool] | None = None) -> Conversat
     if not _TELLING.isdisjoint(row):
         _refuse_other_kinds(row)
     if not logs.matches(row):
-        return _read(row)
+        return _read(row, catalog or {})
     whole, left_out = logs.joined(row)
-    conversation = _read(whole)
+    conversation = _read(whole, {})
     conversation.left_out |= left_out
     return conversation
 
@@ -66,9 +67,9 @@ def _refuse_other_kinds(row: Object) -> None:
         raise RowError("preference-row", message)
 
 
-def _read(row: Object) -> Conversation:
+def _read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     if row.get("messages") is not None:
-        return _read_messages(row, as_objects(row["messages"], "messages"))
+        return _read_messages(row, as_objects(row["messages"], "messages"), catalog)
     if row.get("query") is not None and row.get("answers") is not None:
         return answers.read(row)
     if row.get("conversations") is not None:
@@ -77,7 +78,9 @@ def _read(row: Object) -> Conversation:
         return gemini.read(row)
     if isinstance(row.get("prompt"), list) and isinstance(row.get("completion"), list):
         rest = {key: value for key, value in row.items() if key not in ("prompt", "completion")}
-        return _read_messages(rest, as_objects(row["prompt"] + row["completion"], "prompt"))
+        return _read_messages(
+            rest, as_objects(row["prompt"] + row["completion"], "prompt"), catalog
+        )
     for shape in (functiongemma, glaive, responses, flat):
         if shape.matches(row):
             conversation: Conversation = shape.read(row)
@@ -93,9 +96,16 @@ def _read(row: Object) -> Conversation:
     )
 
 
-def _read_messages(row: Object, messages: list[Object]) -> Conversation:
+def _read_messages(
+    row: Object, messages: list[Object], catalog: Mapping[str, Tool]
+) -> Conversation:
+    messages = rectified.from_stock_roles(messages)
     if rectified.matches(messages):
         return rectified.read(row, messages)
     if langchain.matches(messages):
         return langchain.read(row, messages)
-    return (prompted.read if prompted.matches(row, messages) else chat.read)(row, messages)
+    if prompted.matches(row, messages):
+        return prompted.read(row, messages)
+    if compact.matches(row, messages):
+        return compact.read(row, messages, catalog)
+    return chat.read(row, messages)

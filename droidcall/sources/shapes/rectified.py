@@ -1,5 +1,7 @@
 """Rectified rows: six roles, and tags."""
 
+import re
+
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.sources.keys import Keys
 from droidcall.sources.shapes import transcript
@@ -9,6 +11,7 @@ from droidcall.support.jsontext import Object
 from droidcall.syntax import declarations, tags
 
 OWN_ROLES = ("reasoning", "tool_call", "tool_output", "answer")
+_STEP = re.compile(r"(<think>.*?</think>)\n(<(tool_call|answer)>.*)", re.DOTALL)
 _ROW = transcript.ROW.using("messages tools")
 _MESSAGE = Keys("message", "role content")
 
@@ -22,6 +25,24 @@ def matches(messages: list[Object]) -> bool:
         ):
             return True
     return False
+
+
+def from_stock_roles(messages: list[Object]) -> list[Object]:
+    """The six roles of a row of `rectified_chat`. Any other messages come back as they are."""
+    if not messages or not str(messages[0].get("content")).startswith(tags.PROTOCOL):
+        return messages
+    restored: list[Object] = []
+    for message in messages:
+        role, content = message.get("role"), str(message.get("content"))
+        if role == "assistant" and (step := _STEP.fullmatch(content)):
+            restored.append({**message, "role": "reasoning", "content": step[1]})
+            restored.append({**message, "role": step[3], "content": step[2]})
+        elif role == "user" and restored and restored[-1].get("role") == "tool_call":
+            restored.append({**message, "role": "tool_output"})
+        else:
+            restored.append(message)
+    is_whole = all(each.get("role") != "assistant" for each in restored)
+    return restored if is_whole else messages
 
 
 def read(row: Object, messages: list[Object]) -> Conversation:

@@ -1,0 +1,55 @@
+"""The compact config: no list of tools, which the model learns, and calls as one line of JSON."""
+
+from droidcall.builders.config import Config, View
+from droidcall.builders.options import Context
+from droidcall.builders.single_reply import before_the_reply, calls_of_reply, unfit
+from droidcall.conversation.model import Conversation, Turn
+from droidcall.conversation.replies import DECLINE, reports_error
+from droidcall.conversation.resolve import SUCCESS
+from droidcall.support.jsontext import Object
+from droidcall.syntax import oneline
+
+
+def build(conversation: Conversation, context: Context) -> list[Object]:
+    """The request and the reply. If a call failed, the results and the answer follow."""
+    earlier = before_the_reply(conversation)
+    replies = conversation.turns[len(earlier) :]
+    said = [("system", conversation.system)] if conversation.system else []
+    said += [(turn.role, turn.text) for turn in earlier]
+    if _admits_failure(replies):
+        first, answer = replies
+        # The results are written here, so their absence from the calls is worth no warning.
+        calls = calls_of_reply(conversation, [first], Context())
+        results = oneline.write_results([call.result or SUCCESS for call in first.calls])
+        said += [("assistant", oneline.write_calls(calls)), ("user", results)]
+        said += [("assistant", answer.text)]
+    elif calls := calls_of_reply(conversation, replies, context):
+        said += [("assistant", oneline.write_calls(calls))]
+    else:
+        _refuse_doubtful_decline(conversation, context)
+        said += [("assistant", replies[-1].text)]
+    return [{"messages": [{"role": role, "content": text} for role, text in said]}]
+
+
+def _admits_failure(replies: list[Turn]) -> bool:
+    if len(replies) != 2 or replies[1].calls:
+        return False
+    return any(reports_error(call.result or "") for call in replies[0].calls)
+
+
+def _refuse_doubtful_decline(conversation: Conversation, context: Context) -> None:
+    if conversation.turns[-1].kind != DECLINE or not conversation.tools or context.tools_are_chosen:
+        return
+    if any(not conversation.tool(t.name) for t in context.catalog.tools(conversation.shape)):
+        raise unfit("shows no tools, and this row may decline only because its list lacks one")
+
+
+CONFIG = Config(
+    {"messages": ("role", "content")},
+    build,
+    "One request, and its calls as one line of JSON. No tools are listed: a model learns them.",
+    view=lambda conversation, context: View(**build(conversation, context)[0]),
+    syntax="json",
+    one_reply=True,
+    lists_tools=False,
+)

@@ -1,0 +1,31 @@
+"""The `compact` syntax: the calls as one line of JSON, and their results as another."""
+
+from collections.abc import Sequence
+
+from droidcall.conversation.model import Call
+from droidcall.support.jsontext import compact, dumps, try_loads
+
+SKIPPED = '{"status": "skipped"}'  # the result of a call that needed a failed one's
+
+
+def write_calls(calls: Sequence[Call]) -> str:
+    """The calls without ids: "#0" is the result of the first in the list.
+
+    >>> write_calls([Call("dial", {"number": "112"}, 0)])
+    '[{"name":"dial","arguments":{"number":"112"}}]'
+    """
+    return compact([{"name": call.name, "arguments": call.arguments} for call in calls])
+
+
+def write_results(results: Sequence[str]) -> str:
+    """What the app tells the model when a call has failed: a result for each call."""
+    parsed = [(try_loads(text), text) for text in results]
+    return compact({"results": [v if isinstance(v, dict | list) else text for v, text in parsed]})
+
+
+def parse_results(text: str) -> list[str] | None:
+    """The results that `write_results` wrote, or None for any other text."""
+    value = try_loads(text) if text.startswith('{"results":[') else None
+    if not isinstance(value, dict) or len(value) > 1:
+        return None
+    return [each if isinstance(each, str) else dumps(each) for each in value["results"]]

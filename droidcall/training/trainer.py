@@ -1,0 +1,112 @@
+"""TRL's trainer, set up for this machine and for the versions of TRL that we support."""
+
+from dataclasses import fields
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from droidcall.inference.models import best_device, has_bfloat16
+from droidcall.support.errors import require
+from droidcall.training.data import Prepared
+from droidcall.training.examples import IGNORED
+from droidcall.training.settings import Settings
+
+_LONG_ROW = 512  # tokens; from here on a CPU gains nothing from a batch, and pays for its memory
+
+
+def arguments_for(folder: Path, settings: Settings, seed: int, data: Prepared) -> Any:
+    """The trainer's arguments. Its checkpoints go to `folder`."""
+    on_cpu = best_device() == "cpu"
+    is_short = fmean(len(each["input_ids"]) for each in data.train) < _LONG_ROW
+    batch = settings.batch_size if not on_cpu or (is_short and settings.like_lengths) else 1
+    every = settings.save_steps or 0.1
+    config = require("trl", "train").SFTConfig
+    known = {each.name for each in fields(config)}
+    is_grouped = settings.like_lengths and batch > 1
+    # Each has a new name and an old one.
+    renamed: list[dict[str, Any]] = [
+        {"activation_checkpointing": not on_cpu, "gradient_checkpointing": not on_cpu},
+        {
+            "train_sampling_strategy": "group_by_length" if is_grouped else "random",
+            "group_by_length": is_grouped,
+        },
+    ]
+    return config(
+        output_dir=str(folder),
+        num_train_epochs=settings.epochs,
+        max_steps=settings.max_steps or -1,
+        learning_rate=settings.learning_rate,
+        warmup_steps=0.05,
+        per_device_train_batch_size=batch,
+        gradient_accumulation_steps=settings.gradient_accumulation * settings.batch_size // batch,
+        per_device_eval_batch_size=1 if on_cpu else batch,
+        eval_strategy="steps" if data.validation else "no",
+        eval_steps=every,
+        save_steps=every,
+        save_total_limit=2,
+        load_best_model_at_end=bool(data.validation),
+        logging_steps=10,
+        use_cpu=on_cpu,
+        bf16=has_bfloat16(),
+        dataloader_pin_memory=not on_cpu,
+        ddp_find_unused_parameters=False,
+        seed=seed,
+        report_to="none",
+        # The rows are tokenized and masked already. TRL would cut them at 1024 tokens.
+        max_length=None,
+        dataset_kwargs={"skip_prepare_dataset": True},
+        **dict(next(item for item in names.items() if item[0] in known) for names in renamed),
+    )
+
+
+def make_trainer(
+    model: Any, tokenizer: Any, data: Prepared, settings: Settings, arguments: Any
+) -> Any:
+    """A trainer with LoRA on all linear layers."""
+    from datasets import Dataset
+
+    require("transformers", "train").set_seed(arguments.seed)  # before LoRA draws its weights
+    lora = require("peft", "train").LoraConfig(
+        r=settings.rank,
+        lora_alpha=settings.alpha,
+        lora_dropout=settings.dropout,
+        target_modules="all-linear",
+        task_type="CAUSAL_LM",
+    )
+    trainer = require("trl", "train").SFTTrainer
+    if arguments.use_cpu:
+        trainer = type("CpuTrainer", (trainer,), {"compute_loss": loss_of_labelled_tokens})
+    return trainer(
+        model=model,
+        args=arguments,
+        train_dataset=Dataset.from_list(data.train),
+        eval_dataset=Dataset.from_list(data.validation) if data.validation else None,
+        processing_class=tokenizer,
+        peft_config=lora,
+    )
+
+
+def loss_of_labelled_tokens(
+    trainer: Any,
+    model: Any,
+    inputs: Any,
+    return_outputs: bool = False,
+    num_items_in_batch: Any = None,
+) -> Any:
+    """The usual loss, without the logits of positions that have no label."""
+    functional = require("torch", "train").nn.functional
+    targets = functional.pad(inputs["labels"][:, 1:], (0, 1), value=IGNORED)
+    is_labelled = targets != IGNORED
+    head = trainer.model.get_output_embeddings()
+    with head.register_forward_pre_hook(lambda _, given: given[0][is_labelled][None]):
+        # Padding is on the right, where no earlier token sees it, so it needs no mask.
+        logits = model(input_ids=inputs["input_ids"], use_cache=False).logits[0]
+    loss = functional.cross_entropy(logits.float(), targets[is_labelled], reduction="sum")
+    if num_items_in_batch is None:
+        loss = loss / len(logits)
+    else:
+        devices = (
+            trainer.accelerator.num_processes if trainer.args.average_tokens_across_devices else 1
+        )
+        loss = loss * devices / num_items_in_batch
+    return (loss, {}) if return_outputs else loss
