@@ -52,4 +52,5 @@ CONFIG = Config(
     syntax="json",
     one_reply=True,
     lists_tools=False,
+    grammar=lambda tools, _: oneline.grammar(tools),
 )

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from droidcall.builders.options import Context
-from droidcall.conversation.model import Conversation
+from droidcall.builders.options import Context, Options
+from droidcall.conversation.model import Conversation, Tool
 from droidcall.conversation.problems import Problem
 from droidcall.support.jsontext import Object
 
@@ -52,3 +52,4 @@ class Config:
     side_file: SideFile | None = None
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change
     lists_tools: bool = True  # False: the model learns its tools, so no twin can lack one
+    grammar: Callable[[list[Tool], Options], str] | None = None  # the GBNF of a reply

@@ -49,4 +49,5 @@ CONFIG = Config(
     view=lambda conversation, context: View(rendered=build(conversation, context)),
     syntax="functiongemma",
     stop=(gemma.START_RESPONSE, gemma.END_TURN),
+    grammar=lambda tools, _: gemma.grammar(tools),
 )

@@ -37,7 +37,7 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
 def config(syntax: str, short: bool) -> Config:
     """The config whose replies are in `syntax`. A short one does not explain that syntax."""
     rows = partial(build, syntax=syntax, short=short)
-    language = "Python" if syntax == "code" else "JSON"
+    language, module = ("Python", code) if syntax == "code" else ("JSON", jsoncalls)
     return Config(
         {"messages": ("role", "content")},
         rows,
@@ -47,4 +47,5 @@ def config(syntax: str, short: bool) -> Config:
         one_reply=True,
         fills_every_row=True,
         shows_results=False,
+        grammar=lambda tools, options: module.grammar(tools, *options.separators),
     )

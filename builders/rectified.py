@@ -81,6 +81,7 @@ CONFIG = Config(
     view=lambda conversation, context: View(to_stock_roles(messages(conversation, context))),
     syntax="tags",
     stop=("<tool_response>",),
+    grammar=lambda tools, _: tags.grammar(tools),
 )
 CHAT_CONFIG = Config(
     {"messages": ("role", "content")},
@@ -89,4 +90,5 @@ CHAT_CONFIG = Config(
     view=CONFIG.view,
     syntax=CONFIG.syntax,
     stop=CONFIG.stop,
+    grammar=CONFIG.grammar,
 )

@@ -11,6 +11,7 @@ from droidcall.api.evaluation import evaluate, results, score
 from droidcall.api.generation import annotate, dedupe, extract, generate, split
 from droidcall.api.inspection import check, show, validate
 from droidcall.api.publishing import diff, push
+from droidcall.api.shipping import package, predict
 from droidcall.api.training import merge, train
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.printing import Report
@@ -30,6 +31,8 @@ __all__ = [
     "generate",
     "load",
     "merge",
+    "package",
+    "predict",
     "push",
     "results",
     "score",

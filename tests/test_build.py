@@ -305,7 +305,7 @@ def test_light_commands_import_nothing_heavy(words):
 def test_each_commands_example_parses():
     parser = make_parser()
     commands = parser._subparsers._group_actions[0].choices
-    assert len(commands) == 18
+    assert len(commands) == 20
     for each in commands.values():
         assert parser.parse_args(each.epilog.split()[2:]).run is each.get_default("run")
 

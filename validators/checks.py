@@ -34,7 +34,7 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
             )
             problems.append(Problem("invented-result", message))
         if turn.calls:
-            problems += _check_calls(conversation, turn.calls)
+            problems += check_calls(conversation, turn.calls)
         elif not turn.text.strip():
             message = f"Turn {index} ({turn.role}) has no text and no call. Fill it or remove it."
             problems.append(Problem("empty-message", message))
@@ -45,7 +45,8 @@ def _lacks_results(turn: Turn) -> bool:
     return bool(turn.calls) and all(call.result is None for call in turn.calls)
 
 
-def _check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+def check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+    """The problems of one turn's calls, against the conversation's tools."""
     problems = check_references(conversation, calls)
     has_broken_reference = any(problem.severity == "error" for problem in problems)
     if references.numbered(calls) and not has_broken_reference:

@@ -79,6 +79,7 @@ def evaluate(
     failures: float | None = None,
     max_turns: int = 8,
     max_tokens: int = 512,
+    constrain: bool = False,
     metric: str = "matched",
     semantic: str | None = None,
     name: str | None = None,
@@ -99,7 +100,7 @@ def evaluate(
 
     Args:
         source: The rows to ask.
-        model: A Hub id, a folder, or the name of a model on a server.
+        model: A Hub id, a folder, a package, or the name of a model on a server.
         adapter: A LoRA adapter. It names its own base model.
         backend: "local", "openai" or "deepseek". A `base_url` implies a server.
         base_url: The address of an OpenAI-compatible server, with /v1.
@@ -120,6 +121,7 @@ def evaluate(
         failures: The share of rows in which a call returns an error, which the model should admit.
         max_turns: The most replies that one row gets.
         max_tokens: The limit of one reply.
+        constrain: Hold each reply to the grammar of the offered functions.
         metric, semantic: As in `score`.
         name: The task's column in `results`.
         out: The folder that keeps the runs. A second call asks only what is missing.

@@ -112,6 +112,7 @@ def _add_task(parser: ArgumentParser) -> None:
     )
     add("--max-turns", type=at_least(1), default=8, metavar="N", help="turns a row (default: 8)")
     add("--max-tokens", type=at_least(1), default=512, metavar="N", help="a reply (default: 512)")
+    add("--constrain", action="store_true", help="hold replies to the functions' grammar")
     add("--name", metavar="TEXT", help="the task's column in `droidcall results`")
 
 

@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from droidcall.cli import data, evaluation, generation, inspection, publishing, training
+from droidcall.cli import data, evaluation, generation, inspection, publishing, shipping, training
 from droidcall.support.errors import DataError, DroidCallError
 
-_GROUPS = (data, inspection, publishing, generation, training, evaluation)
+_GROUPS = (data, inspection, publishing, generation, training, evaluation, shipping)
 _EPILOG = """\
 example:
   droidcall build sample --out out

@@ -93,6 +93,21 @@ def current_time(system: str) -> datetime | None:
     return None
 
 
+def with_blanks(system: str) -> str:
+    """A system text with {{date}}, {{time}} and {{weekday}} where it states the present.
+
+    >>> with_blanks("Today is Saturday, 3 May 2031. Be brief.")
+    'Today is {{weekday}}, {{date}}. Be brief.'
+    """
+    if not (now := current_time(system)):
+        return system
+    for mention in written_dates(system.lower(), [now.year]):
+        if now.date() in mention.readings:
+            system = re.sub(re.escape(mention.words), "{{date}}", system, flags=re.IGNORECASE)
+    system = re.sub(rf"(?<!\d){now:%H:%M}(?::\d\d)?", "{{time}}", system)
+    return re.sub(rf"(?i)\b{DAYS[now.weekday()]}\b", "{{weekday}}", system)
+
+
 def state_time(now: datetime, has_clock: bool = True) -> str:
     """A system text that states the present, in a form that `current_time` reads."""
     if not has_clock:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
 
@@ -19,6 +19,7 @@ from droidcall.evaluation.task import Task
 from droidcall.evaluation.weaknesses import write_held_out
 from droidcall.inference.backend import Model
 from droidcall.inference.exchange import CUT_OFF, REFUSED, Backend, Reply, describe_stops
+from droidcall.inference.packages import read_package
 from droidcall.pipeline.rows import ValidRows, read_valid
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import refuse_stdout, write_jsonl
@@ -37,7 +38,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
     split, rows = choose_rows(found, task)
     dialogues, unfit = open_dialogues(found, rows, task, config, Context(options, found.catalog))
     asked: list[object] = [
-        [d.request and asdict(d.request), [c.to_json() for c in d.labelled]]
+        [d.request and d.request.to_json(), [c.to_json() for c in d.labelled]]
         for d in dialogues.values()
     ]
     asked += [[options.failures, options.seed]] * bool(options.failures)
@@ -45,7 +46,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
     name = task.name or _task_name(found, split, config, task)
     folder = Path(out) / f"{_slug(model.label)}--{_slug(found.source.name)}-{config}--{run}"
 
-    _converse(model, list(dialogues.values()), folder / "replies.jsonl")
+    replies = _converse(model, list(dialogues.values()), folder / "replies.jsonl")
     known = found.catalog.given
     predictions = [_prediction(number, each, known) for number, each in dialogues.items()]
     write_jsonl(folder / "predictions.jsonl", predictions)
@@ -73,27 +74,29 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         "rows_set_aside": len(found.rejects) + unfit,
         "endings": dict(Counter(each.stopped or each.ending for each in dialogues.values())),
         "retrieval_recall": _recall(dialogues) if task.tools == "retrieved" else None,
+        "tokens_per_request": fmean(reply.tokens for reply in replies),
+        **_costs(model, replies),
         "scores": {row["id"]: row["score"] for row in scores.rows},
     }
     results.save_run(folder, result, scores.rows)
     return {**result, "folder": str(folder)}
 
 
-def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> None:
+def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> list[Reply]:
     """Take all dialogues one step at a time. A saved reply is not asked for again."""
     backend: Backend | None = None
     header = {"format_version": _REPLIES_VERSION, **model.identity()}
-    with open_journal(path, header) as journal:
+    with open_journal(path, header) as journal, ExitStack() as running:
         saved = {entry["request"]: Reply(**entry["reply"]) for entry in journal.entries}
         while waiting := [(each, each.request) for each in dialogues if each.request]:
-            keys = [digest(asdict(request)).hex()[:32] for _, request in waiting]
+            keys = [digest(request.to_json()).hex()[:32] for _, request in waiting]
             new = {
                 key: request
                 for key, (_, request) in zip(keys, waiting, strict=True)
                 if key not in saved
             }
             if new:
-                backend, order = backend or model.open(), list(new)
+                backend, order = backend or running.enter_context(model.running()), list(new)
                 with progress(f"Asking {model.label}", len(new)) as bar:
                     for index, reply in backend.complete(list(new.values())):
                         saved[order[index]] = reply
@@ -102,6 +105,7 @@ def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> None:
                         bar.update()
             for key, (dialogue, _) in zip(keys, waiting, strict=True):
                 dialogue.advance(saved[key])
+    return [reply for reply in saved.values() if not reply.error]
 
 
 def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
@@ -134,6 +138,15 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     }
 
 
+def _costs(model: Model, replies: list[Reply]) -> Object:
+    """A package's size, and its runtime's time."""
+    package = read_package(model.name)
+    seconds = fmean(reply.seconds for reply in replies)
+    return (
+        {"model_bytes": package["model_bytes"], "seconds_per_request": seconds} if package else {}
+    )
+
+
 def _recall(dialogues: dict[int, Dialogue]) -> float | None:
     """The share of labelled functions that were offered."""
     hits = [
@@ -149,7 +162,7 @@ def _task_name(found: ValidRows, split: str, config: str, task: Task) -> str:
     parts += [split] * (split != "test") + [task.tools] * (task.tools != "row")
     parts += [f"{task.shots}-shot"] * bool(task.shots) + [f"first {task.limit}"] * bool(task.limit)
     parts += ["with errors"] * bool(task.options.get("failures"))
-    return " ".join(parts)
+    return " ".join(parts + ["constrained"] * task.constrain)
 
 
 def _slug(text: str) -> str:

@@ -17,6 +17,8 @@ def offer(
     conversations: list[Conversation], mode: str, config: str, context: Context
 ) -> list[list[Tool]]:
     """The functions to show for each conversation."""
+    if not config_named(config).lists_tools:  # the model may call any tool that it has learned
+        return [_all_tools(conversation, context) for conversation in conversations]
     if mode == "retrieved":
         return _retrieve(conversations, context)
     if config_named(config).one_reply and mode == "row":

@@ -14,7 +14,7 @@ from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
 from droidcall.evaluation.offering import choose_examples, offer
 from droidcall.evaluation.task import Task
-from droidcall.inference.views import view_of
+from droidcall.inference.views import grammar_of, view_of
 from droidcall.pipeline.rows import Row, ValidRows, read_valid
 from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError, RowError
@@ -53,6 +53,8 @@ def open_dialogues(
         try:
             _refuse_masked_label(shown)
             request = first_request(shown, examples, config, chosen)
+            if task.constrain:
+                request = replace(request, grammar=grammar_of(config, tools, context.options))
         except RowError as error:
             unfit.append(f"row {row.number}: {error}")
             continue

@@ -31,6 +31,11 @@ def describe_scores(summary: Object) -> Iterator[str]:
         ).format(**summary)
     if summary.get("retrieval_recall") is not None:
         yield f"retrieval recall: {summary['retrieval_recall']:.1%}"
+    if "model_bytes" in summary:
+        yield (
+            f"model: {summary['model_bytes'] / 1e6:.0f} MB; a request: "
+            "{tokens_per_request:.0f} tokens, {seconds_per_request:.2f} s".format(**summary)
+        )
     functions = [
         [name, each["rows"], f"{each['accuracy']:.1%}", f"{each['soft_accuracy']:.1%}"]
         for name, each in summary["by_function"].items()

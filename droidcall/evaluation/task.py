@@ -34,6 +34,7 @@ class Task:
     max_tokens: int = 512
     metric: str = "matched"
     semantic: str | None = None
+    constrain: bool = False
 
     def __post_init__(self) -> None:
         check_choices(self.metric, self.semantic)

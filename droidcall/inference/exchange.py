@@ -33,6 +33,11 @@ class Request:
     max_tokens: int = 512
     temperature: float = 0.0
     seed: int = 0
+    grammar: str | None = None  # GBNF that the reply must follow
+
+    def to_json(self) -> Object:
+        """What tells one request from another in a saved run."""
+        return {key: value for key, value in asdict(self).items() if value or key != "grammar"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,15 @@ class Reply:
     stopped: str | None = None  # CUT_OFF or REFUSED, where the model did not end the reply itself
     # The fields in which a server gave the model's reasoning. The next turn sends them back.
     reasoning: Object = field(default_factory=dict)
+    seconds: float = 0.0  # only a package's runtime is timed
 
     def to_json(self) -> Object:
         """The reply as `replies.jsonl` stores it."""
-        return {k: v for k, v in asdict(self).items() if v or k not in ("stopped", "reasoning")}
+        return {
+            k: v
+            for k, v in asdict(self).items()
+            if v or k not in ("stopped", "reasoning", "seconds")
+        }
 
 
 class Backend(Protocol):

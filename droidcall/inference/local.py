@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import cached_property
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
 from droidcall.audit.templates import check_rendering
+from droidcall.inference.constraining import Constraint, Vocabulary
 from droidcall.inference.exchange import CUT_OFF, Reply, Request
 from droidcall.inference.models import Template, best_device, load_model
 from droidcall.inference.options import ModelOptions
@@ -61,7 +63,9 @@ class LocalModel:
             prefix = self._shared_prefix([prompts[index] for index in indices])
             for start in range(0, len(indices), self._batch_size):
                 batch = indices[start : start + self._batch_size]
-                replies = self._generate([prompts[i] for i in batch], requests[batch[0]], prefix)
+                replies = self._generate(
+                    [prompts[i] for i in batch], [requests[i] for i in batch], prefix
+                )
                 yield from zip(batch, replies, strict=True)
 
     def _prompt(self, request: Request) -> list[int]:
@@ -71,6 +75,13 @@ class LocalModel:
         for problem in check_rendering(text, [], request.tools):
             raise DroidCallError(problem.message)
         return self._template.encode(text)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._tokenizer)
+
+    def _constraint(self, batch: list[Request]) -> Constraint:
+        return Constraint([self._vocabulary.matcher(str(r.grammar)) for r in batch], self._ends)
 
     def _shared_prefix(self, prompts: list[list[int]]) -> Any:
         """The model's cache of the tokens that all prompts start with, or None."""
@@ -85,7 +96,8 @@ class LocalModel:
         kinds = {type(layer).__name__ for layer in getattr(cache, "layers", ())}
         return cache if kinds == {"DynamicLayer"} else None
 
-    def _generate(self, prompts: list[list[int]], request: Request, prefix: Any) -> list[Reply]:
+    def _generate(self, prompts: list[list[int]], batch: list[Request], prefix: Any) -> list[Reply]:
+        request = batch[0]  # the others differ only in their prompts and grammars
         torch, width, pad = self._torch, max(map(len, prompts)), self._ends[0]
         known, cache = (prefix.get_seq_length(), deepcopy(prefix)) if prefix else (0, None)
         if cache:
@@ -100,6 +112,7 @@ class LocalModel:
                 input_ids=torch.tensor(tokens, device=self._model.device),
                 attention_mask=torch.tensor(mask, device=self._model.device),
                 past_key_values=cache,
+                logits_processor=[self._constraint(batch)] if request.grammar else None,
                 max_new_tokens=request.max_tokens,
                 pad_token_id=pad,
                 eos_token_id=self._ends,

@@ -97,11 +97,15 @@ class Server:
                 for message in wire_messages(request.messages)
             ]
             fields |= {"tools": request.tools} if request.tools else {}
+        extra = {**given, "grammar": request.grammar} if request.grammar else given
         try:
-            response = create(model=self._model.name, extra_body=given, **fields)
+            response = create(model=self._model.name, extra_body=extra, **fields)
         except (self._sdk.BadRequestError, self._sdk.UnprocessableEntityError) as error:
-            if advice := advice_on(str(error), given):
+            if request.grammar and "grammar" in str(error):
+                advice = "Of servers, only llama-server takes a grammar. Drop --constrain."
                 raise DroidCallError(f"{self._cause(error)}\n{advice}") from None
+            if fix := advice_on(str(error), given):
+                raise DroidCallError(f"{self._cause(error)}\n{fix}") from None
             refused = blamed_field(str(error), list(optional))
             if refused is None or is_filtered(error):
                 raise

@@ -10,10 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from droidcall.conversation import references
-from droidcall.conversation.model import Call
+from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, is_too_deep
+from droidcall.syntax import gbnf
+from droidcall.syntax.grammar import CallGrammar, Dialect
 
 Parameters = Mapping[str, Mapping[str, Object]]  # each function's parameters and schemas
 
@@ -50,6 +52,26 @@ def write_calls(calls: Sequence[Call]) -> str:
         arguments = ", ".join(_argument(name, value) for name, value in call.arguments.items())
         lines.append(f"result{call.id} = {call.name}({arguments})")
     return "\n".join(lines)
+
+
+def grammar(tools: Sequence[Tool], start: str, end: str) -> str:
+    """The GBNF of a reply: what `write_calls` writes, between the separators, or words."""
+    text = gbnf.quoted_text(is_never_a_reference=True)
+    dialect = Dialect(literal, lambda key: f"{dumps(key)}: ", text, f'{text} ": "', '", "')
+    built = CallGrammar(tools, dialect, has_references=True)
+    for name in (name for tool in tools for name in tool.properties if not _is_name(name)):
+        raise RowError(
+            "not-representable", f"{clip(name)} is not a Python name. Use a JSON config."
+        )
+    calls = built.calls(
+        lambda tool, id: f"result{id} = {tool.name}(",
+        lambda tool, earlier: (
+            built.members(tool, earlier, "{}=".format, "result{}".format) + ' ")"'
+        ),
+        r'"\n"',
+    )
+    parts = [gbnf.literal(start), calls, gbnf.literal(end)]
+    return built.rules.text(f"{' '.join(parts)} | {gbnf.PROSE}")
 
 
 def _argument(name: str, value: Any) -> str:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from droidcall.conversation.model import Call
+from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, loads, too_deep, try_loads
 from droidcall.support.limits import MAX_DEPTH
+from droidcall.syntax import gbnf
+from droidcall.syntax.grammar import CallGrammar, Dialect
 
 ESCAPE = "<escape>"
 START_CALL = "<start_function_call>"
@@ -70,6 +72,25 @@ def write_block(kind: str, name: str, body: str) -> str:
 def write_calls(calls: Sequence[Call]) -> str:
     """The calls, each between its start and end tokens."""
     return "".join(write_block("call", call.name, write_value(call.arguments)) for call in calls)
+
+
+def grammar(tools: Sequence[Tool]) -> str:
+    """The GBNF of a turn: calls of these tools, or words."""
+    tokens = [ESCAPE, "<bos>", "<eos>", "<pad>", "<start_of_turn>", END_TURN]
+    tokens += ["<start_function_", "<end_function_"]
+    rules = gbnf.Rules()
+    text = rules.name(f'"{ESCAPE}" {gbnf.text_without(tokens, rules)} "{ESCAPE}"')
+    any_key = f'([A-Za-z0-9_]+ | {text}) ":"'
+    dialect = Dialect(
+        write_value, lambda key: f"{write_key(key)}:", text, any_key, '","', order=sorted_keys
+    )
+    built = CallGrammar(tools, dialect, has_references=False, rules=rules)
+    calls = built.calls(
+        lambda tool, _: f"{START_CALL}call:{tool.name}{{",
+        lambda tool, _: built.members(tool) + ' "}<end_function_call>"',
+        "",
+    )
+    return built.rules.text(f'{calls} "{START_RESPONSE}" | {gbnf.PROSE} "{END_TURN}"?')
 
 
 def write_request(text: str) -> str:

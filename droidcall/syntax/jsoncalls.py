@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from droidcall.conversation.model import Call
+from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
+from droidcall.conversation.schemas import inlined
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import dumps, loads
+from droidcall.support.jsontext import Object, dumps, loads
+from droidcall.syntax import gbnf
+from droidcall.syntax.grammar import CallGrammar, Dialect
 
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
@@ -19,6 +22,37 @@ _DECODER = json.JSONDecoder()
 def write_calls(calls: Sequence[Call]) -> str:
     """The calls as an indented JSON list."""
     return dumps([call.to_json() for call in calls], indent=2)
+
+
+def grammar(tools: Sequence[Tool], start: str, end: str) -> str:
+    """The GBNF of a reply: what `write_calls` writes, between the separators, or words."""
+    text, gap = gbnf.quoted_text(is_never_a_reference=True), r'"\n" " "{0,40}'
+    dialect = Dialect(dumps, lambda key: f"{dumps(key)}: ", text, f'{text} ": "', f'"," {gap}', gap)
+    built, closing = CallGrammar(tools, dialect, has_references=True), gbnf.literal("}\n  }")
+    head = '\n  {{\n    "id": {},\n    "name": {},\n    "arguments": {{'
+    calls = built.calls(
+        lambda tool, id: head.format(id, dumps(tool.name)),
+        lambda tool, earlier: f"{built.members(tool, earlier)} {closing}",
+        '","',
+    )
+    parts = [gbnf.literal(f"{start}["), calls, gbnf.literal(f"\n]{end}")]
+    return built.rules.text(f"{' '.join(parts)} | {gbnf.PROSE}")
+
+
+def reply_schema(tools: Sequence[Tool], has_ids: bool) -> Object:
+    """The JSON Schema of a list of calls. It knows nothing of references, or of words."""
+    ids = {"id": {"type": "integer"}} if has_ids else {}
+    calls = [
+        {
+            "type": "object",
+            "properties": {**ids, "name": {"const": tool.name}, "arguments": arguments},
+            "required": [*ids, "name", "arguments"],
+            "additionalProperties": False,
+        }
+        for tool in tools
+        for arguments in [{**inlined(tool.parameters), "additionalProperties": False}]
+    ]
+    return {"type": "array", "minItems": 1, "items": {"anyOf": calls}}
 
 
 def parse_calls(text: str) -> list[Call]:

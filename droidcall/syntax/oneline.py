@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from droidcall.conversation.model import Call
+from droidcall.conversation.model import Call, Tool
 from droidcall.support.jsontext import compact, dumps, try_loads
+from droidcall.syntax import gbnf
+from droidcall.syntax.grammar import CallGrammar, Dialect
 
 SKIPPED = '{"status": "skipped"}'  # the result of a call that needed a failed one's
 
@@ -29,3 +31,16 @@ def parse_results(text: str) -> list[str] | None:
     if not isinstance(value, dict) or len(value) > 1:
         return None
     return [each if isinstance(each, str) else dumps(each) for each in value["results"]]
+
+
+def grammar(tools: Sequence[Tool]) -> str:
+    """The GBNF of a reply: calls of these tools, or words."""
+    text = gbnf.quoted_text(is_never_a_reference=True)
+    dialect = Dialect(compact, lambda key: f"{compact(key)}:", text, f'{text} ":"', '","')
+    built = CallGrammar(tools, dialect, has_references=True)
+    calls = built.calls(
+        lambda tool, _: f'{{"name":{compact(tool.name)},"arguments":{{',
+        lambda tool, earlier: built.members(tool, earlier) + ' "}}"',
+        '","',
+    )
+    return built.rules.text(f'"[" {calls} "]" | {gbnf.PROSE}')

@@ -9,6 +9,8 @@ from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import dumps, loads, try_loads
+from droidcall.syntax import gbnf
+from droidcall.syntax.grammar import CallGrammar, Dialect
 from droidcall.syntax.jsoncalls import call_from, find_json, value_end
 
 PROTOCOL = (
@@ -48,6 +50,26 @@ def write_call(call: Call) -> str:
     """A call within `<tool_call>` tags."""
     body = dumps({"name": call.name, "arguments": call.arguments})
     return f"<tool_call>{_escaped(body)}</tool_call>"
+
+
+def grammar(tools: Sequence[Tool]) -> str:
+    """The GBNF of a turn: a thought, and then one call or the answer."""
+
+    def write(value: Any) -> str:
+        return _escaped(dumps(value))
+
+    text = gbnf.quoted_text(banned="<")
+    dialect = Dialect(write, lambda key: f"{write(key)}: ", text, f'{text} ": "', '", "')
+    built, head = CallGrammar(tools, dialect, has_references=False), '{{"name": {}, "arguments": {{'
+    call = gbnf.either(
+        f"{gbnf.literal(head.format(write(tool.name)))} {built.members(tool)}" for tool in tools
+    )
+    names = ("think", "tool_call", "tool_response", "answer", "tools")
+    words = built.rules.name(
+        gbnf.text_without([f"<{end}{n}>" for n in names for end in ("", "/")], built.rules)
+    )
+    step = f'"<tool_call>" {call} "}}}}</tool_call>" | "<answer>" {words} "</answer>"'
+    return built.rules.text(f'"<think>" {words} "</think>\\n" ({step})')
 
 
 def parse_call(content: str) -> Call:

@@ -1,0 +1,1 @@
+"""From a trained model to an app: packages, and trying a model out."""

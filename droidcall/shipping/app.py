@@ -1,0 +1,116 @@
+"""What a trained model expects of the app around it: its prompt, its tools and its syntax."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import structs
+
+from droidcall.builders.configs import config_named
+from droidcall.builders.options import Context, Options
+from droidcall.conversation import dates, references
+from droidcall.conversation.model import Call, Conversation, Tool, Turn
+from droidcall.conversation.replies import CALL, kind_of_text
+from droidcall.evaluation.dialogue import first_request
+from droidcall.evaluation.kinds import spoken_text
+from droidcall.inference.backend import Model
+from droidcall.inference.exchange import Reply, Request
+from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
+from droidcall.inference.views import grammar_of
+from droidcall.sources.catalog import read_catalog
+from droidcall.sources.tools import read_tools
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.jsontext import Object
+from droidcall.syntax.replies import parse_reply
+from droidcall.validators.checks import check_calls
+
+INVALID = "invalid"
+
+
+def model_in(folder: str | Path, trust_remote_code: bool = False) -> Model:
+    """The model of an adapter's folder, a merged one or a package."""
+    is_adapter = Path(folder, "adapter_config.json").is_file()
+    name, adapter = (base_model_of(folder), str(folder)) if is_adapter else (str(folder), None)
+    return Model(name, adapter=adapter, trust_remote_code=trust_remote_code)
+
+
+def blanks_at(now: datetime) -> dict[str, str]:
+    """The values of a prompt's blanks for the present."""
+    weekday = dates.DAYS[now.weekday()]
+    return {"date": now.date().isoformat(), "time": f"{now:%H:%M:%S}", "weekday": weekday}
+
+
+def fill(template: str, values: dict[str, str]) -> str:
+    """Replace each {{name}} in one pass, so that braces in a value stay text."""
+    return re.sub(r"\{\{(\w+)\}\}", lambda match: values.get(match[1], match[0]), template)
+
+
+@dataclass(frozen=True)
+class App:
+    """How a model was trained to be asked."""
+
+    config: str
+    options: Options
+    tools: list[Tool]
+    system: str  # with blanks for the present
+
+    @classmethod
+    def of(cls, folder: str | Path, catalog: str | Path | None = None) -> "App":
+        """Read a folder's record. `catalog` replaces the tools that it has."""
+        recipe = read_recipe(folder) or {}
+        if "config" not in recipe:
+            raise DroidCallError(
+                f"{folder} has no {RECIPE} that says how it was trained. Name a folder that "
+                "`droidcall train`, `merge` or `package` wrote."
+            )
+        tools = read_catalog(catalog) if catalog else read_tools(recipe.get("tools"), set())
+        if not tools:
+            raise DroidCallError(f"{folder} does not record its tools. Pass --catalog.")
+        system = dates.with_blanks(recipe.get("system", ""))
+        return cls(recipe["config"], Options.from_json(recipe["options"]), tools, system)
+
+    def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:
+        """The prompt for a dialogue that ends with the user's turn."""
+        row = Conversation(fill(self.system, blanks), self.tools, [*turns, Turn("assistant", "…")])
+        context = Context(self.options, tools_are_chosen=True)
+        try:
+            return replace(first_request(row, [], self.config, context), max_tokens=max_tokens)
+        except RowError as error:
+            raise DroidCallError(error.message) from None
+
+    def grammar(self) -> str:
+        """The GBNF of a reply."""
+        try:
+            return grammar_of(self.config, self.tools, self.options)
+        except RowError as error:
+            raise DroidCallError(error.message) from None
+
+    def read(self, reply: Reply) -> Object:
+        """A reply's `kind`, with its validated `calls`, its words, or why it is invalid."""
+        if reply.error or reply.stopped:
+            cause = reply.error or "The reply was cut off. Raise --max-tokens, or try --constrain."
+            return {"kind": INVALID, "calls": [], "text": cause}
+        try:
+            calls = parse_reply(
+                reply.calls or reply.text, "auto", {t.name: t.properties for t in self.tools}
+            )
+            self._validate(calls)
+        except RowError as error:
+            return {"kind": INVALID, "calls": [], "text": error.message}
+        if calls:
+            listed = [{"name": call.name, "arguments": call.arguments} for call in calls]
+            return {"kind": CALL, "calls": listed, "text": ""}
+        text = spoken_text(reply.text)
+        kind = kind_of_text(text) if text else INVALID
+        return {"kind": kind, "calls": [], "text": text or "The reply is empty."}
+
+    def _validate(self, calls: list[Call]) -> None:
+        if not calls:
+            return
+        if config_named(self.config).one_reply and not references.numbered(calls):
+            calls = [structs.replace(call, id=id) for id, call in enumerate(calls)]
+        row = Conversation("", self.tools, [Turn("user", "…"), Turn("assistant", "", calls)])
+        for problem in check_calls(row, calls):
+            if problem.severity == "error":
+                raise RowError(problem.code, problem.message)

@@ -1,0 +1,59 @@
+"""A merged model as GGUF or as LiteRT-LM, by each runtime's own tools."""
+
+import sys
+from pathlib import Path
+
+from droidcall.inference.programs import CONVERTER, find_program, run
+from droidcall.support.errors import DroidCallError, require
+
+# The first of each is the default.
+QUANTIZATIONS = {"gguf": ("Q8_0", "Q4_K_M", "F16"), "litertlm": ("int8",)}
+# LiteRT-LM hands a template each message's content as a list of parts.
+_JOIN_PARTS = (
+    "{%- set joined = namespace(messages=[]) -%}{%- for each in messages -%}"
+    "{%- set text = each.content if each.content is string"
+    " else each.content | map(attribute='text') | join -%}"
+    "{%- set joined.messages = joined.messages + [{'role': each.role, 'content': text}] -%}"
+    "{%- endfor -%}{%- set messages = joined.messages -%}"
+)
+
+
+def find_tools(format: str, quantization: str) -> None:
+    """Fail, or download, before any long work."""
+    require("openai", "package")
+    if format == "gguf":
+        require("sentencepiece", "package")
+        names = ["llama-server", *["llama-quantize"] * (quantization == "Q4_K_M"), CONVERTER]
+    else:
+        names = ["litert-torch", "litert-lm"]
+    for name in names:
+        find_program(name)
+
+
+def to_gguf(merged: Path, out: Path, quantization: str, work: Path) -> None:
+    """The converter writes Q8_0 and F16 itself."""
+    is_direct = quantization != "Q4_K_M"
+    first, kind = (out, quantization.lower()) if is_direct else (work / "f16.gguf", "f16")
+    words = [sys.executable, str(find_program(CONVERTER)), str(merged), "--outtype", kind]
+    run([*words, "--model-name", "model", "--outfile", first], "Converting to GGUF")
+    if not is_direct:
+        run([find_program("llama-quantize"), first, out, quantization], "Quantising")
+
+
+def to_litertlm(merged: Path, out: Path, chat_template: str, room: int, work: Path) -> None:
+    """The exporter quantises to 8 bits. `room` is the tokens of a prompt and its reply."""
+    template = work / "template.jinja"
+    template.write_text(_JOIN_PARTS + chat_template, encoding="utf-8")
+    options = {
+        "model": merged,
+        "output_dir": work / "litert",
+        "prefill_lengths": 128,
+        "cache_length": room,
+        "jinja_chat_template_override": template,
+    }
+    words = [f"--{name}={value}" for name, value in options.items()]
+    run([find_program("litert-torch"), "export_hf", *words], "Exporting to LiteRT-LM, for minutes")
+    written = list((work / "litert").glob("*.litertlm"))
+    if not written:
+        raise DroidCallError("LiteRT's exporter wrote no model. It may not know this architecture.")
+    written[0].rename(out)

@@ -1,0 +1,161 @@
+"""`droidcall package`: one folder with all that an app needs."""
+
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from droidcall.builders.configs import config_named
+from droidcall.conversation.model import Turn
+from droidcall.conversation.replies import ASK
+from droidcall.inference.exchange import Request
+from droidcall.inference.models import Template
+from droidcall.inference.packages import FORMAT_VERSION, MANIFEST, read_package
+from droidcall.inference.recipe import RECIPE, read_recipe
+from droidcall.pipeline.rows import read_valid
+from droidcall.shipping import converting
+from droidcall.shipping.app import App, blanks_at, fill, model_in
+from droidcall.shipping.checking import check_examples, prompt_text, prompt_tokens
+from droidcall.support.errors import DataError, DroidCallError
+from droidcall.support.files import check_format, sha256_of, write_json, write_jsonl
+from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.progress import say
+from droidcall.support.staging import refuse_foreign_files, replacing_folder
+from droidcall.support.tokenizers import load_tokenizer
+from droidcall.syntax.jsoncalls import reply_schema
+from droidcall.training.merge import merge
+
+_README = Path(__file__).with_name("android.md")
+_EXAMPLES, _REPLY_TOKENS = 4, 256
+_NOW = blanks_at(datetime(2030, 1, 15, 9, 30))  # fixed, so that the same model gives the same files
+_RECORDED = ("format_version", "config", "options", "tools", "system")  # and no path of the user's
+
+
+def package(
+    folder: Path,
+    out: Path,
+    format: str,
+    quantization: str | None = None,
+    examples: object = None,
+    catalog: str | Path | None = None,
+    trust_remote_code: bool = False,
+) -> Object:
+    """Write the package, try it in its runtime, and return its manifest."""
+    if read_package(folder):
+        raise DroidCallError(
+            f"{folder} is a package already. Name the adapter or the merged model."
+        )
+    app = App.of(folder, catalog)
+    quantization = _checked_choice(app, format, quantization)
+    texts = _example_requests(app, examples, catalog)
+    requests = [app.request([Turn("user", text)], _NOW, _REPLY_TOKENS) for text in texts]
+    with replacing_folder(out, _check_ours) as new, TemporaryDirectory(dir=new.parent) as name:
+        converting.find_tools(format, quantization)
+        work, source = Path(name), model_in(folder, trust_remote_code)
+        merged = work / "merged" if source.adapter else folder
+        if source.adapter:
+            merge(folder, merged, trust_remote_code=trust_remote_code)
+        template = Template(load_tokenizer(merged, None, trust_remote_code))
+        blank = _blank_prompt(app, template, texts, requests)
+        model = new / f"model.{format}"
+        if format == "gguf":
+            converting.to_gguf(merged, model, quantization, work)
+        else:
+            needed = (
+                max(len(prompt_tokens(each, template)) for each in requests) + 2 * _REPLY_TOKENS
+            )
+            room = -(-needed // 1024) * 1024
+            converting.to_litertlm(merged, model, template.tokenizer.chat_template, room, work)
+        say("Trying the examples in the source model and in the runtime …")
+        answered = dict(source.open().complete(requests))
+        before = [answered[index] for index in range(len(requests))]
+        replies, checks = check_examples(model, app, template, requests, before)
+        tried = (
+            {**_NOW, "request": text, "prompt": prompt_text(request, template), "reply": reply.text}
+            | {"prompt_tokens": prompt_tokens(request, template), "calls": app.read(reply)["calls"]}
+            for text, request, reply in zip(texts, requests, replies, strict=True)
+        )
+        write_jsonl(new / "examples.jsonl", tried)
+        _write_for_the_app(new, app, blank, read_recipe(folder) or {})
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "format": format,
+            "quantization": quantization,
+            "model": model.name,
+            "model_bytes": model.stat().st_size,
+            "config": app.config,
+            "system": app.system,
+            "after_a_question": _after_a_question(app, template, blank),
+            "stop": [*requests[0].stop, template.tokenizer.eos_token],
+            "checks": checks,
+            "files": {path.name: sha256_of(path) for path in sorted(new.iterdir())},
+        }
+        write_json(new / MANIFEST, manifest)
+    return manifest
+
+
+def _checked_choice(app: App, format: str, quantization: str | None) -> str:
+    if format not in converting.QUANTIZATIONS:
+        raise DroidCallError(f"There is no format {format!r}. Choose gguf or litertlm.")
+    choices = {name.lower(): name for name in converting.QUANTIZATIONS[format]}
+    chosen = choices.get((quantization or next(iter(choices))).lower())
+    if not chosen:
+        raise DroidCallError(
+            f"{format} has no {quantization}. Choose {', '.join(choices.values())}."
+        )
+    probe = app.request([Turn("user", "…")], _NOW)
+    if format == "litertlm" and (probe.text is not None or probe.tools):
+        raise DroidCallError(
+            f"LiteRT-LM's server can't be given `{app.config}` prompts as they were trained, "
+            f"so the "
+            "package could not be checked. Use --format gguf, or train on `compact`."
+        )
+    return chosen
+
+
+def _example_requests(app: App, source: object, catalog: str | Path | None) -> list[str]:
+    """Without a source, a tool's description serves as a request, and no row leaves the data."""
+    if source is None:
+        return [(t.description or t.name).splitlines()[0][:200] for t in app.tools[:_EXAMPLES]]
+    return [row.turns[0].text for _, row in read_valid(source, catalog).rows[:_EXAMPLES]]
+
+
+def _blank_prompt(app: App, template: Template, texts: list[str], requests: list[Request]) -> str:
+    blank = prompt_text(app.request([Turn("user", "{{request}}")], {}), template)
+    for text, request in zip(texts, requests, strict=True):
+        if fill(blank, {**_NOW, "request": text}) != prompt_text(request, template):
+            raise DataError(
+                f"The chat template changes the request {text!r}. Pass other --examples."
+            )
+    return blank
+
+
+def _after_a_question(app: App, template: Template, blank: str) -> str | None:
+    """What follows the prompt once the user has answered, if the template only adds to it."""
+    question = Turn("assistant", "{{question}}", stated_kind=ASK)
+    turns = [Turn("user", "{{request}}"), question, Turn("user", "{{answer}}")]
+    longer = prompt_text(app.request(turns, {}), template)
+    return longer[len(blank) :] if longer.startswith(blank) else None
+
+
+def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> None:
+    config, tools = config_named(app.config), [tool.declaration() for tool in app.tools]
+    (folder / "prompt.txt").write_bytes(blank.encode())
+    (folder / "README.md").write_bytes(_README.read_bytes())
+    write_json(folder / "tools.json", tools)
+    write_json(
+        folder / RECIPE, {key: recipe[key] for key in _RECORDED if key in recipe} | {"tools": tools}
+    )
+    if config.grammar:
+        (folder / "grammar.gbnf").write_bytes(app.grammar().encode())
+    if config.syntax == "json":
+        write_json(
+            folder / "reply.schema.json", reply_schema(app.tools, has_ids=config.lists_tools)
+        )
+
+
+def _check_ours(folder: Path) -> None:
+    path = folder / MANIFEST
+    manifest = try_loads(path.read_text(encoding="utf-8")) if path.is_file() else None
+    if manifest:
+        check_format(manifest, FORMAT_VERSION, path)
+    refuse_foreign_files(folder, {*manifest["files"], MANIFEST} if manifest else set())

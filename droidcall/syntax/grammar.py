@@ -1,0 +1,191 @@
+"""From a tool's schema to the grammar of its arguments, in any syntax's way of writing values."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from droidcall.conversation.model import Tool
+from droidcall.conversation.times import time_rule
+from droidcall.conversation.typenames import items_of, types_of
+from droidcall.support.jsontext import Object
+from droidcall.syntax.gbnf import INTEGER, NUMBER, TIMES, Rules, either, literal
+
+Result = tuple[str, ...] | None  # the type of a call's result, and of its items if it is a list
+Results = tuple[Result, ...]
+
+MOST_CALLS = 8
+MOST_REFERRED_TO = 3  # a reply's first calls; the rules multiply by the types of their results
+_MOST_IN_ANY_ORDER = 7  # each further property would double the rules
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a syntax writes values. Fields of text are GBNF expressions."""
+
+    write: Callable[[Any], str]
+    key: Callable[[str], str]  # a member's name, up to where its value starts
+    string: str
+    any_key: str
+    comma: str
+    padding: str = ""  # within brackets that are not empty
+    order: Callable[[Object], list[str]] | None = None  # where members have just one
+
+
+class CallGrammar:
+    """Collects the rules of one reply's calls."""
+
+    def __init__(
+        self,
+        tools: Sequence[Tool],
+        dialect: Dialect,
+        has_references: bool,
+        rules: Rules | None = None,
+    ) -> None:
+        self.rules, self._dialect = rules or Rules(), dialect
+        self._string = self.rules.name(dialect.string)
+        self._by_result: defaultdict[Result, list[Tool]] = defaultdict(list)
+        for tool in tools:
+            self._by_result[_result_of(tool) if has_references else None].append(tool)
+
+    def members(
+        self,
+        tool: Tool,
+        earlier: Results = (),
+        key: Callable[[str], str] | None = None,
+        variable: Callable[[int], str] | None = None,
+    ) -> str:
+        """A call's arguments, which may refer to `earlier` results. Python gives the last two."""
+        schema = {"properties": tool.properties, "required": tool.required}
+        return self._members(schema, earlier, key, variable)
+
+    def calls(
+        self,
+        head: Callable[[Tool, int], str],
+        rest: Callable[[Tool, Results], str],
+        between: str,
+    ) -> str:
+        """One call or more. Each is the text `head` for its position, and the expression `rest`."""
+        rest = cache(rest)
+
+        @cache
+        def from_here(position: int, earlier: Results) -> str:
+            choices = []
+            for result, tools in self._by_result.items():
+                call = either(f"{literal(head(t, position))} {rest(t, earlier)}" for t in tools)
+                known = (*earlier, result)[:MOST_REFERRED_TO]
+                is_last = position + 1 == MOST_CALLS
+                more = "" if is_last else f" ({between} {from_here(position + 1, known)})?"
+                choices.append(self.rules.name(call) + more)
+            return self.rules.name(either(choices))
+
+        return from_here(0, ())
+
+    def _members(
+        self,
+        schema: Object,
+        earlier: Results,
+        key: Callable[[str], str] | None = None,
+        variable: Callable[[int], str] | None = None,
+    ) -> str:
+        dialect, declared = self._dialect, schema.get("properties", {})
+        members = [
+            (
+                self.rules.name(
+                    f"{literal((key or dialect.key)(name))} "
+                    + self._value(declared[name], earlier, variable)
+                ),
+                name in schema.get("required", ()),
+            )
+            for name in (dialect.order or list)(declared)
+        ]
+        is_free = dialect.order is None and len(members) <= _MOST_IN_ANY_ORDER
+
+        @cache
+        def one_or_more(left: tuple[int, ...]) -> str:
+            choices = []
+            for place, index in enumerate(left):
+                rest = left[:place] * is_free + left[place + 1 :]
+                more = f" ({dialect.comma} {one_or_more(rest)}){optional(rest)}" if rest else ""
+                choices.append(members[index][0] + more)
+                if members[index][1] and not is_free:
+                    break
+            return self.rules.name(either(choices))
+
+        def optional(left: Sequence[int]) -> str:
+            return "" if any(members[index][1] for index in left) else "?"
+
+        every, padding = tuple(range(len(members))), dialect.padding
+        return f"({padding} {one_or_more(every)} {padding}){optional(every)}" if members else ""
+
+    def _value(
+        self, schema: Any, earlier: Results, variable: Callable[[int], str] | None = None
+    ) -> str:
+        schema = schema if isinstance(schema, dict) else {}
+        write, kinds = self._dialect.write, types_of(schema)
+        if listed := [schema["const"]] if "const" in schema else schema.get("enum"):
+            return either(literal(write(each)) for each in listed)
+        if options := schema.get("anyOf") or schema.get("oneOf"):
+            return either(self._value(each, earlier, variable) for each in options)
+        choices = [self._of_type(kind, schema, earlier) for kind in kinds] or [self._anything()]
+        fitting = [number for number, result in enumerate(earlier) if _fits(result, schema)]
+        choices += [literal(variable(n) if variable else write(f"#{n}")) for n in fitting]
+        return either(choices)
+
+    def _of_type(self, kind: str, schema: Object, earlier: Results) -> str:
+        write = self._dialect.write
+        if kind == "string" and (rule := time_rule(schema)):
+            quote = literal(write("x").partition("x")[0])
+            return self.rules.name(f"{quote} {TIMES[rule]} {quote}")
+        if kind == "array":
+            return self._listed("[", self.rules.name(self._value(items_of(schema), earlier)), "]")
+        if kind == "object" and schema.get("properties"):
+            return self.rules.name(f'"{{" {self._members(schema, earlier)} "}}"')
+        if kind == "object":
+            value = self.rules.name(self._value(schema.get("additionalProperties"), earlier))
+            return self._listed("{", f"{self._dialect.any_key} {value}", "}")
+        if kind in ("boolean", "null"):
+            values = [None] if kind == "null" else [True, False]
+            return either(literal(write(each)) for each in values)
+        return (
+            self._string
+            if kind == "string"
+            else self.rules.name(INTEGER if kind == "integer" else NUMBER)
+        )
+
+    def _listed(self, opening: str, item: str, closing: str) -> str:
+        comma, padding = self._dialect.comma, self._dialect.padding
+        inside = f"({padding} {item} ({comma} {item})* {padding})?"
+        return self.rules.name(f"{literal(opening)} {inside} {literal(closing)}")
+
+    def _anything(self, depth: int = 3) -> str:
+        """A value of any type. Its depth has a limit, which keeps the grammar regular and quick."""
+        choices = [self._of_type(kind, {}, ()) for kind in ("string", "number", "boolean", "null")]
+        if depth:
+            inner = self._anything(depth - 1)
+            choices.append(self._listed("[", inner, "]"))
+            choices.append(self._listed("{", f"{self._dialect.any_key} {inner}", "}"))
+        return self.rules.name(either(choices))
+
+
+def _result_of(tool: Tool) -> Result:
+    if tool.returns is None:
+        return None
+    kind, *_ = [each for each in types_of(tool.returns) if each != "null"] or ["string"]
+    return (
+        (kind, *(types_of(items_of(tool.returns)) or ["string"])[:1])
+        if kind == "array"
+        else (kind,)
+    )
+
+
+def _fits(result: Result, schema: Object) -> bool:
+    """Whether a result of this type is a valid value. A list of texts may stand for one text."""
+    kinds = types_of(schema)
+    if result is None or time_rule(schema) or schema.keys() & {"enum", "const", "required"}:
+        return False
+    if result[0] == "array" and "array" in kinds:
+        return _fits(result[1:], items_of(schema))
+    given = "string" if result == ("array", "string") else result[0]
+    return not kinds or given in kinds or (given == "integer" and "number" in kinds)

@@ -1,0 +1,166 @@
+"""package and predict."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+
+import jsonschema
+import psutil
+import pytest
+from helpers import TOOLS, call, droid, files_of, numbered_rows, read, write
+
+from droidcall.builders.options import Options
+from droidcall.inference.backend import Model
+from droidcall.inference.exchange import Reply
+from droidcall.inference.programs import LLAMA_CPP
+from droidcall.shipping.app import App, blanks_at, fill
+
+SYSTEM = "Now: 2025-06-04T15:29:23, a Wednesday. Be brief."
+DIAL = '[{"name":"dial","arguments":{"number":"1"}}]'
+
+
+@pytest.fixture
+def trained():
+    """A folder with only the record of a training."""
+    recipe = {"format_version": 1, "config": "compact", "options": Options().to_json()}
+    write("model/droidcall.json", [recipe | {"tools": TOOLS, "system": SYSTEM}])
+    return "model"
+
+
+@pytest.fixture
+def replying(monkeypatch):
+    def replying(*texts):
+        replies, asked = iter(texts), []
+
+        class Scripted:
+            def complete(self, requests):
+                asked.extend(requests)
+                yield 0, Reply(next(replies))
+
+        monkeypatch.setattr(Model, "open", lambda _: Scripted())
+        return asked
+
+    return replying
+
+
+def test_predict_states_the_present_and_prints_the_calls(run, trained, replying):
+    asked = replying(DIAL)
+    done = run("predict", trained, "Ring {{date}}", "--now", "2031-05-03T08:05", "--constrain")
+    assert done.out == 'dial {"number": "1"}\n'
+    assert [each["content"] for each in asked[0].messages] == [
+        "Now: 2031-05-03T08:05:00, a Saturday. Be brief.",
+        "Ring {{date}}",
+    ]
+    assert "dial" in asked[0].grammar
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ('[{"name":"fly","arguments":{}}]', "not among the tools"),
+        ('[{"name":"dial","arguments":{}}]', "number"),
+        ('[{"name":"dial","arguments":{"number":"#3"}}]', "earlier call"),
+        ("", "empty"),
+    ],
+)
+def test_predict_says_why_a_reply_is_invalid(run, trained, replying, reply, cause):
+    replying(reply)
+    result = run("predict", trained, "Ring.", "--json", status=1).json()
+    assert (result["kind"], result["calls"], cause in result["text"]) == ("invalid", [], True)
+
+
+def test_a_dialogue_remembers_only_an_open_question(run, trained, replying, monkeypatch):
+    asked = replying("Whom?", DIAL, "I can't fly.")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("Ring.\n\nNumber 1.\nFly.\n"))
+    assert (
+        run("predict", trained).out == 'ask: Whom?\ndial {"number": "1"}\ndecline: I can\'t fly.\n'
+    )
+    assert [len(each.messages) for each in asked] == [2, 4, 2]
+
+
+def test_a_system_text_gets_its_blanks_back(trained):
+    assert fill(App.of(trained).system, blanks_at(datetime(2025, 6, 4, 15, 29, 23))) == SYSTEM
+
+
+def test_a_missing_tool_gives_the_commands_and_leaves_nothing(run, trained, monkeypatch):
+    pytest.importorskip("sentencepiece")
+    monkeypatch.setenv(LLAMA_CPP, "nowhere")
+    monkeypatch.setenv("PATH", "")
+    assert "micromamba create" in run("package", trained, "--out", "phone", status=2).err
+    assert os.listdir() == [trained]
+
+
+def test_a_server_is_sent_the_grammar(run, serve):
+    server = serve(lambda _: DIAL)
+    words = ["evaluate", write("test.jsonl", [droid(call("dial", number="1"))]), *server.words]
+    assert "1 of 1 rows" in run(*words, "--config", "compact", "--constrain").out
+    assert all(tool["name"] in server.requests[0]["grammar"] for tool in TOOLS)
+    assert "no syntax of its own" in run(*words, "--config", "chat", "--constrain", status=2).err
+
+
+@pytest.fixture
+def tiny(tiny):
+    """llama-server fails on a reply that is not UTF-8, so this one writes only ASCII."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    folder = Path(shutil.copytree(tiny, "base")).resolve()
+    model, tokenizer = (
+        each.from_pretrained(tiny) for each in (AutoModelForCausalLM, AutoTokenizer)
+    )
+    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+    model.lm_head.weight.data[[not text.isascii() for text in texts]] = 0
+    model.save_pretrained(folder)
+    return folder
+
+
+def runtimes():
+    return [each for each in psutil.Process().children(recursive=True) if "llama" in each.name()]
+
+
+@pytest.mark.slow
+def test_a_tiny_model_is_packaged_as_gguf_and_run(run, tiny):
+    if not (os.environ.get(LLAMA_CPP) or shutil.which("micromamba")):
+        pytest.skip("there is no llama.cpp, and no micromamba to fetch it")
+    rows = write("rows.jsonl", [row | {"system": SYSTEM} for row in numbered_rows(3)])
+    run(
+        "train",
+        rows,
+        "--config",
+        "compact",
+        "--model",
+        tiny,
+        "--out",
+        "adapter",
+        "--max-steps",
+        "1",
+    )
+    assert run("package", "adapter", "--out", "phone", "--json").json()["checks"]["examples"] == 4
+    example, blank = read("phone/examples.jsonl")[0], Path("phone/prompt.txt").read_text()
+    assert (fill(blank, example), "{{weekday}}" in blank) == (example["prompt"], True)
+    jsonschema.validate(json.loads(DIAL), json.loads(Path("phone/reply.schema.json").read_text()))
+    assert not any(str(tiny.parent).encode() in data for data in files_of("phone").values())
+
+    words = ["evaluate", rows, "--model", "phone", "--max-tokens", "6", "--json"]
+    result = run(*words, "--constrain").json()
+    assert (result["rows"], result["model_bytes"]) == (3, Path("phone/model.gguf").stat().st_size)
+    assert (result["seconds_per_request"] > 0, runtimes()) == (True, [])
+
+    # A kill while the runtime is up leaves the old package whole, and no server behind.
+    before = files_of("phone")
+    words = [sys.executable, "-m", "droidcall.cli.main", "package", "adapter", "--out", "phone"]
+    with subprocess.Popen(words) as process:
+        while not (started := runtimes()):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    _, alive = psutil.wait_procs(started, timeout=3)
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert files_of("phone") == before
+    Path("phone/mine.txt").write_text("Mine.")
+    assert "did not write" in run("package", "adapter", "--out", "phone", status=2).err
