@@ -21,7 +21,8 @@ TIMED_ROWS = 20
 
 def line(name: str, result: dict, size: int, seconds: float) -> None:
     low, high = result["accuracy_interval"]
-    accuracy = f"{result['correct']} of {result['rows']}, {result['accuracy']:.1%} ({low:.1%} to {high:.1%})"
+    accuracy = "{correct} of {rows}, {accuracy:.1%}".format(**result)
+    accuracy += f" ({low:.1%} to {high:.1%})"
     print(f"| {name} | {size / 1e6:.0f} MB | {seconds:.2f} s | {accuracy} |", flush=True)
 
 

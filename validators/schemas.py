@@ -1,6 +1,6 @@
 """JSON Schema validators, with two keywords mended. Imported late: most calls need none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -34,6 +34,33 @@ _DRAFTS = [
 ]
 
 
+def _are_distinct(names: Any, known: frozenset[str] | None = None) -> bool:
+    is_text = type(names) is list and all(type(name) is str for name in names)
+    return is_text and len(set(names)) == len(names) and (known is None or known.issuperset(names))
+
+
+_TYPES = frozenset(["array", "boolean", "integer", "null", "number", "object", "string"])
+_PLAIN: dict[str, Callable[[Any], bool]] = {
+    "type": lambda value: (
+        bool(value) and _are_distinct([value] if type(value) is str else value, _TYPES)
+    ),
+    "properties": lambda value: type(value) is dict and all(map(is_plain, value.values())),
+    "required": _are_distinct,
+    "items": lambda value: is_plain(value),
+    "additionalProperties": lambda value: is_plain(value),
+    "enum": lambda value: type(value) is list,
+    "default": lambda _: True,
+    **dict.fromkeys(("description", "title", "format"), lambda value: type(value) is str),
+}
+
+
+def is_plain(schema: Any) -> bool:
+    """Whether a schema has only the commonest keywords, rightly used. That spares a slow check."""
+    if type(schema) is not dict:
+        return type(schema) is bool
+    return all(key in _PLAIN and _PLAIN[key](value) for key, value in schema.items())
+
+
 @lru_cache(maxsize=4096)
 def validator_of(tool: Tool) -> Any:
     """The validator of a tool's arguments, or the Problem with its schema."""
@@ -43,7 +70,8 @@ def validator_of(tool: Tool) -> Any:
         schema.setdefault("additionalProperties", False)
     for draft in _DRAFTS:
         try:
-            draft.check_schema(schema, format_checker=None)
+            if not is_plain(schema):
+                draft.check_schema(schema, format_checker=None)
         except SchemaError as error:
             fault = error.message
         else:

@@ -1,19 +1,20 @@
 """ROUGE-L F between requests.
 
 Each token becomes one character. F = 2·LCS / (len a + len b) is then rapidfuzz's normalised Indel
-similarity, which it computes for many pairs at once.
+similarity. Few pairs need it: each text has a signature with a bit for each of its tokens, and two
+texts differ in at least as many tokens as bits.
 """
 
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Indel
-from rapidfuzz.process import cdist
+from rapidfuzz.process import cdist, cpdist
 
 from droidcall.support.errors import DroidCallError
 from droidcall.support.progress import progress
@@ -28,6 +29,8 @@ _UNSPACED = (
 )
 _TIE = 1e-6  # above float32's error, and below the gap between two scores
 _BLOCK = 128
+_BITS = 128
+_MANY_PAIRS = 10**5  # below this, the signatures save nothing
 
 
 @cache
@@ -55,6 +58,27 @@ class Match(NamedTuple):
     score: float
 
 
+class _Texts:
+    """Encoded texts, with their signatures as the rows of a matrix."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self.texts = list(texts)
+        self._matrix = np.zeros((0, _BITS + 1), np.float32)
+        self._signed = 0
+
+    def signatures(self, slack: float) -> Any:
+        """A text's bits, and then how many of them may differ less how many it has."""
+        if len(self._matrix) < len(self.texts):
+            room = np.zeros((2 * len(self.texts) - len(self._matrix), _BITS + 1), np.float32)
+            self._matrix = np.concatenate([self._matrix, room])
+        for position in range(self._signed, len(self.texts)):
+            text, row = self.texts[position], self._matrix[position]
+            bits = list({ord(token) % _BITS for token in text})
+            row[bits], row[_BITS] = 1, slack * len(text) - len(bits)
+        self._signed = len(self.texts)
+        return self._matrix[: self._signed]
+
+
 class Similarity:
     """Finds texts that score above a threshold. A tie is not above it."""
 
@@ -62,7 +86,7 @@ class Similarity:
         self.threshold = threshold
         self._tokenize = tokenize
         self._characters: dict[Hashable, str] = {}
-        self._kept: list[str] = []
+        self._kept = _Texts()
 
     def _encode(self, text: str) -> str:
         tokens = self._tokenize(text) or [object()]  # a text without words is like no other
@@ -73,20 +97,34 @@ class Similarity:
                 self._characters[token] = chr(len(self._characters))
         return "".join([self._characters[token] for token in tokens])
 
-    def _scores(self, queries: list[str], choices: list[str]) -> Any:
+    def _scores(self, queries: list[str], among: _Texts) -> Any:
         """Each pair's score where it is above the threshold, else 0."""
-        return (
-            cdist(
-                queries,
-                choices,
-                scorer=Indel.normalized_similarity,
-                score_cutoff=min(self.threshold + _TIE, 1.0),
-                dtype=np.float32,
-                workers=-1 if len(queries) * len(choices) > 10**6 else 1,
-            )
-            if self.threshold < 1
-            else np.zeros((len(queries), len(choices)))
-        )
+        choices, shape = among.texts, (len(queries), len(among.texts))
+        if self.threshold >= 1:
+            return np.zeros(shape)
+        how: dict[str, Any] = {
+            "scorer": Indel.normalized_similarity,
+            "score_cutoff": min(self.threshold + _TIE, 1.0),
+            "dtype": np.float32,
+        }
+        if shape[0] * shape[1] >= _MANY_PAIRS:
+            rows, columns = self._candidates(queries, among)
+            if 20 * len(rows) < shape[0] * shape[1]:  # one by one, a pair costs more
+                scores = np.zeros(shape, np.float32)
+                pairs = [queries[row] for row in rows], [choices[column] for column in columns]
+                scores[rows, columns] = cpdist(*pairs, **how) if len(rows) else 0
+                return scores
+        return cdist(queries, choices, workers=-1 if shape[0] * shape[1] > 10**6 else 1, **how)
+
+    def _candidates(self, queries: list[str], among: _Texts) -> Any:
+        """The pairs whose differing bits are fewer than the tokens in which they may differ."""
+        slack = 1 - self.threshold
+        ours = _Texts(queries).signatures(slack)
+        weights = 2 * ours
+        weights[:, _BITS] = 1
+        margins = weights @ among.signatures(slack).T
+        is_near = margins > -0.05 - ours[:, _BITS:]  # with room for float32's rounding
+        return np.divmod(np.flatnonzero(is_near), len(among.texts))
 
     def _blocks(self, texts: Sequence[str]) -> Iterator[list[str]]:
         with progress("Comparing", len(texts)) as bar:
@@ -96,7 +134,7 @@ class Similarity:
 
     def add(self, texts: Sequence[str]) -> None:
         """Add texts without filtering them."""
-        self._kept += map(self._encode, texts)
+        self._kept.texts += map(self._encode, texts)
 
     def nearest(self, texts: Sequence[str]) -> list[Match | None]:
         """For each text, the kept one that is most like it."""
@@ -106,26 +144,26 @@ class Similarity:
         """Add each text unless it is like a kept one. Return that Match, or None, for each."""
         matches: list[Match | None] = []
         for block in self._blocks(texts):
-            before = len(self._kept)
-            earlier, within = self._scores(block, self._kept), self._scores(block, block)
+            before = len(self._kept.texts)
+            earlier, within = self._scores(block, self._kept), self._scores(block, _Texts(block))
             fresh: list[int] = []
             for index, text in enumerate(block):
                 match = _best(earlier[index]) or _best(within[index, fresh], before)
                 if match is None:
                     fresh.append(index)
-                    self._kept.append(text)
+                    self._kept.texts.append(text)
                 matches.append(match)
         return matches
 
     def groups(self, texts: Sequence[str]) -> list[int]:
         """A group number for each text. A chain of similar texts shares one number."""
         labels = np.arange(len(texts))
-        seen: list[str] = []
+        seen = _Texts()
         for block in self._blocks(texts):
-            start = len(seen)
-            seen += block
+            start = len(seen.texts)
+            seen.texts += block
             for index, row in enumerate(self._scores(block, seen), start):
-                linked = labels[np.append(np.flatnonzero(row), index)]
+                linked = labels[np.append(np.flatnonzero(row > 0), index)]
                 if linked.min() != linked.max():
                     labels[np.isin(labels, np.unique(linked))] = linked.min()
         return list(map(int, labels))
