@@ -1,5 +1,6 @@
 """Which functions and which examples a row's prompt shows."""
 
+from droidcall.support.errors import DroidCallError
 import random
 
 from msgspec.structs import replace
@@ -18,6 +19,8 @@ def offer(
 ) -> list[list[Tool]]:
     """The functions to show for each conversation."""
     if not config_named(config).lists_tools:  # the model may call any tool that it has learned
+        if mode not in ("row", "all"):
+            raise DroidCallError(f"`{config}` shows no tools, so none can be chosen. Drop --tools.")
         return [_all_tools(conversation, context) for conversation in conversations]
     if mode == "retrieved":
         return _retrieve(conversations, context)
