@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -307,7 +308,7 @@ def test_each_commands_example_parses():
     commands = parser._subparsers._group_actions[0].choices
     assert len(commands) == 20
     for each in commands.values():
-        assert parser.parse_args(each.epilog.split()[2:]).run is each.get_default("run")
+        assert parser.parse_args(shlex.split(each.epilog)[2:]).run is each.get_default("run")
 
 
 def test_a_missing_extra_prints_its_install_command(run, monkeypatch):
