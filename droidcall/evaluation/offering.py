@@ -1,6 +1,5 @@
 """Which functions and which examples a row's prompt shows."""
 
-from droidcall.support.errors import DroidCallError
 import random
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from droidcall.builders.configs import config_named
 from droidcall.builders.distractors import offered_tools, with_distractors
 from droidcall.builders.options import Context
 from droidcall.conversation.model import Conversation, Tool
+from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import digest
 
 MODES = ("row", "labelled", "all", "retrieved")
