@@ -2,6 +2,8 @@
 
 import re
 
+from droidcall.conversation.dates import DAYS, MONTHS
+
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
 _UNITS += "fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -12,9 +14,13 @@ _NUMBERS = (
     | {word: number for number, word in enumerate(_ORDINALS.split(), 1)}
     | {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}
 )
-_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_MONTHS = "january february march april june july august september october november december"
-_TIMES = {form: word for word in f"{_DAYS} {_MONTHS}".split() for form in (word, word[:3])}
+# "may" is far more often the verb.
+_TIMES = {
+    form: word
+    for word in map(str.lower, DAYS + MONTHS)
+    if word != "may"
+    for form in (word, word[:3])
+}
 _TIMES |= {word: word for word in ("today", "tomorrow", "yesterday")} | {"tonight": "today"}
 _NEGATION = re.compile(
     r"\b(?:not|no|never|without|cannot|unable|forget|nobody|nothing|none|cancell?ed|dont|cant|wont"
