@@ -1,5 +1,6 @@
 """package and predict."""
 
+from droidcall.shipping.converting import litert_template
 import io
 import json
 import os
@@ -94,6 +95,21 @@ def test_a_missing_tool_gives_the_commands_and_leaves_nothing(run, trained, monk
     monkeypatch.setenv("PATH", "")
     assert "micromamba create" in run("package", trained, "--out", "phone", status=2).err
     assert os.listdir() == [trained]
+
+
+@pytest.mark.parametrize(
+    ("start", "in_training", "in_litert"),
+    [("<s>", "<s>user:Hi", "user:Hi"), ("{{ bos_token }}", "<s>user:Hi", "user:Hi")]
+    + [("A<s>", "A<s>user:Hi", "A<s>user:Hi")],
+)
+def test_litert_gets_a_template_that_leaves_bos_to_the_runtime(start, in_training, in_litert):
+    jinja2 = pytest.importorskip("jinja2")
+    source = start + "{% for m in messages %}{{ m.role + ':' + m.content }}{% endfor %}\n"
+    template = jinja2.Template(litert_template(source, "<s>"))
+    parts = [{"type": "text", "text": "H"}, {"type": "text", "text": "i"}]
+    assert template.render(messages=[{"role": "user", "content": parts}]) == in_litert
+    messages = [{"role": "user", "content": "Hi"}]
+    assert template.render(messages=messages, bos_token="<s>") == in_training
 
 
 def test_a_server_is_sent_the_grammar(run, serve):

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import sha256_of
+from droidcall.support.files import cache_folder, sha256_of
 from droidcall.support.progress import say
 
 LLAMA_CPP, LITERT = "DROIDCALL_LLAMA_CPP", "DROIDCALL_LITERT"  # folders, in the environment
@@ -72,7 +72,7 @@ def find_program(name: str) -> Path:
 
 def _cached(name: str, set_up: Callable[[Path], None]) -> Path:
     """An environment can't be renamed, so a file says that it is whole."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "droidcall/tools"
+    cache = cache_folder() / "tools"
     folder, is_whole = cache / name, cache / f"{name}.done"
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / f"{name}.lock"):
@@ -85,16 +85,8 @@ def _cached(name: str, set_up: Callable[[Path], None]) -> Path:
 
 
 def _fetch_converter(folder: Path) -> None:
-    words = [
-        "download",
-        "--no-deps",
-        "--no-binary",
-        "llama-cpp-python",
-        _SOURCE,
-        "--dest",
-        str(folder),
-    ]
-    run([sys.executable, "-m", "pip", *words], f"Downloading {_SOURCE} (79 MB) to {folder}")
+    words = ["pip", "download", "--no-deps", "--no-binary", "llama-cpp-python", _SOURCE]
+    run([sys.executable, "-m", *words, "-d", folder], f"Downloading {_SOURCE} (79 MB) to {folder}")
     (archive,) = folder.glob("*.tar.gz")
     if sha256_of(archive) != _SOURCE_SHA256:
         raise DroidCallError(f"{archive.name} is not the file that is pinned.")

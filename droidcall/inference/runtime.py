@@ -44,16 +44,8 @@ class Runtime:
         environment = {**os.environ, "LITERT_LM_DIR": self._home.name}  # for its copy of the model
         words: list[str | Path]
         if self.is_gguf:
-            words = [
-                find_program("llama-server"),
-                "-m",
-                model,
-                "--offline",
-                "-np",
-                "1",
-                "-c",
-                str(CONTEXT),
-            ]
+            words = [find_program("llama-server"), "-m", model, "--offline"]
+            words += ["-np", "1", "-c", str(CONTEXT)]
             # In several models, special tokens are the call syntax. The reply is ours to parse.
             words += ["--special", "--jinja", "--reasoning-format", "none", "--skip-chat-parsing"]
         else:

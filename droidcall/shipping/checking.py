@@ -37,9 +37,9 @@ def check_examples(
     same = sum(app.read(ours)["calls"] == app.read(theirs)["calls"] for ours, theirs in pairs)
     if not same:
         raise DataError(
-            f"In no example does the runtime call as the source model does, so nothing was "
-            f"written. "
-            f"It wrote {replies[0].text!r} for {source[0].text!r}. Try a finer --quantization."
+            "In no example does the runtime call as the source model does, so nothing was "
+            f"written. It wrote {replies[0].text!r} for {source[0].text!r}. "
+            "Try a finer --quantization."
         )
     if same < len(replies):
         warn(f"{len(replies) - same} examples get other calls than before. Evaluate the package.")

@@ -1,5 +1,7 @@
 """A merged model as GGUF or as LiteRT-LM, by each runtime's own tools."""
 
+from typing import Any
+from droidcall.support.jsontext import dumps
 import sys
 from pathlib import Path
 
@@ -40,10 +42,25 @@ def to_gguf(merged: Path, out: Path, quantization: str, work: Path) -> None:
         run([find_program("llama-quantize"), first, out, quantization], "Quantising")
 
 
-def to_litertlm(merged: Path, out: Path, chat_template: str, room: int, work: Path) -> None:
+def litert_template(chat_template: str, bos: str | None) -> str:
+    """A chat template that gives the same prompt in LiteRT-LM as it did in training."""
+    if not bos:
+        return _JOIN_PARTS + chat_template
+    # Where a prompt starts with BOS, the runtime adds that itself and leaves `bos_token` empty.
+    # SmolLM2's template spells its BOS out, so the model would read it twice.
+    body, size = chat_template.removesuffix("\n"), len(bos)
+    return (
+        f"{_JOIN_PARTS}{{% set whole_prompt %}}{body}{{% endset %}}"
+        f"{{% if whole_prompt[:{size}] == {dumps(bos)} %}}"
+        f"{{{{ bos_token }}}}{{{{ whole_prompt[{size}:] }}}}"
+        "{% else %}{{ whole_prompt }}{% endif %}"
+    )
+
+
+def to_litertlm(merged: Path, out: Path, tokenizer: Any, room: int, work: Path) -> None:
     """The exporter quantises to 8 bits. `room` is the tokens of a prompt and its reply."""
     template = work / "template.jinja"
-    template.write_text(_JOIN_PARTS + chat_template, encoding="utf-8")
+    template.write_text(litert_template(tokenizer.chat_template, tokenizer.bos_token), "utf-8")
     options = {
         "model": merged,
         "output_dir": work / "litert",

@@ -64,7 +64,7 @@ def package(
                 max(len(prompt_tokens(each, template)) for each in requests) + 2 * _REPLY_TOKENS
             )
             room = -(-needed // 1024) * 1024
-            converting.to_litertlm(merged, model, template.tokenizer.chat_template, room, work)
+            converting.to_litertlm(merged, model, template.tokenizer, room, work)
         say("Trying the examples in the source model and in the runtime …")
         answered = dict(source.open().complete(requests))
         before = [answered[index] for index in range(len(requests))]
@@ -106,8 +106,7 @@ def _checked_choice(app: App, format: str, quantization: str | None) -> str:
     if format == "litertlm" and (probe.text is not None or probe.tools):
         raise DroidCallError(
             f"LiteRT-LM's server can't be given `{app.config}` prompts as they were trained, "
-            f"so the "
-            "package could not be checked. Use --format gguf, or train on `compact`."
+            "so the package could not be checked. Use --format gguf, or train on `compact`."
         )
     return chosen
 

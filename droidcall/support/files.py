@@ -118,11 +118,15 @@ def output_file(path: Path) -> Iterator[BinaryIO]:
         receipt.touch()
 
 
+def cache_folder() -> Path:
+    """Our folder in the user's cache."""
+    return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache"), "droidcall")
+
+
 def _receipt(path: Path) -> Path:
     """An empty file in the user's cache, named for an output's place and content."""
-    cache = Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache"))
     name = hashlib.sha256(os.fsencode(path.resolve()) + sha256_of(path).encode()).hexdigest()
-    return cache / "droidcall" / "written" / name
+    return cache_folder() / "written" / name
 
 
 def rejected_path(out: Path) -> Path:
