@@ -1,5 +1,8 @@
 """What is done only for speed decides nothing otherwise."""
 
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
+from scipy.sparse.csgraph import connected_components
 import random
 
 import pytest
@@ -7,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from droidcall.audit import similarity
+from droidcall.audit.similarity import Similarity
 from droidcall.validators.schemas import is_plain
 
 KEYS = ["type", "properties", "required", "items", "additionalProperties", "enum", "title", "a"]
@@ -35,18 +38,36 @@ def test_an_everyday_schema_is_plain():
     )
 
 
-@pytest.mark.parametrize("threshold", [0.5, 0.75, 0.9])
-def test_signatures_change_no_similarity_decision(threshold, monkeypatch):
+@pytest.mark.parametrize("threshold", [0, 0.3, 0.5, 0.75, 0.9, 1])
+@pytest.mark.parametrize(("vocabulary", "longest"), [(600, 30), (4, 8), (3000, 300)])
+def test_the_index_decides_as_comparing_every_pair_does(threshold, vocabulary, longest):
     rng = random.Random(0)
-    bases = [rng.choices(range(600), k=rng.randint(1, 30)) for _ in range(150)]
-    texts = [
-        " ".join(f"w{n if rng.random() > 0.15 else rng.randrange(600)}" for n in rng.choice(bases))
-        for _ in range(500)
+    bases = [rng.choices(range(vocabulary), k=rng.randint(1, longest)) for _ in range(40)]
+    tokens = [
+        [n if rng.random() > 0.1 else rng.randrange(vocabulary) for n in base[rng.randrange(3) :]]
+        or base
+        for base in rng.choices(bases, k=160)
     ]
-    decisions = []
-    for many in (1, 10**9):
-        monkeypatch.setattr(similarity, "_MANY_PAIRS", many)
-        found = similarity.Similarity(threshold)
-        decisions.append((found.filter(texts), found.nearest(texts), found.groups(texts)))
-    assert decisions[0] == decisions[1]
-    assert 0 < decisions[0][0].count(None) < len(texts)
+    texts = [" ".join(map(str, each)) for each in tokens]
+    scores = cdist(tokens, tokens, scorer=Indel.normalized_similarity, dtype=float)
+    scores[scores <= threshold + 1e-9] = 0
+
+    def best(row, kept):
+        score = max(row[kept], default=0)
+        return (list(row[kept]).index(score), round(float(score), 4)) if score else None
+
+    kept, wanted = [], []
+    for place, row in enumerate(scores):
+        wanted.append(best(row, kept))
+        kept += [place] * (wanted[-1] is None)
+    found = Similarity(threshold)
+    assert found.filter(texts[:7]) + found.filter(texts[7:]) == wanted
+    assert found.nearest(texts) == [best(row, kept) for row in scores]
+    labels = list(connected_components(scores)[1])
+    assert found.groups(texts) == [labels.index(label) for label in labels]
+
+
+def test_a_very_long_request_is_like_only_its_copy(caplog):
+    long = "a b " * 10_001
+    assert Similarity().filter([long, long + "c", long.upper()]) == [None, None, (0, 1.0)]
+    assert "past the limit of 20,000" in caplog.text

@@ -1,23 +1,25 @@
 """ROUGE-L F between requests.
 
 Each token becomes one character. F = 2·LCS / (len a + len b) is then rapidfuzz's normalised Indel
-similarity. Few pairs need it: each text has a signature with a bit for each of its tokens, and two
-texts differ in at least as many tokens as bits.
+similarity. `Candidates` rules out nearly all pairs before that is worked out.
 """
 
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
-import numpy as np
 from rapidfuzz.distance import Indel
-from rapidfuzz.process import cdist, cpdist
+from rapidfuzz.process import extract
 
+from droidcall.audit.candidates import Candidates, Sketch
 from droidcall.support.errors import DroidCallError
-from droidcall.support.progress import progress
+from droidcall.support.limits import MAX_COMPARED_TOKENS
+from droidcall.support.progress import progress, warn
 
 THRESHOLD = 0.75
 Tokenizer = Callable[[str], Sequence[Hashable]]
@@ -27,10 +29,8 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
     "\uff66-\uff9f\U00020000-\U0003ffff"
 )
-_TIE = 1e-6  # above float32's error, and below the gap between two scores
-_BLOCK = 128
-_BITS = 128
-_MANY_PAIRS = 10**5  # below this, the signatures save nothing
+_TIE = 1e-6  # above the error of rounding, and below the gap between two scores
+_BLOCK = 20_000  # texts whose tokens are ranked together
 
 
 @cache
@@ -59,24 +59,28 @@ class Match(NamedTuple):
 
 
 class _Texts:
-    """Encoded texts, with their signatures as the rows of a matrix."""
+    """Encoded texts that can be searched."""
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
-        self.texts = list(texts)
-        self._matrix = np.zeros((0, _BITS + 1), np.float32)
-        self._signed = 0
+    def __init__(self, threshold: float) -> None:
+        self.index = Candidates(min(threshold, 1))
+        self._texts: list[str] = []
+        self._cutoff = threshold + _TIE
 
-    def signatures(self, slack: float) -> Any:
-        """A text's bits, and then how many of them may differ less how many it has."""
-        if len(self._matrix) < len(self.texts):
-            room = np.zeros((2 * len(self.texts) - len(self._matrix), _BITS + 1), np.float32)
-            self._matrix = np.concatenate([self._matrix, room])
-        for position in range(self._signed, len(self.texts)):
-            text, row = self.texts[position], self._matrix[position]
-            bits = list({ord(token) % _BITS for token in text})
-            row[bits], row[_BITS] = 1, slack * len(text) - len(bits)
-        self._signed = len(self.texts)
-        return self._matrix[: self._signed]
+    def add(self, text: str, sketch: Sketch) -> None:
+        self._texts.append(text)
+        self.index.add(sketch)
+
+    def similar(self, text: str, sketch: Sketch) -> list[tuple[str, float, int]]:
+        """Each similar text with its score and position: the best first, and then the earliest."""
+        if self._cutoff > 1 or not (positions := self.index.find(sketch)):
+            return []
+        choices = {position: self._texts[position] for position in positions}
+        scorer = Indel.normalized_similarity
+        return extract(text, choices, scorer=scorer, score_cutoff=self._cutoff, limit=None)
+
+    def best(self, text: str, sketch: Sketch) -> Match | None:
+        found = self.similar(text, sketch)
+        return Match(found[0][2], round(found[0][1], 4)) if found else None
 
 
 class Similarity:
@@ -86,91 +90,68 @@ class Similarity:
         self.threshold = threshold
         self._tokenize = tokenize
         self._characters: dict[Hashable, str] = {}
-        self._kept = _Texts()
+        self._kept = _Texts(threshold)
 
-    def _encode(self, text: str) -> str:
-        tokens = self._tokenize(text) or [object()]  # a text without words is like no other
-        for token in tokens:
-            if token not in self._characters:
-                if len(self._characters) > sys.maxunicode:
-                    raise DroidCallError("Over a million distinct words. Compare fewer rows.")
-                self._characters[token] = chr(len(self._characters))
-        return "".join([self._characters[token] for token in tokens])
+    def _tokens(self, text: str) -> Sequence[Hashable]:
+        tokens = self._tokenize(text)
+        if len(tokens) > MAX_COMPARED_TOKENS:  # the time grows with the square of the length
+            warn(
+                f"a request of {len(tokens):,} words is past the limit of {MAX_COMPARED_TOKENS:,} "
+                "for similarity. It counts as similar only to one with just the same words."
+            )
+            return [tuple(tokens)]
+        return tokens or [object()]  # a text without words is like no other
 
-    def _scores(self, queries: list[str], among: _Texts) -> Any:
-        """Each pair's score where it is above the threshold, else 0."""
-        choices, shape = among.texts, (len(queries), len(among.texts))
-        if self.threshold >= 1:
-            return np.zeros(shape)
-        how: dict[str, Any] = {
-            "scorer": Indel.normalized_similarity,
-            "score_cutoff": min(self.threshold + _TIE, 1.0),
-            "dtype": np.float32,
-        }
-        if shape[0] * shape[1] >= _MANY_PAIRS:
-            rows, columns = self._candidates(queries, among)
-            if 20 * len(rows) < shape[0] * shape[1]:  # one by one, a pair costs more
-                scores = np.zeros(shape, np.float32)
-                pairs = [queries[row] for row in rows], [choices[column] for column in columns]
-                scores[rows, columns] = cpdist(*pairs, **how) if len(rows) else 0
-                return scores
-        return cdist(queries, choices, workers=-1 if shape[0] * shape[1] > 10**6 else 1, **how)
-
-    def _candidates(self, queries: list[str], among: _Texts) -> Any:
-        """The pairs whose differing bits are fewer than the tokens in which they may differ."""
-        slack = 1 - self.threshold
-        ours = _Texts(queries).signatures(slack)
-        weights = 2 * ours
-        weights[:, _BITS] = 1
-        margins = weights @ among.signatures(slack).T
-        is_near = margins > -0.05 - ours[:, _BITS:]  # with room for float32's rounding
-        return np.divmod(np.flatnonzero(is_near), len(among.texts))
-
-    def _blocks(self, texts: Sequence[str]) -> Iterator[list[str]]:
+    def _encoded(self, texts: Sequence[str]) -> Iterator[tuple[str, Sketch]]:
+        characters = self._characters
         with progress("Comparing", len(texts)) as bar:
             for start in range(0, len(texts), _BLOCK):
-                yield [self._encode(text) for text in texts[start : start + _BLOCK]]
-                bar.update(min(_BLOCK, len(texts) - start))
+                block = [self._tokens(text) for text in texts[start : start + _BLOCK]]
+                # Any order of tokens gives the same matches. The commonest first is the quickest.
+                for token, _ in Counter(chain.from_iterable(block)).most_common():
+                    if token not in characters:
+                        if len(characters) > sys.maxunicode:
+                            raise DroidCallError("Over a million distinct words. Use fewer rows.")
+                        characters[token] = chr(len(characters))
+                for tokens in block:
+                    text = "".join([characters[token] for token in tokens])
+                    yield text, self._kept.index.sketch(text)
+                    bar.update()
 
     def add(self, texts: Sequence[str]) -> None:
         """Add texts without filtering them."""
-        self._kept.texts += map(self._encode, texts)
+        for text, sketch in self._encoded(texts):
+            self._kept.add(text, sketch)
 
     def nearest(self, texts: Sequence[str]) -> list[Match | None]:
         """For each text, the kept one that is most like it."""
-        return [_best(row) for b in self._blocks(texts) for row in self._scores(b, self._kept)]
+        return [self._kept.best(text, sketch) for text, sketch in self._encoded(texts)]
 
     def filter(self, texts: Sequence[str]) -> list[Match | None]:
         """Add each text unless it is like a kept one. Return that Match, or None, for each."""
         matches: list[Match | None] = []
-        for block in self._blocks(texts):
-            before = len(self._kept.texts)
-            earlier, within = self._scores(block, self._kept), self._scores(block, _Texts(block))
-            fresh: list[int] = []
-            for index, text in enumerate(block):
-                match = _best(earlier[index]) or _best(within[index, fresh], before)
-                if match is None:
-                    fresh.append(index)
-                    self._kept.texts.append(text)
-                matches.append(match)
+        for text, sketch in self._encoded(texts):
+            matches.append(self._kept.best(text, sketch))
+            if matches[-1] is None:
+                self._kept.add(text, sketch)
         return matches
 
     def groups(self, texts: Sequence[str]) -> list[int]:
-        """A group number for each text. A chain of similar texts shares one number."""
-        labels = np.arange(len(texts))
-        seen = _Texts()
-        for block in self._blocks(texts):
-            start = len(seen.texts)
-            seen.texts += block
-            for index, row in enumerate(self._scores(block, seen), start):
-                linked = labels[np.append(np.flatnonzero(row > 0), index)]
-                if linked.min() != linked.max():
-                    labels[np.isin(labels, np.unique(linked))] = linked.min()
-        return list(map(int, labels))
+        """For each text, the position of the first that a chain of similar texts links it to."""
+        parents, seen = list(range(len(texts))), _Texts(self.threshold)
+        places: list[int] = []  # of each seen text, among all
 
+        def first(place: int) -> int:
+            while parents[place] != place:
+                parents[place] = place = parents[parents[place]]
+            return place
 
-def _best(scores: Any, offset: int = 0) -> Match | None:
-    if not len(scores):
-        return None
-    position = int(scores.argmax())
-    return Match(offset + position, round(float(scores[position]), 4)) if scores[position] else None
+        for place, (text, sketch) in enumerate(self._encoded(texts)):
+            matches = seen.similar(text, sketch)
+            linked = {first(places[position]) for _, _, position in matches}
+            for each in (*linked, place):
+                parents[each] = min(linked, default=place)
+            if not matches or matches[0][1] < 1:  # a copy links nothing that its original does not
+                seen.add(text, sketch)
+                places.append(place)
+        return [first(place) for place in range(len(texts))]
