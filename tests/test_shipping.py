@@ -1,6 +1,5 @@
 """package and predict."""
 
-from droidcall.shipping.converting import litert_template
 import io
 import json
 import os
@@ -21,6 +20,7 @@ from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply
 from droidcall.inference.programs import LLAMA_CPP
 from droidcall.shipping.app import App, blanks_at, fill
+from droidcall.shipping.converting import litert_template
 
 SYSTEM = "Now: 2025-06-04T15:29:23, a Wednesday. Be brief."
 DIAL = '[{"name":"dial","arguments":{"number":"1"}}]'
@@ -99,8 +99,11 @@ def test_a_missing_tool_gives_the_commands_and_leaves_nothing(run, trained, monk
 
 @pytest.mark.parametrize(
     ("start", "in_training", "in_litert"),
-    [("<s>", "<s>user:Hi", "user:Hi"), ("{{ bos_token }}", "<s>user:Hi", "user:Hi")]
-    + [("A<s>", "A<s>user:Hi", "A<s>user:Hi")],
+    [
+        ("<s>", "<s>user:Hi", "user:Hi"),
+        ("{{ bos_token }}", "<s>user:Hi", "user:Hi"),
+        ("A<s>", "A<s>user:Hi", "A<s>user:Hi"),
+    ],
 )
 def test_litert_gets_a_template_that_leaves_bos_to_the_runtime(start, in_training, in_litert):
     jinja2 = pytest.importorskip("jinja2")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
+from inspect import signature
 from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
@@ -80,6 +81,12 @@ class LocalModel:
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self._tokenizer)
 
+    @cached_property
+    def _cache_name(self) -> str:
+        """Later versions of transformers 5 have renamed it."""
+        is_renamed = "cache" in signature(self._model.forward).parameters
+        return "cache" if is_renamed else "past_key_values"
+
     def _constraint(self, batch: list[Request]) -> Constraint:
         return Constraint([self._vocabulary.matcher(str(r.grammar)) for r in batch], self._ends)
 
@@ -91,7 +98,7 @@ class LocalModel:
             return None
         with self._torch.inference_mode():
             tokens = self._torch.tensor([shared], device=self._model.device)
-            cache = getattr(self._model.base_model(tokens, use_cache=True), "past_key_values", None)
+            cache = getattr(self._model.base_model(tokens, use_cache=True), self._cache_name, None)
         # Padding follows the prefix, which would mislead a sliding window or a recurrent layer.
         kinds = {type(layer).__name__ for layer in getattr(cache, "layers", ())}
         return cache if kinds == {"DynamicLayer"} else None
@@ -111,11 +118,11 @@ class LocalModel:
             generated = self._model.generate(
                 input_ids=torch.tensor(tokens, device=self._model.device),
                 attention_mask=torch.tensor(mask, device=self._model.device),
-                past_key_values=cache,
                 logits_processor=[self._constraint(batch)] if request.grammar else None,
                 max_new_tokens=request.max_tokens,
                 pad_token_id=pad,
                 eos_token_id=self._ends,
+                **{self._cache_name: cache},
                 **(sampling if request.temperature else {"do_sample": False}),
                 **(stops if request.stop else {}),
             )
