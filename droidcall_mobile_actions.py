@@ -26,18 +26,19 @@ from droidcall.api.options import options_from
 from droidcall.builders import configs
 from droidcall.builders.config import JSON_LIST
 from droidcall.pipeline.arrow import schema_of
-from droidcall.pipeline.batch import Job, convert_chunk
+from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Rejects
+from droidcall.pipeline.streaming import find_splits, is_small, stream
 from droidcall.pipeline.tally import Tally, describe_counts, describe_each
 from droidcall.sources.catalog import catalog_for, catalog_path
 from droidcall.sources.opening import corrected, open_source
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS, split_named
-from droidcall.support.errors import DroidCallError
+from droidcall.sources.splits import split_named
+from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import Object, digest, loads
-from droidcall.support.progress import say
+from droidcall.support.progress import say, warn
 
 __all__ = ["DroidCallConfig", "DroidCallMobileActions", "RowsWarning", "load"]
 
@@ -76,6 +77,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     corrections: str | Path | None = None
     clarifications: float = 0.0
     failures: float = 0.0
+    streaming: bool = False  # it is never cached, so its source need not be hashed
 
     def __deepcopy__(self, memo: object) -> "DroidCallConfig":
         # datasets copies a config to set its fields, and the copy must not keep what was opened.
@@ -99,6 +101,8 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
 
     def create_config_id(self, config_kwargs: Object, custom_features: Any = None) -> str:
         """The cache's key. datasets' own ignores the content of files, and our code."""
+        if self.streaming:
+            return f"{self.name}-streaming"
         catalog = self.catalog or self.opened.catalog
         key = [
             _code_hash(),
@@ -120,7 +124,9 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
     DEFAULT_CONFIG_NAME = configs.DEFAULT
 
     jobs = 1
+    wanted_split: str | None = None  # when streaming, the other splits need not be looked for
     _counts: Object | None = None
+    _is_streaming = False
 
     def _info(self) -> Any:
         columns = configs.config_named(self.config.name).columns
@@ -136,19 +142,26 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         return datasets.DatasetInfo(features=features)
 
     def _split_generators(self, dl_manager: Any) -> list[Any]:
-        """Convert once: only the rows can tell which splits there are, and what is set aside."""
-        is_streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
-        folder = None if is_streaming else Path(self._output_dir)
-        self._counts = self._survey(folder)
-        if folder:
-            write_json(folder / "counts.json", self._counts)
-        self.report()
+        """Convert once, as only the rows can tell what is set aside. A long stream can't wait."""
+        source = self.config.opened
+        self._is_streaming = isinstance(dl_manager, datasets.StreamingDownloadManager)
+        if self.config.streaming and not self._is_streaming:
+            raise DroidCallError("A builder with streaming=True can't be cached. Leave that out.")
+        folder = None if self._is_streaming else Path(self._output_dir)
+        # Only a whole pass can tell that a correction matches no row.
+        if folder or source.corrections or is_small(source):
+            self._counts = self._survey(folder)
+            if folder:
+                write_json(folder / "counts.json", self._counts)
+            self.report()
+            splits = list(self._counts["output_rows"])
+        else:
+            splits = find_splits(source, self.wanted_split)
         return [
             datasets.SplitGenerator(
                 name=split, gen_kwargs={"split": split, "spool": folder and str(folder / split)}
             )
-            for split in SPLITS
-            if split in self._counts["output_rows"]
+            for split in splits
         ]
 
     def _survey(self, folder: Path | None) -> Object:
@@ -172,10 +185,13 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         if source.corrections:
             source.corrections.require_used(tally.corrected)
         require_rows(source, job, tally, rejects.first)
+        return self._counts_of(tally, str(rejects.first) if rejects.first else None)
+
+    def _counts_of(self, tally: Tally, first_reject: str | None) -> Object:
         return {
-            **tally.counts(name),
+            **tally.counts(self.config.name),
             **tally.account(),
-            "first_set_aside": rejects.first and str(rejects.first),
+            "first_set_aside": first_reject,
         }
 
     def _generate_tables(self, split: str, spool: str | None) -> Iterator[tuple[Any, Any]]:
@@ -190,18 +206,36 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         Path(spool).unlink()
 
     def _converted(self, split: str) -> Iterator[Any]:
-        job = replace(self.config.job, splits=(split,))
-        for chunk in self.config.opened.chunks():
-            yield from (output.rows for output in convert_chunk(chunk, job).outputs.values())
+        source, job = self.config.opened, self.config.job
+        tally, first, is_reported = Tally(), None, self._counts is not None
+        for batch in stream(source, job, split):
+            tally.add(batch.tally)
+            if batch.rejects and not first:
+                first = "{0.file}:{0.line}: {0.code}: {0.message}".format(batch.rejects[0])
+                if job.on_error == "raise" and not source.corrections:
+                    raise DataError(first)
+                if not is_reported:  # at once, since the reader may never reach the end
+                    message = f"Rows of {split} are being set aside. The first: {first}"
+                    warnings.warn(message, RowsWarning, stacklevel=2)
+            yield from (output.rows for output in batch.outputs.values())
+        if not is_reported:
+            require_rows(source, replace(job, columns=()), tally, first)
+            for name in [name for name in job.columns if not tally.carried[name]]:
+                warn(f"no {split} row of {source.name} has `{name}`. Check the column's name.")
+            self._report(self._counts_of(tally, first))
 
     @property
     def counts(self) -> Object:
-        """Rows read, written and set aside, once the data set is prepared or streaming."""
+        """Rows read, written and set aside. For a long stream, this converts the whole source."""
+        if self._counts is None and self._is_streaming:
+            self._counts = self._survey(None)
         return self._counts or dict(loads((Path(self.cache_dir) / "counts.json").read_bytes()))
 
     def report(self) -> None:
         """Log the counts, and warn if rows were set aside or altered."""
-        counts = self.counts
+        self._report(self.counts)
+
+    def _report(self, counts: Object) -> None:
         line = describe_counts(self.config.name, counts)
         if counts["warnings"]:
             line += f"; rows with warnings: {describe_each(counts['warnings'])}"
@@ -211,9 +245,9 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         is_altered = self.config.on_error == "keep" or "float-drift" in counts["warnings"]
         if counts["set_aside"].keys() - {"dropped"}:
             first = f"The first: {counts['first_set_aside']} `droidcall validate` lists the errors."
-            warnings.warn(f"{line}. {first}", RowsWarning, stacklevel=4)
+            warnings.warn(f"{line}. {first}", RowsWarning, stacklevel=5)
         elif counts["warnings"] and is_altered:
-            warnings.warn(line, RowsWarning, stacklevel=4)
+            warnings.warn(line, RowsWarning, stacklevel=5)
 
     def _as_dataset(self, *arguments: Any, **keywords: Any) -> Any:
         if self._counts is None:  # a cache hit
@@ -253,9 +287,14 @@ def load(
             f"Can't make the cache: {error}. Pass cache_dir, or set HF_HOME."
         ) from None
     builder = DroidCallMobileActions(
-        cache_dir=str(cache), config_name=config, source=opened, on_error=on_error, **options
+        cache_dir=str(cache),
+        config_name=config,
+        source=opened,
+        on_error=on_error,
+        streaming=streaming,
+        **options,
     )
-    builder.jobs = num_proc or 1
+    builder.jobs, builder.wanted_split = num_proc or 1, str(split)
     if streaming:
         return builder.as_streaming_dataset(split=split)
     builder.download_and_prepare()

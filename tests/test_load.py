@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,11 @@ from helpers import ROOT, call, calls_of, chat, droid, function, numbered_rows, 
 
 import droidcall_mobile_actions
 from droidcall.builders.configs import CONFIGS
+from droidcall.pipeline import streaming
 from droidcall.publishing.build import build
+from droidcall.sources.hub import PINNED
+from droidcall.sources.opening import open_source
+from droidcall.sources.source import Part
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall_mobile_actions import RowsWarning, load
 
@@ -55,10 +60,52 @@ def test_the_cache_follows_content_options_and_code(monkeypatch):
 
 def test_counts_are_reported_cold_cached_and_streaming():
     write("rows.jsonl", ROWS)
-    for streaming in (False, False, True):
+    for is_streaming in (False, False, True):
         with pytest.warns(RowsWarning, match="3 read, 1 written, 2 set aside") as caught:
-            rows = load("cleaned", "rows.jsonl", split="train", streaming=streaming)
+            rows = load("cleaned", "rows.jsonl", split="train", streaming=is_streaming)
         assert (len(list(rows)), len([w for w in caught if w.category is RowsWarning])) == (1, 1)
+
+
+@pytest.fixture
+def long_rows(monkeypatch):
+    """A source of many chunks, and the number of rows that have been converted."""
+    rows = [row | {"pad": "x" * 2**16} for row in numbered_rows(100)]
+    rows[40], rows[-1] = ROWS[1], rows[-1] | {"split": "test"}
+    converted, convert = [], streaming.convert_chunk
+
+    def counting(chunk, job):
+        converted.extend(chunk.rows)
+        return convert(chunk, job)
+
+    monkeypatch.setattr(streaming, "convert_chunk", counting)
+    monkeypatch.setattr(droidcall_mobile_actions, "convert", None)
+    monkeypatch.setattr(Part, "sha256", None)
+    return write("rows.jsonl", rows), converted
+
+
+def test_a_long_stream_converts_each_row_once_and_reports_as_it_goes(long_rows):
+    source, converted = long_rows
+    rows = load("cleaned", source, streaming=True)
+    assert (list(rows), converted) == (["train", "test"], [])
+    assert (len(list(rows["test"])), len(converted)) == (1, 1)
+    with pytest.warns(RowsWarning) as caught:
+        assert (len(list(rows["train"])), len(converted)) == (98, 100)
+    first, last = (str(each.message) for each in caught if each.category is RowsWarning)
+    assert "The first: rows.jsonl:41: missing-argument" in first
+    assert "99 read, 98 written, 1 set aside" in last
+    with pytest.raises(DataError, match=r"rows\.jsonl:41: missing-argument"):
+        list(load("cleaned", source, "train", streaming=True, on_error="raise"))
+    with pytest.raises(ValueError, match=r"Available splits.*train.*test"):
+        load("cleaned", source, "validation", streaming=True)
+
+
+def test_the_splits_of_a_built_or_pinned_source_are_known_unread(folder, monkeypatch):
+    built, sample = open_source(folder), open_source("sample")
+    job = droidcall_mobile_actions.DroidCallConfig(name="json", source=built).job
+    assert sum(batch.size for batch in streaming.stream(built, job, "test")) == 16
+    monkeypatch.setattr(Part, "chunks", None)
+    for source in (built, replace(sample, expected=PINNED["mobile-actions"].expected)):
+        assert streaming.find_splits(source) == ["train", "test"]
 
 
 def test_on_error():

@@ -1,14 +1,14 @@
 """What is done only for speed decides nothing otherwise."""
 
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import cdist
-from scipy.sparse.csgraph import connected_components
 import random
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
+from scipy.sparse.csgraph import connected_components
 
 from droidcall.audit.similarity import Similarity
 from droidcall.validators.schemas import is_plain

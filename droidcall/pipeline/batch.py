@@ -20,19 +20,17 @@ from droidcall.pipeline.tally import Kind, Tally
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.chunks import Chunk
 from droidcall.sources.corrections import Correction, Corrections
+from droidcall.sources.reading import split_of_record
 from droidcall.sources.records import Record
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS, split_of_row
+from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
 from droidcall.validators.records import Examined, examine
 
 _GROUP = 32
-_TWIN_MARKS = {
-    "negatives": "not",
-    "clarifications": "ask",
-    "failures": "fail",
-}  # in their identities
+# These stand in the identities of twins.
+_TWIN_MARKS = {"negatives": "not", "clarifications": "ask", "failures": "fail"}
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,7 @@ class _Converter:
 
     def add(self, record: Record, examined: Examined) -> None:
         conversation, error = examined.conversation, examined.error
-        split = conversation.split if conversation else self._split_of(record)
+        split = conversation.split if conversation else split_of_record(record, self.chunk.split)
         if conversation:
             is_over_cap = self._is_over_cap(record, examined)
             self.kinds[_kind(conversation, not (error or is_over_cap))] += 1
@@ -142,12 +140,6 @@ class _Converter:
         if old:  # the published counts are those of the source as it stands
             self.tally.count(_kind(old, False), 1, is_wanted=False)
             self.tally.count(_kind(new, False), -1, is_wanted=False)
-
-    def _split_of(self, record: Record) -> str:
-        try:
-            return split_of_row(record.value, self.chunk.split)
-        except RowError:
-            return "test"  # whatever it is, it must not be trained on
 
     def _write(self, record: Record, examined: Examined, split: str) -> None:
         conversation, fault = examined.conversation, examined.error

@@ -1,12 +1,12 @@
 """A merged model as GGUF or as LiteRT-LM, by each runtime's own tools."""
 
-from typing import Any
-from droidcall.support.jsontext import dumps
 import sys
 from pathlib import Path
+from typing import Any
 
 from droidcall.inference.programs import CONVERTER, find_program, run
 from droidcall.support.errors import DroidCallError, require
+from droidcall.support.jsontext import dumps
 
 # The first of each is the default.
 QUANTIZATIONS = {"gguf": ("Q8_0", "Q4_K_M", "F16"), "litertlm": ("int8",)}

@@ -85,6 +85,17 @@ def read_card(folder: Path) -> Object:
     return metadata if isinstance(metadata, dict) else {}
 
 
+def are_built(folder: Path, parts: list[Part]) -> bool:
+    """Whether the folder's manifest lists each part as a shard of its split."""
+    try:
+        configs = loads((folder / "manifest.json").read_bytes())["configs"].values()
+        splits = [each for config in configs for each in config["splits"].items()]
+        listed = {shard["path"]: split for split, shards in splits for shard in shards}
+    except (OSError, RowError, AttributeError, KeyError, TypeError):
+        return False
+    return all(listed.get(part.name) == part.split for part in parts)
+
+
 def built_credit(folder: Path) -> str | None:
     """Whom a folder that we built credits, so that a build from it does too."""
     try:

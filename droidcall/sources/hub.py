@@ -173,7 +173,8 @@ def repo_source(spec: str, config: str | None) -> Source:
     built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None
     credit = "; ".join(filter(None, [repo, folders.built_credit(built) if built else None]))
     origin = replace(origin_of_card(card, repo, credit), repo=repo, revision=commit)
-    return Source(f"{repo}@{commit}", parts, origin, catalog)
+    is_built = bool(built and folders.are_built(built, parts))
+    return Source(f"{repo}@{commit}", parts, origin, catalog, is_built=is_built)
 
 
 def repo_listing(repo: str, revision: str | None) -> tuple[str, list[str]]:

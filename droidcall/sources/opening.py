@@ -101,7 +101,12 @@ def _folder_source(folder: Path, config: str | None) -> Source:
     stated = origin_of_card(card, str(folder), folders.built_credit(folder))
     notes = [read_note(part.path)[0] for part in parts if part.path]
     origin = merged(stated if note == Origin() else note for note in notes)
-    return hub.recognised(Source(name_of(folder.resolve()), parts, origin, catalog, folder=folder))
+    source = Source(name_of(folder.resolve()), parts, origin, catalog, folder=folder)
+    return (
+        replace(source, is_built=True)
+        if folders.are_built(folder, parts)
+        else hub.recognised(source)
+    )
 
 
 def _memory_source(rows: Any) -> Source:

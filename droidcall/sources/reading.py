@@ -1,5 +1,7 @@
 """From a record to a repaired Conversation."""
 
+from typing import Any
+
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem, clip
 from droidcall.sources.catalog import Catalog
@@ -8,6 +10,7 @@ from droidcall.sources.records import Record
 from droidcall.sources.repairs import repair_call
 from droidcall.sources.shapes import RAW_KEYS, read_shape, unwrap_raw
 from droidcall.sources.splits import split_called, split_of_row
+from droidcall.support.errors import RowError
 
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
@@ -16,9 +19,7 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
         raise record.error
     row = unwrap_raw(record.value)
     conversation = read_shape(row, catalog.given)
-    conversation.split = split_of_row(record.value, default_split)
-    if row is not record.value and not record.value.get("split"):
-        conversation.split = split_of_row(row, conversation.split)
+    conversation.split = _stated_split(record.value, default_split)
     if row is not record.value:
         RAW_KEYS.account(record.value, conversation)
     if not is_empty(metadata := row.get("metadata")) and not split_called(metadata):
@@ -30,6 +31,21 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
         conversation.repairs.add("times")
     repair_calls(conversation, catalog)
     return conversation
+
+
+def split_of_record(record: Record, default: str) -> str:
+    """The split that `read_record` gives a record, found without reading it."""
+    try:
+        return _stated_split(record.value, default)
+    except RowError:
+        return "test"  # whatever it is, it must not be trained on
+
+
+def _stated_split(row: Any, default: str) -> str:
+    split = split_of_row(row, default)
+    if isinstance(row, dict) and "record" in row and not row.get("split"):
+        return split_of_row(unwrap_raw(row), split)
+    return split
 
 
 def repair_calls(conversation: Conversation, catalog: Catalog) -> None:
