@@ -56,7 +56,7 @@ def main() -> None:
         folder = out / f"{format}-{quantization}"
         if not read_package(folder):
             droidcall.package(
-                adapter, folder, format=format, quantization=quantization, examples=source
+                adapter, folder, format=format, quantize=quantization, examples=source
             )
         for constrain in [False, True][: 1 + (quantization == "Q8_0")]:
             result = droidcall.evaluate(source, model=folder, constrain=constrain, **task)

@@ -14,7 +14,7 @@ def package(
     out: str | Path,
     *,
     format: str = "gguf",
-    quantization: str | None = None,
+    quantize: str | None = None,
     examples: Any = None,
     catalog: str | Path | None = None,
     trust_remote_code: bool = False,
@@ -25,7 +25,7 @@ def package(
         model: What `train` or `merge` wrote.
         out: The folder to write.
         format: "gguf" or "litertlm".
-        quantization: For GGUF, "Q8_0" (the default), "Q4_K_M" or "F16". LiteRT-LM has "int8".
+        quantize: For GGUF, "Q8_0" (the default), "Q4_K_M" or "F16". LiteRT-LM has "int8".
         examples: A source whose first requests become the package's examples.
         catalog: The functions, in place of those that the model records.
         trust_remote_code: As in `train`.
@@ -36,7 +36,7 @@ def package(
     """
     from droidcall.shipping.package import package as write
 
-    made = write(Path(model), Path(out), format, quantization, examples, catalog, trust_remote_code)
+    made = write(Path(model), Path(out), format, quantize, examples, catalog, trust_remote_code)
     size = f"{made['quantization']}, {made['model_bytes'] / 1e6:.0f} MB"
     tried = "{same_calls} of {examples} examples get the source model's calls.".format(
         **made["checks"]

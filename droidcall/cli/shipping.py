@@ -21,7 +21,7 @@ def add_commands(commands: Any) -> None:
     add("model", metavar="MODEL", help="what `train` or `merge` wrote")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write")
     add("--format", choices=["gguf", "litertlm"], default="gguf", help="default: gguf")
-    add("--quantization", metavar="NAME", help="for gguf: Q8_0 (default), Q4_K_M or F16")
+    add("--quantize", metavar="NAME", help="for gguf: Q8_0 (default), Q4_K_M or F16")
     add("--examples", metavar="SOURCE", help="its first requests become the package's examples")
     _add_common(parser)
 
