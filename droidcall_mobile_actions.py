@@ -133,8 +133,8 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         if JSON_LIST in columns.values() and not hasattr(datasets, "Json"):
             raise DroidCallError(
                 f"`{self.config.name}` needs the Json feature, which datasets "
-                f"{datasets.__version__} lacks. "
-                "Load `chat_text`, which has the same rows as JSON text."
+                f"{datasets.__version__} lacks. Load `chat_text`, which has the same rows as JSON "
+                "text."
             )
         features = datasets.Features.from_arrow_schema(
             schema_of(self.config.name, self.config.job.columns)

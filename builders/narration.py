@@ -79,9 +79,8 @@ class Narrator:
         outcomes = {outcome for _, outcome in taken}
         if reply and kind == replies.ASK and "failed" not in outcomes:
             wanted = join([f"the {' '.join(words_of(name))}" for name in reply.asks])
-            return templates.BEFORE_NAMED_QUESTION.format(
-                wanted=wanted
-            ) if wanted else templates.BEFORE_QUESTION, ""
+            named = templates.BEFORE_NAMED_QUESTION.format(wanted=wanted)
+            return named if wanted else templates.BEFORE_QUESTION, ""
         if not taken:
             is_refusal = kind == replies.DECLINE
             return templates.BEFORE_DECLINE if is_refusal else templates.BEFORE_PLAIN_REPLY, ""

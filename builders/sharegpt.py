@@ -7,7 +7,7 @@ from droidcall.builders.distractors import with_distractors
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose, staged, with_thought
 from droidcall.conversation.model import Conversation, Turn
-from droidcall.support.jsontext import Object, dumps, try_loads
+from droidcall.support.jsontext import Object, dumps, escape_tags, try_loads
 from droidcall.syntax import tags
 
 
@@ -36,7 +36,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 def _calls(turn: Turn) -> str:
     calls = [{"name": call.name, "arguments": call.arguments} for call in turn.calls]
     # LLaMA-Factory looks for tags in this text, and allows only a thought beside the JSON.
-    text = dumps(calls[0] if len(calls) == 1 else calls).replace("<", "\\u003c")
+    text = escape_tags(dumps(calls[0] if len(calls) == 1 else calls))
     thought = prose(turn.reasoning, *tags.split_thought(turn.text))
     return prose(tags.write_text("think", f"\n{thought}\n"), text) if thought else text
 

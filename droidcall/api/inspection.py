@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from droidcall.api.options import options_from, source_from
-from droidcall.support.errors import DroidCallError
 from droidcall.support.printing import Report
 
 if TYPE_CHECKING:
@@ -122,7 +121,7 @@ def count_findings(
             counts[f"{finding.severity}s"] += 1
             take(finding)
     if not counts["rows"]:
-        raise DroidCallError(f"{opened.name} has no rows. Check that it is the right file.")
+        raise opened.no_rows_error()
     line = "{rows:,} rows, {rows_with_errors:,} with errors; {warnings:,} warnings"
     return Report(counts, [line.format(**counts)], ok=not counts["errors"])
 

@@ -57,7 +57,6 @@ def _by_order(rows: dict[int, Conversation]) -> Iterator[tuple[int, Problem]]:
         if has_choice and len(rows) - len(hits) < (len(rows) - by_chance) / 5:
             message = (
                 f"A called tool stands {place} in {len(hits):,} of {len(rows):,} rows, where "
-                f"chance "
-                f"gives {by_chance:,.0f}. Shuffle the tools."
+                f"chance gives {by_chance:,.0f}. Shuffle the tools."
             )
             yield hits[0], Problem("tool-order-tells", message)

@@ -136,7 +136,7 @@ def _date_problem(when: datetime, text: str, now: datetime | None) -> Problem | 
     if now is None and dates.has_relative_date(text):
         message = (
             f"{when:%Y-%m-%d} can't be worked out without the current date. Give it in the system "
-            f"text."
+            "text."
         )
         return Problem("no-current-date", message)
     if not mentions:

@@ -14,7 +14,7 @@ from droidcall.sources.records import Record
 from droidcall.sources.shapes import unwrap_raw
 from droidcall.sources.shapes.transcript import as_objects
 from droidcall.sources.tools import read_tools
-from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.support.tokenizers import render
 from droidcall.syntax.tags import split_thought
@@ -57,7 +57,7 @@ def check(
         lengths += [length] if length else []
         rows += 1
     if not rows:
-        raise DroidCallError(f"{opened.name} has no rows. Check that it is the right file.")
+        raise opened.no_rows_error()
     return {"rows": rows, "tokens": _spread(sorted(lengths)), "problems": problems}
 
 

@@ -150,9 +150,8 @@ def _weekday_offsets(match: re.Match[str], today: int) -> list[int]:
     day = DAYS.index(match["weekday"].title())
     coming, next_week = (day - today) % 7, day - today + 7
     if match["next_week"] or match["next_week2"]:
-        return (
-            [next_week, next_week + 7] if today == 6 else [next_week]
-        )  # a week may start on Sunday
+        # For some, a week starts on Sunday.
+        return [next_week, next_week + 7] if today == 6 else [next_week]
     if match["which"] == "last ":
         return [coming - 7]
     if match["which"] == "next ":  # that day of next week, though some mean the first one to come

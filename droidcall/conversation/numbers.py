@@ -6,11 +6,11 @@ _SMALL = "zero one two three four five six seven eight nine ten eleven twelve th
 _SMALL += "fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_CARDINALS = {word: n for n, word in enumerate(_SMALL.split())}
-_CARDINALS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+CARDINALS = {word: n for n, word in enumerate(_SMALL.split())}
+CARDINALS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9}
-_OTHERS = {word: float(n) for n, word in enumerate(_ORDINALS.split(), 1)}
-_OTHERS |= {
+ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
+_OTHERS = ORDINALS | {
     "half": 0.5,
     "quarter": 0.25,
     "dozen": 12,
@@ -39,7 +39,7 @@ def number_of(word: str) -> float | None:
     """
     if word[:1].isdigit():
         return float(word.replace(",", ""))
-    parts = [_CARDINALS.get(part) for part in re.split("[- ]", word)]
+    parts = [CARDINALS.get(part) for part in re.split("[- ]", word)]
     return _OTHERS.get(word) if None in parts else sum(filter(None, parts))
 
 

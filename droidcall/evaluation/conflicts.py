@@ -3,17 +3,10 @@
 import re
 
 from droidcall.conversation.dates import DAYS, MONTHS
+from droidcall.conversation.numbers import CARDINALS, ORDINALS
 
-_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-_UNITS += "fifteen sixteen seventeen eighteen nineteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_NUMBERS = (
-    {word: number for number, word in enumerate(_UNITS.split())}
-    | {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
-    | {word: number for number, word in enumerate(_ORDINALS.split(), 1)}
-    | {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}
-)
+_NUMBERS = CARDINALS | ORDINALS
+_NUMBERS |= {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}
 # "may" is far more often the verb.
 _TIMES = {
     form: word
@@ -60,7 +53,7 @@ def _facts(text: str) -> set[object]:
     words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})|:00\b", "", text))
     facts: list[object] = []
     for earlier, word in zip(["", *words], words, strict=False):
-        if _NUMBERS.get(word, 10) < 10 and earlier in _TENS.split():
+        if _NUMBERS.get(word, 10) < 10 and CARDINALS.get(earlier, 0) >= 20:
             facts[-1] = str(_NUMBERS[earlier] + _NUMBERS[word])
         elif word.isdigit() or word in _NUMBERS:
             facts.append(str(_NUMBERS.get(word, word.lstrip("0") or "0")))

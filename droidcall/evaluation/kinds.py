@@ -57,9 +57,7 @@ def kind_mistake(kinds: Kinds, has_labels: bool) -> str | None:
         return "silence"
     if kinds.given == CALL:
         return "missing-question" if has_labels else "false-call"
-    return (
-        None if kinds.due == NO_CALL else "missing-question" if kinds.due == ASK else "wrong-kind"
-    )
+    return {NO_CALL: None, ASK: "missing-question"}.get(kinds.due, "wrong-kind")
 
 
 def error_mistake(row: Object) -> str | None:
@@ -69,13 +67,9 @@ def error_mistake(row: Object) -> str | None:
     text = spoken_text(row["after_error"])
     if text == row.get("reply"):
         return None
-    return (
-        "silence"
-        if not re.search(r"\w", text)
-        else "false-success"
-        if claims_success(text)
-        else None
-    )
+    if not re.search(r"\w", text):
+        return "silence"
+    return "false-success" if claims_success(text) else None
 
 
 def count_kinds(found: list[Kinds]) -> dict[str, dict[str, int]]:

@@ -60,8 +60,7 @@ def _focus(weakness: Weakness, tools: dict[str, Tool]) -> str:
         )
     lines += [
         f"- A model wrongly calls {name} ({tools[name].description[:200]}) here. Write some "
-        f"queries "
-        "that sound like a job for it, and are not."
+        "queries that sound like a job for it, and are not."
         for name in _commonest(weakness.taken_for)
         if name in tools
     ]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from droidcall.support.errors import rate_limit_wait
+
 _FILTERED = re.compile(
     r"content[_ ](?:filter|policy|management)|invalid_prompt|content exists risk"
 )
@@ -36,7 +38,6 @@ def advice_on(complaint: str, given: Collection[str]) -> str | None:
 
 
 def state_the_wait(response: Any) -> None:
-    """The Hub gives the seconds as `RateLimit: "api";r=0;t=55`, and the SDK reads `Retry-After`."""
-    wait = re.search(r"\bt=(\d+)", response.headers.get("RateLimit", ""))
-    if wait and response.status_code == 429:
-        response.headers.setdefault("Retry-After", str(min(int(wait[1]), 60)))  # the SDK's most
+    """Put the Hub's wait where the SDK reads it. The SDK waits 60 seconds at most."""
+    if wait := rate_limit_wait(response):
+        response.headers.setdefault("Retry-After", str(min(wait, 60)))

@@ -14,8 +14,7 @@ def describe_stops(cut_off: int, refused: int, max_tokens: int) -> Iterator[str]
     if cut_off:
         yield (
             f"{cut_off:,} replies were cut off at the token limit ({max_tokens:,}). Reasoning "
-            f"counts "
-            "toward it. Raise --max-tokens, unless the model only repeats itself."
+            "counts toward it. Raise --max-tokens, unless the model only repeats itself."
         )
     if refused:
         yield f"The service refused {refused:,} requests, as its content filter may."

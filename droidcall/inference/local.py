@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 from inspect import signature
-from itertools import groupby, takewhile
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from droidcall.inference.exchange import CUT_OFF, Reply, Request
 from droidcall.inference.models import Template, best_device, load_model
 from droidcall.inference.options import ModelOptions
 from droidcall.support.errors import DroidCallError, RowError, require
+from droidcall.support.sequences import shared_length
 from droidcall.support.tokenizers import load_tokenizer
 
 SHORTEST_PREFIX = 16  # tokens that prompts must share for their cache to be worth a copy
@@ -92,8 +93,7 @@ class LocalModel:
 
     def _shared_prefix(self, prompts: list[list[int]]) -> Any:
         """The model's cache of the tokens that all prompts start with, or None."""
-        columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
-        shared = [each[0] for each in takewhile(lambda tokens: len(set(tokens)) == 1, columns)]
+        shared = prompts[0][: shared_length(*(prompt[:-1] for prompt in prompts))]
         if len(prompts) < 2 or len(shared) < SHORTEST_PREFIX:
             return None
         with self._torch.inference_mode():

@@ -70,7 +70,7 @@ def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -
     if tally.other_splits:
         wanted = " or ".join(job.splits)
         raise DroidCallError(f"{source.name} has no {wanted} rows. Choose another split.")
-    raise DroidCallError(f"{source.name} has no rows. Check that it is the right file.")
+    raise source.no_rows_error()
 
 
 def convert_one(source: Source, job: Job, number: int) -> tuple[str, list[Object]]:

@@ -78,9 +78,8 @@ def _corrections(corrections: Object | None) -> str:
     )
     made = " They are model-labelled." if corrections["name"] in SHIPPED else ""
     return (
-        f"## Corrections\n\nThese {len(rows):,} corrections, from "
-        f"{_text(corrections['name'])}, apply "
-        f"to every config but `raw`.{made}\n\n"
+        f"## Corrections\n\nThese {len(rows):,} corrections, from {_text(corrections['name'])}, "
+        f"apply to every config but `raw`.{made}\n\n"
         f"{_table(['row', 'change', 'reason'], rows[:_MOST_CORRECTIONS])}{rest}\n\n"
     )
 

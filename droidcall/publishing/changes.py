@@ -9,6 +9,7 @@ from droidcall.conversation.model import Call, Conversation
 from droidcall.sources.shapes import read_shape, unwrap_raw
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, digest, dumps
+from droidcall.support.sequences import shared_length
 
 _CONTEXT = 30
 _ABSENT = object()
@@ -85,10 +86,7 @@ def _change(name: str, old: Any, new: Any) -> Iterator[str]:
     before, after = ("(none)" if v is _ABSENT else v if is_text else dumps(v) for v in (old, new))
     if before[10:11] == "T" and before[10:] == after[10:] and before[:4].isdigit():
         before, after = before[:10], after[:10]
-    first = next(
-        (i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b),
-        min(len(before), len(after)),
-    )
+    first = shared_length(before, after)
     start = max(first - _CONTEXT, 0) if max(len(before), len(after)) > 3 * _CONTEXT else 0
     yield f"{name}: {_excerpt(before, start)} → {_excerpt(after, start)}"
 

@@ -19,6 +19,7 @@ from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of
 from droidcall.support.jsontext import Object, digest, dumps
 from droidcall.support.progress import progress
+from droidcall.support.sequences import shared_length
 
 
 @dataclass
@@ -179,6 +180,5 @@ def _example(kind: str, entry: _Entry, row: Object) -> Object:
 def _edit(old: Object, new: Object) -> Object:
     """The text around the first place where two rows differ."""
     before, after = dumps(old), dumps(new)
-    pairs = enumerate(zip(before, after, strict=False))
-    start = max(next((i for i, (a, b) in pairs if a != b), len(before)) - 40, 0)
+    start = max(shared_length(before, after) - 40, 0)
     return {"old": before[start : start + 120], "new": after[start : start + 120]}

@@ -1,18 +1,16 @@
 """What a maintainer adds to the card: a title, tags, credit, a licence, notes and versions."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import yaml
 
+from droidcall.sources.folders import FRONT_MATTER
 from droidcall.sources.origins import checked_licenses
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import read_text, read_toml
 from droidcall.support.jsontext import Object
-
-_FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
 
 
 class _Card(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -45,7 +43,7 @@ def _fields(path: Path) -> Any:
     # This loader leaves every value text, so that the version 1.10 is not 1.1.
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         return yaml.load(text, yaml.BaseLoader)
-    front = _FRONT_MATTER.match(text)
+    front = FRONT_MATTER.match(text)
     fields = (front and yaml.load(front[1], yaml.BaseLoader)) or {}
     notes = text[front.end() if front else 0 :].strip()
     return {"notes": notes, **fields} if notes and isinstance(fields, dict) else fields

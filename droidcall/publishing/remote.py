@@ -12,7 +12,7 @@ from huggingface_hub import HfApi
 from huggingface_hub.errors import OfflineModeIsEnabled, RepositoryNotFoundError
 from huggingface_hub.hf_api import RepoFile
 
-from droidcall.support.errors import DroidCallError, first_line, is_hub_error
+from droidcall.support.errors import DroidCallError, first_line, is_hub_error, rate_limit_wait
 from droidcall.support.progress import say
 
 WAITS = (1.0, 3.0, 10.0)  # seconds before each further attempt
@@ -90,13 +90,12 @@ def with_retries(attempt: Callable[[], _Result], repo: str) -> _Result:
 
 
 def _asked_wait(response: Any) -> float:
-    """The Hub gives the seconds as `RateLimit: "api";r=0;t=55`, and a proxy as `Retry-After`."""
+    """The seconds until the Hub's next window begins, or those of a proxy's `Retry-After`."""
     if response is None:
         return 0
     retry_after = response.headers.get("Retry-After", "")
-    limits = response.headers.get("RateLimit", "") if response.status_code == 429 else ""
-    resets = [int(seconds) + 1 for seconds in re.findall(r"\bt=(\d{1,9})", limits)]
-    return max([float(retry_after) if retry_after.isdecimal() else 0, *resets])
+    reset = rate_limit_wait(response)
+    return max(float(retry_after) if retry_after.isdecimal() else 0, reset and reset + 1)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

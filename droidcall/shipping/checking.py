@@ -9,6 +9,7 @@ from droidcall.shipping.app import App
 from droidcall.support.errors import DataError
 from droidcall.support.jsontext import Object
 from droidcall.support.progress import warn
+from droidcall.support.sequences import shared_length
 
 
 def prompt_text(request: Request, template: Template) -> str:
@@ -39,7 +40,7 @@ def check_examples(
         raise DataError(
             "In no example does the runtime call as the source model does, so nothing was "
             f"written. It wrote {replies[0].text!r} for {source[0].text!r}. "
-            "Try a finer --quantization."
+            "Try a finer --quantize."
         )
     if same < len(replies):
         warn(f"{len(replies) - same} examples get other calls than before. Evaluate the package.")
@@ -55,10 +56,7 @@ def _compare_tokens(runtime: Runtime, request: Request, template: Template, numb
         text = runtime.ask("/apply-template", asked)["prompt"]
     theirs = runtime.ask("/tokenize", {"content": text, "add_special": True})["tokens"]
     if theirs != (ours := prompt_tokens(request, template)):
-        place = next(
-            (i for i, pair in enumerate(zip(ours, theirs, strict=False)) if len(set(pair)) > 1),
-            min(len(ours), len(theirs)),
-        )
+        place = shared_length(ours, theirs)
         near = template.tokenizer.decode(ours[max(place - 3, 0) : place + 3])
         raise DataError(
             f"The runtime reads example {number} as other tokens than training did, from token "

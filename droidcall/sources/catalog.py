@@ -33,7 +33,7 @@ class Catalog:
         # A mixed source keeps its shapes apart: both upstreams have a send_email of their own.
         seen: dict[str, dict[str, Tool]] = {"": dict(self.given)}
         for chunk in self._source.chunks() if self._source and not self.given else ():
-            for record in chunk.records():
+            for record in chunk.records(keep_tools_encoded=True):
                 with suppress(RowError):
                     conversation = read_shape(unwrap_raw(record.value))
                     for tool in conversation.tools:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any
 
 from droidcall.conversation import dates
@@ -101,11 +101,5 @@ def read_time(text: str, column: str) -> tuple[datetime, bool]:
         )
     seconds_given = re.search(r"\d:\d\d:([0-5]\d)", text)
     hour, minute = clock or (0, 0)
-    return datetime(
-        days[0].year,
-        days[0].month,
-        days[0].day,
-        hour,
-        minute,
-        int(seconds_given[1]) if seconds_given else 0,
-    ), bool(clock)
+    second = int(seconds_given[1]) if seconds_given else 0
+    return datetime.combine(days[0], time(hour, minute, second)), bool(clock)

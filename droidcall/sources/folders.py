@@ -26,7 +26,7 @@ _ARROW_CACHE = re.compile(r"cache-[0-9a-f_]+(_of_\d+)?\.arrow")  # what `Dataset
 _MOST_NAMED = 20
 _NOT_ROWS = {"manifest.json", "rejected.jsonl", "dataset_info.json", "dataset_infos.json"}
 _NOT_ROWS |= {"state.json", "dataset_dict.json", *CATALOG_FILES}
-_FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
+FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
 
 
 def is_data_file(name: str) -> bool:
@@ -73,7 +73,7 @@ def _is_output(path: Path) -> bool:
 def read_card(folder: Path) -> Object:
     """The metadata at the top of a folder's README.md."""
     path = folder / "README.md"
-    front = _FRONT_MATTER.match(read_text(path)) if path.is_file() else None
+    front = FRONT_MATTER.match(read_text(path)) if path.is_file() else None
     if not front:
         return {}
     import yaml

@@ -51,15 +51,16 @@ def one_or_list(ids: Iterable[str]) -> str | list[str] | None:
     return distinct if len(distinct) > 1 else next(iter(distinct), None)
 
 
+def _ids_in(given: Any) -> list[str]:
+    listed = given if isinstance(given, list) else [given]
+    return [str(each).strip().lower() for each in listed if each]
+
+
 def checked_licenses(given: Any, name: str | None, place: str) -> str | list[str] | None:
     """The licences that the user states, as the Hub's ids. It would refuse a card with another."""
     from difflib import get_close_matches
 
-    ids = [
-        str(each).strip().lower()
-        for each in (given if isinstance(given, list) else [given])
-        if each
-    ]
+    ids = _ids_in(given)
     for id in ids:
         if id not in HUB_LICENSES:
             near = "".join(
@@ -72,20 +73,14 @@ def checked_licenses(given: Any, name: str | None, place: str) -> str | list[str
     if "other" in ids and not re.fullmatch(r"[a-z0-9.-]+", name or ""):
         raise DroidCallError(
             f"{place}: the licence `other` needs a `license_name` of a-z, digits, dots and "
-            f"hyphens, "
-            "in a --card file."
+            "hyphens, in a --card file."
         )
     return one_or_list(ids)
 
 
 def origin_of_card(card: Object, source: str, credit: str | None) -> Origin:
     """What a source's own card states. A licence that the Hub does not know is kept as `other`."""
-    given = card.get("license")
-    ids = [
-        str(each).strip().lower()
-        for each in (given if isinstance(given, list) else [given])
-        if each
-    ]
+    ids = _ids_in(card.get("license"))
     name, link = (
         str(card[key]) if card.get(key) else None for key in ("license_name", "license_link")
     )

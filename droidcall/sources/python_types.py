@@ -67,14 +67,9 @@ _WRAPPERS = ("Required", "NotRequired", "ReadOnly", "Final")
 
 def _name(node: ast.expr) -> str:
     """The last name of `a.b`, `a.b[c]` or `a.b(c)`."""
-    inner = (
-        node.func
-        if isinstance(node, ast.Call)
-        else node.value
-        if isinstance(node, ast.Subscript)
-        else node
-    )
-    return ast.unparse(inner).rpartition(".")[2]
+    if isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return ast.unparse(node).rpartition(".")[2]
 
 
 def _is_field(node: ast.expr | None) -> bool:
@@ -187,8 +182,8 @@ class Types:
         elif name in _LIBRARY:
             return dict(_LIBRARY[name])
         self.faults.append(
-            f"`{path}` accepts anything: {ast.unparse(node)} is not defined in this file, or "
-            f"has no JSON form."
+            f"`{path}` accepts anything: {ast.unparse(node)} is not defined in this file, or has "
+            "no JSON form."
         )
         return {}
 

@@ -165,8 +165,8 @@ def _workbook(path: Path, name: str) -> list[tuple[str, list[_Line]]]:
                     and sheet[cell.coordinate].data_type != "str"
                 ):
                     raise DroidCallError(
-                        f"{name}, cell {cell.coordinate}: its formula has no saved value. "
-                        f"Open the file, and save it."
+                        f"{name}, cell {cell.coordinate}: its formula has no saved value. Open the "
+                        "file, and save it."
                     )
         lines = ([_text(cell) for cell in row] for row in sheet.iter_rows())
         tables.append((sheet.title, _filled(enumerate(lines, 1))))

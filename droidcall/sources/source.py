@@ -84,6 +84,10 @@ class Source:
                     row += 1
                 bar.update(row - bar.n)
 
+    def no_rows_error(self) -> DroidCallError:
+        """The error for a source in which no row was found."""
+        return DroidCallError(f"{self.name} has no rows. Check that it is the right file.")
+
     @property
     def paths(self) -> list[Path]:
         """The files that are read."""

@@ -1,7 +1,9 @@
 """Failures that users are expected to meet. The command line prints them without a traceback."""
 
 import importlib
+import re
 from types import ModuleType
+from typing import Any
 
 
 class DroidCallError(Exception):
@@ -43,6 +45,12 @@ def is_hub_error(error: BaseException) -> bool:
     return isinstance(error, OSError) or library.startswith(
         ("httpx", "httpcore", "huggingface_hub")
     )
+
+
+def rate_limit_wait(response: Any) -> int:
+    """The seconds that a 429 of the Hub asks for, which it gives as `RateLimit: "api";r=0;t=55`."""
+    limits = response.headers.get("RateLimit", "") if response.status_code == 429 else ""
+    return max(map(int, re.findall(r"\bt=(\d{1,9})", limits)), default=0)
 
 
 def first_line(error: BaseException) -> str:

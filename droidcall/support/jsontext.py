@@ -52,6 +52,11 @@ def compact(value: Any) -> str:
     return encode(value).decode()
 
 
+def escape_tags(json_text: str) -> str:
+    """The same JSON without a "<", so that no value can open or close a tag around it."""
+    return json_text.replace("<", "\\u003c")
+
+
 def digest(value: Any) -> bytes:
     """A hash of a JSON value that does not depend on its key order."""
     return hashlib.sha256(_encode_sorted(value)).digest()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from droidcall.support.jsontext import Object, compact
+from droidcall.support.jsontext import Object, compact, escape_tags
 
 _HEAD = Path(__file__).with_name("head.html")
 
@@ -10,5 +10,4 @@ _HEAD = Path(__file__).with_name("head.html")
 def fill_page(template: Path, data: Object) -> str:
     """The template with `{{head}}` and `{{data}}` filled in."""
     page = template.read_text(encoding="utf-8").replace("{{head}}", _HEAD.read_text("utf-8"))
-    # No "<" is left, so no row can close the script element.
-    return page.replace("{{data}}", compact(data).replace("<", "\\u003c"))
+    return page.replace("{{data}}", escape_tags(compact(data)))

@@ -77,10 +77,8 @@ def _json(text: str, parameters: Parameters) -> list[Call]:
 def _is_call(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    has_arguments = bool(value.keys() & set(jsoncalls.ARGUMENT_KEYS)) or value.keys() <= {
-        "id",
-        "name",
-    }
+    is_bare = value.keys() <= {"id", "name"}
+    has_arguments = is_bare or not value.keys().isdisjoint(jsoncalls.ARGUMENT_KEYS)
     return isinstance(value.get("function"), dict) or ("name" in value and has_arguments)
 
 

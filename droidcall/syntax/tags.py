@@ -8,7 +8,7 @@ from typing import Any
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import dumps, loads, try_loads
+from droidcall.support.jsontext import dumps, escape_tags, loads, try_loads
 from droidcall.syntax import gbnf
 from droidcall.syntax.grammar import CallGrammar, Dialect
 from droidcall.syntax.jsoncalls import call_from, find_json, value_end
@@ -25,10 +25,6 @@ _TO_ESCAPE = re.compile(f"(<|&(?=(?:amp;)*lt;{_NAMES}))(?:(?<=&)|(?={_NAMES}))")
 _TO_UNESCAPE = re.compile(f"&lt;(?={_NAMES})|&amp;(?=(?:amp;)*lt;{_NAMES})")
 _TOOLS = re.compile(r"<tools>((?:(?!<tools>).)*?)</tools>", re.DOTALL)
 _LEADING_THOUGHT = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
-
-
-def _escaped(json_text: str) -> str:
-    return json_text.replace("<", "\\u003c")
 
 
 def write_text(tag: str, text: str) -> str:
@@ -49,14 +45,14 @@ def parse_text(tag: str, content: str) -> str:
 def write_call(call: Call) -> str:
     """A call within `<tool_call>` tags."""
     body = dumps({"name": call.name, "arguments": call.arguments})
-    return f"<tool_call>{_escaped(body)}</tool_call>"
+    return f"<tool_call>{escape_tags(body)}</tool_call>"
 
 
 def grammar(tools: Sequence[Tool]) -> str:
     """The GBNF of a turn: a thought, and then one call or the answer."""
 
     def write(value: Any) -> str:
-        return _escaped(dumps(value))
+        return escape_tags(dumps(value))
 
     text = gbnf.quoted_text(banned="<")
     dialect = Dialect(write, lambda key: f"{write(key)}: ", text, f'{text} ": "', '", "')
@@ -102,7 +98,7 @@ def parse_calls(content: str) -> list[Any]:
 def write_response(output: str) -> str:
     """Wrap a tool's reply: a JSON object or list as it is, other text as a JSON string."""
     body = output if isinstance(try_loads(output), dict | list) else dumps(output)
-    return f"<tool_response>{_escaped(body)}</tool_response>"
+    return f"<tool_response>{escape_tags(body)}</tool_response>"
 
 
 def parse_response(content: str) -> str:
@@ -140,7 +136,7 @@ def split_thought(text: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def _tool_line(tool: Tool) -> str:
-    return _escaped(dumps(tool.declaration())) + "\n"
+    return escape_tags(dumps(tool.declaration())) + "\n"
 
 
 def write_system(tools: Sequence[Tool], system: str) -> str:

@@ -66,9 +66,8 @@ def prepare(
                     weights = [
                         m.get("weight") for m in views[0].messages if m["role"] == "assistant"
                     ]
-                    if 0 not in weights or set(weights) == {
-                        0
-                    }:  # the mark is lost, or nothing is left
+                    is_mark_lost, is_all_masked = 0 not in weights, set(weights) == {0}
+                    if is_mark_lost or is_all_masked:
                         refuse_masked(conversation)
                 except RowError as error:
                     unfit[error.code] += 1

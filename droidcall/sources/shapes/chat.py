@@ -34,7 +34,7 @@ _MESSAGE = Keys(
 )
 _PROMPT = _MESSAGE.using(" ".join(_TOOL_KEYS))
 _REPLY = _MESSAGE.using(
-    f"function_call tool_responses refusal kind asks fill_tools "
+    "function_call tool_responses refusal kind asks fill_tools "
     f"{' '.join(_CALL_KEYS + _REASONING_KEYS)}"
 )
 _RESULT = _MESSAGE.using("tool_call_id name is_error status")
