@@ -25,12 +25,15 @@ from helpers import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
 from droidcall.builders.configs import CONFIGS
+from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import CODES, ERRORS
 from droidcall.pipeline.batch import Job, convert_chunk
 from droidcall.sources.opening import open_source
 from droidcall.validators import assert_valid, check_row
+from droidcall.validators.arguments import check_call
 
 GOOD = droid(call("dial", number="1"))
 TIME = {"type": "string", "format": "date-time"}
@@ -201,6 +204,9 @@ def test_metadata_that_names_no_split_is_reported():
     assert codes(chat({}, function(), metadata="evl")) == ["stray-key"]
 
 
+BY_NAME = {"additionalProperties": False, "patternProperties": {r"^\p{L}+$": {"type": "integer"}}}
+
+
 @pytest.mark.parametrize(
     ("value", "schema", "wanted"),
     [
@@ -211,11 +217,27 @@ def test_metadata_that_names_no_split_is_reported():
         ("Zo3", {"pattern": r"^\p{L}+$"}, ["invalid-value"]),
         ("a" * 40 + "!", {"pattern": "^(a|aa|a?)+$"}, ["invalid-schema"]),
         ("a", {"pattern": "("}, ["invalid-schema"]),
+        ({"a" * 40 + "!": 1}, {"patternProperties": {"^(a|aa|a?)+$": {}}}, ["invalid-schema"]),
+        ({"Zoë": 1}, BY_NAME, []),
+        ({"Zoë": "1"}, BY_NAME, ["wrong-type"]),
+        ({"Zo3": 1}, BY_NAME, ["unknown-argument"]),
     ],
     ids=lambda each: str(each)[:20],
 )
 def test_multiples_and_patterns(value, schema, wanted):
     assert codes(chat({"a": value}, function(a=schema))) == wanted
+
+
+JSON_TYPES = st.sampled_from(["string", "integer", "number", "boolean", "array", "object", "null"])
+SCALARS = st.sampled_from(["a", 1, 1.0, 1.5, True, None])
+
+
+@given(JSON_TYPES, JSON_TYPES, SCALARS | st.lists(SCALARS | st.just([]) | st.just({}), max_size=2))
+def test_the_quick_check_of_types_agrees_with_jsonschema(kind, item, value):
+    schema = {"type": [kind, "array"][: 1 + (kind != "array")], "items": {"type": item}}
+    tool = Tool("f", "", {"type": "object", "properties": {"a": schema}})
+    is_valid = Draft202012Validator(schema).is_valid(value)
+    assert (check_call(Call("f", {"a": value}), tool) == []) == is_valid
 
 
 def test_nan_is_named():

@@ -11,7 +11,8 @@ from droidcall.conversation.times import FORMS, is_well_formed, time_rule
 from droidcall.conversation.typenames import items_of, types_of
 from droidcall.support.jsontext import Object
 
-_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+_Types = tuple[type, ...]
+_PYTHON_TYPES: dict[str, _Types] = {
     "string": (str,),
     "integer": (int,),
     "number": (int, float),
@@ -35,7 +36,10 @@ def check_call(call: Call, tool: Tool) -> list[Problem]:
     if plain is not None:
         # Most calls pass on their types alone, which is 100 times quicker than jsonschema.
         for name, value in arguments.items():
-            if type(value) not in plain.get(name, ()):
+            own, items = plain.get(name, ((), ()))
+            if type(value) not in own or (
+                items and type(value) is list and not all(type(each) in items for each in value)
+            ):
                 break
         else:
             if all(name in arguments for name in tool.required):
@@ -50,17 +54,25 @@ def check_call(call: Call, tool: Tool) -> list[Problem]:
 
 
 @lru_cache(maxsize=4096)
-def _plain_types(tool: Tool) -> dict[str, tuple[type, ...]] | None:
-    """The Python types that settle a parameter, for those whose schema says nothing more."""
+def _plain_types(tool: Tool) -> dict[str, tuple[_Types, _Types]] | None:
+    """The Python types of a parameter and of its items, where its schema says nothing more."""
     if not tool.parameters.keys() <= {"type", "properties", "required", "description"}:
         return None
     if tool.parameters["type"] != "object":
         return None
     return {
-        name: tuple(kind for each in types_of(schema) for kind in _PYTHON_TYPES[each])
+        name: (_python_types(schema), _python_types(items_of(schema)) if "items" in schema else ())
         for name, schema in tool.properties.items()
-        if schema.keys() <= _TYPE_ONLY
+        if schema.keys() <= _TYPE_ONLY or _is_plain_list(schema)
     }
+
+
+def _is_plain_list(schema: Object) -> bool:
+    return schema.keys() - _TYPE_ONLY == {"items"} and items_of(schema).keys() == {"type"}
+
+
+def _python_types(schema: Object) -> _Types:
+    return tuple([kind for each in types_of(schema) for kind in _PYTHON_TYPES[each]])
 
 
 def _check_schema(call: Call, tool: Tool) -> list[Problem]:

@@ -1,8 +1,9 @@
-"""JSON Schema validators, with two keywords mended. Imported late: most calls need none."""
+"""JSON Schema validators, with a few keywords mended. Imported late: most calls need none."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import regex
@@ -22,14 +23,38 @@ def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[Vali
         yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
-def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[ValidationError]:
+def _matches(pattern: str, text: str) -> bool:
     r"""`regex` knows \p{L} as JSON Schema does, and can be stopped when it backtracks."""
-    if isinstance(value, str) and not regex.search(pattern, value, timeout=PATTERN_SECONDS):
+    return bool(regex.search(pattern, text, timeout=PATTERN_SECONDS))
+
+
+def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not _matches(pattern, value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
+def _by_pattern(validator: Any, patterns: Any, value: Any, _: Any) -> Iterator[ValidationError]:
+    for key, pattern in product(value if isinstance(value, dict) else (), patterns):
+        if _matches(pattern, key):
+            yield from validator.descend(value[key], patterns[pattern], path=key)
+
+
+def _additional(validator: Any, allowed: Any, value: Any, schema: Any) -> Any:
+    """The stock check, which is told the keys that a pattern takes so that it runs none itself."""
+    pairs = product(value if isinstance(value, dict) else (), schema.get("patternProperties", ()))
+    known = {key: True for key, pattern in pairs if _matches(pattern, key)}
+    stock = Draft7Validator.VALIDATORS["additionalProperties"]
+    return stock(validator, allowed, value, {"properties": known | schema.get("properties", {})})
+
+
+_MENDED = {
+    "multipleOf": _multiple_of,
+    "pattern": _pattern,
+    "patternProperties": _by_pattern,
+    "additionalProperties": _additional,
+}
 _DRAFTS = [
-    extend(draft, {"multipleOf": _multiple_of, "pattern": _pattern})  # type: ignore[no-untyped-call]
+    extend(draft, _MENDED)  # type: ignore[no-untyped-call]
     for draft in (Draft202012Validator, Draft7Validator)
 ]
 

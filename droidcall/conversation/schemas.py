@@ -3,7 +3,7 @@
 from itertools import count
 from typing import Any
 
-from droidcall.support.jsontext import Object
+from droidcall.support.jsontext import Object, encode
 
 _MOST_REFS = 200  # references to references can multiply without end
 _DEEPEST = 8
@@ -11,6 +11,9 @@ _DEEPEST = 8
 
 def inlined(root: Object) -> Object:
     """A reference that recurs, or leads nowhere, accepts anything. Validation uses the original."""
+    own = {key: item for key, item in root.items() if key not in ("$defs", "definitions")}
+    if b'"$ref"' not in encode(own):
+        return own
     followed = count()
 
     def walk(value: Any, path: tuple[str, ...]) -> Any:
@@ -22,10 +25,10 @@ def inlined(root: Object) -> Object:
         if not isinstance(ref, str):
             return {key: walk(item, path) for key, item in value.items()}
         is_fresh = ref not in path and len(path) < _DEEPEST and next(followed) < _MOST_REFS
-        own = {key: item for key, item in value.items() if key != "$ref"}
-        return walk({**(_target(root, ref) if is_fresh else {}), **own}, (*path, ref))
+        beside = {key: item for key, item in value.items() if key != "$ref"}
+        return walk({**(_target(root, ref) if is_fresh else {}), **beside}, (*path, ref))
 
-    return dict(walk({k: v for k, v in root.items() if k not in ("$defs", "definitions")}, ()))
+    return dict(walk(own, ()))
 
 
 def _target(root: Object, ref: str) -> Object:

@@ -4,7 +4,7 @@ A reader declares the keys of each kind of object that it reads, and calls `acco
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from droidcall.conversation.model import Conversation
@@ -28,11 +28,13 @@ _TELLING_COLUMN = re.compile(
 
 def is_empty(value: Any) -> bool:
     """Whether nothing is lost with a value. False and 0 say something."""
-    return value is None or (isinstance(value, str | list | dict) and not value)
+    return value is None or (not value and isinstance(value, str | list | dict))
 
 
-def one_of(item: Object, keys: Iterable[str]) -> Any:
+def one_of(item: Object, keys: Sequence[str]) -> Any:
     """The value of whichever of these synonyms is given. Two that differ set the row aside."""
+    if item.keys().isdisjoint(keys):
+        return None
     found = [key for key in keys if key in item and not is_empty(item[key])]
     if len(found) > 1 and any(item[key] != item[found[0]] for key in found):
         message = (

@@ -19,6 +19,7 @@ _RESULT_KEYS = ("returns", "return", "outputSchema", "output_schema")
 _KNOWN_KEYS = {"type", "name", "description", "required", "examples", "match_types"}
 _KNOWN_KEYS |= {*_SCHEMA_KEYS, *_RESULT_KEYS}
 _NAMES_A_SCHEMA = re.compile(r"schema|param|arg|input|propert", re.IGNORECASE)
+_OPTIONAL = re.compile("optional|default", re.IGNORECASE)
 _REMARKS = {"reason", "marked_by"}  # `annotate` writes these
 _NOT_SCHEMA = {"type", "description", "required", "default", "match_type", "schema", *_REMARKS}
 _GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
@@ -84,6 +85,7 @@ def _read(encoded: bytes) -> _Read:
 
 
 _read_cached = lru_cache(maxsize=4096)(_read)
+_schema_of = lru_cache(maxsize=256)(schema_of)  # tools that all differ still share their types
 
 
 def _extras(body: Object) -> Object:
@@ -112,6 +114,8 @@ def _check_phrases(phrases: Any) -> None:
 
 def _field(body: Object, kind: type, *keys: str) -> Any:
     value = one_of(body, keys)
+    if value is None:
+        return kind()
     if kind is dict and isinstance(value, str):
         value = loads(value)
     if value is not None and not isinstance(value, kind):
@@ -166,8 +170,7 @@ def _from_python_types(declared: Object, repairs: set[str]) -> Object:
             continue
         is_required = about.get("required")
         if not isinstance(is_required, bool):  # xLAM does not say
-            is_optional = re.search("optional|default", str(about.get("type")), re.IGNORECASE)
-            is_required = not is_optional and "default" not in about
+            is_required = "default" not in about and not _OPTIONAL.search(str(about.get("type")))
         schema = _python_schema(about, repairs)
         if "default" in about and (
             about["default"] is not None or (is_nullable(schema) and not is_required)
@@ -183,8 +186,9 @@ def _from_python_types(declared: Object, repairs: set[str]) -> Object:
 def _python_schema(about: Object, repairs: set[str]) -> Object:
     repairs.add("types")
     keywords = {k: v for k, v in about.items() if k not in _NOT_SCHEMA and v is not None}
-    schema = schema_of(str(about.get("type") or "Any"))
-    schema |= repair_schema(keywords | _field(about, dict, "schema"), repairs)
+    schema = dict(_schema_of(str(about.get("type") or "Any")))
+    if keywords or "schema" in about:
+        schema |= repair_schema(keywords | _field(about, dict, "schema"), repairs)
     description = _field(about, str, "description")
     return {**schema, "description": description} if description else schema
 
