@@ -9,7 +9,6 @@ from droidcall.conversation.problems import Problem
 from droidcall.conversation.replies import ASK
 from droidcall.conversation.resolve import SUCCESS
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import Object
 
 
 def before_the_reply(conversation: Conversation) -> list[Turn]:
@@ -39,32 +38,24 @@ def calls_of_reply(conversation: Conversation, replies: list[Turn], context: Con
         context.warnings.append(Problem("calls-only", message))
 
     calls: list[Call] = []
+    new_returning: set[int] = set()
     for turn in with_calls:
-        first = len(calls)
-        new_ids = {call.id: first + position for position, call in enumerate(turn.calls)}
+        has_references = references.numbered(turn.calls)
+        renamed = {call.id: f"#{id}" for id, call in enumerate(turn.calls, len(calls))}
         returning: set[Any] = set()
-        for position, call in enumerate(turn.calls):
+        for id, call in enumerate(turn.calls, len(calls)):
             arguments = call.arguments
-            if references.numbered(turn.calls):
-                arguments = _renumber(arguments, new_ids, returning)
+            if has_references:
+                arguments = references.substitute(arguments, renamed, returning)
             elif references.whole_references(arguments) or references.embedded_references(
-                arguments, {each.id for each in calls if _returns(conversation, each)}
+                arguments, new_returning
             ):
                 raise unfit(f"would read the # in {call.name}'s arguments as a reference")
-            calls.append(Call(call.name, arguments, first + position))
-            if _returns(conversation, call):
+            calls.append(Call(call.name, arguments, id))
+            if (tool := conversation.tool(call.name)) and tool.returns is not None:
                 returning.add(call.id)
+                new_returning.add(id)
     return calls
-
-
-def _returns(conversation: Conversation, call: Call) -> bool:
-    tool = conversation.tool(call.name)
-    return tool is not None and tool.returns is not None
-
-
-def _renumber(arguments: Object, new_ids: dict[Any, int], returning: set[Any]) -> Object:
-    renamed = {old: f"#{new}" for old, new in new_ids.items()}
-    return dict(references.substitute(arguments, renamed, returning))
 
 
 def unfit(reason: str) -> RowError:

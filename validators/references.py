@@ -13,10 +13,11 @@ def check_references(conversation: Conversation, calls: list[Call]) -> list[Prob
     if not references.numbered(calls):
         return []
     problems = []
+    positions = {id: position for position, id in enumerate(ids)}
     returning: set[object] = set()
     for position, call in enumerate(calls):
         for target in references.whole_references(call.arguments):
-            if code := _fault(target, position, ids):
+            if code := _fault(positions.get(target), position):
                 message = f'Call {call.id} ({call.name}) uses "#{target}". Name an earlier call.'
                 problems.append(Problem(code, message))
         for target in references.embedded_references(call.arguments, returning):
@@ -30,11 +31,9 @@ def check_references(conversation: Conversation, calls: list[Call]) -> list[Prob
     return problems
 
 
-def _fault(target: int, position: int, ids: list[int | str]) -> str | None:
-    if target not in ids:
+def _fault(target: int | None, position: int) -> str | None:
+    if target is None:
         return "dangling-reference"
-    if ids.index(target) == position:
+    if target == position:
         return "self-reference"
-    if ids.index(target) > position:
-        return "forward-reference"
-    return None
+    return "forward-reference" if target > position else None

@@ -28,6 +28,7 @@ def synthetic_output(value: Any) -> str:
 def resolve(conversation: Conversation, calls: list[Call], start: int = 0) -> list[Step]:
     """The steps of one turn's calls. `start` counts the calls of earlier turns."""
     has_references = references.numbered(calls)
+    wanted = _wanted(conversation, calls) if has_references else {}
     steps = []
     results: dict[Any, Any] = {}
     positions: dict[Any, int] = {}
@@ -44,7 +45,7 @@ def resolve(conversation: Conversation, calls: list[Call], start: int = 0) -> li
                 arguments = _fill(call.arguments, tool, results, returning)
                 call = Call(call.name, arguments, call.id, call.result)
             if schema is None:
-                schema, use = _wanted(conversation, call, calls[position + 1 :])
+                schema, use = wanted.get(position, (None, ""))
         value = None
         if call.result is None and schema is not None:
             value = invent(call, schema, conversation.request, start + position, use)
@@ -70,17 +71,18 @@ def _fill(
     return filled
 
 
-def _wanted(conversation: Conversation, call: Call, later: list[Call]) -> tuple[Object | None, str]:
-    """For a tool that declares no result: the schema and name of the parameter that takes it."""
-    for consumer in later:
-        tool = conversation.tool(consumer.name)
-        for name, value in consumer.arguments.items():
-            if call.id in references.whole_references(value):
+def _wanted(conversation: Conversation, calls: list[Call]) -> dict[int, tuple[Object, str]]:
+    """By a call's position: the schema and name of the first later parameter to take its result."""
+    by_position, by_id = {}, dict[Any, tuple[Object, str]]()
+    for position, call in reversed(list(enumerate(calls))):
+        if call.id in by_id:
+            by_position[position] = by_id[call.id]
+        tool = conversation.tool(call.name)
+        for name, value in reversed(call.arguments.items()):
+            for id in references.whole_references(value):
                 schema = tool.properties.get(name, {}) if tool else {}
-                if isinstance(value, str):
-                    return schema, name
-                return items_of(schema), name
-    return None, ""
+                by_id[id] = schema if isinstance(value, str) else items_of(schema), name
+    return by_position
 
 
 def real_value(result: str) -> Any:
