@@ -5,55 +5,76 @@ A step is shown only where working it out again gives the label.
 
 import re
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date
+from functools import cached_property
 
 from droidcall.builders.actions import spoken
 from droidcall.builders.descriptions import words_of
 from droidcall.conversation import dates, references
-from droidcall.conversation.model import Call
+from droidcall.conversation.model import Call, Conversation
 from droidcall.conversation.resolve import Step
 from droidcall.conversation.times import parse_time
 
 _MOST_SOURCES = 20  # the latest results, so that a long row takes time in step with its length
 
 
-def derive_times(call: Call, request: str, system: str, dictated: list[Call]) -> Iterator[str]:
-    """Sentences such as "Today is Thursday 24 July, so next Tuesday is 29 July." """
-    times = [when for text in references.strings_in(call.arguments) if (when := parse_time(text))]
-    hour, minute = call.arguments.get("EXTRA_HOUR"), call.arguments.get("EXTRA_MINUTES", 0)
-    clocks = [(when.hour, when.minute) for when in times]
-    clocks += [(hour, minute)] if type(hour) is int and type(minute) is int else []
-    if not clocks:
-        return
-    values = [text for each in dictated for text in references.strings_in(each.arguments)]
-    texts = (dates.undictated(request, values), request.lower())
-    if times and (now := dates.current_time(system)):
-        for day in dict.fromkeys(when.date() for when in times):
-            yield from _day(day, now, texts)
-    for clock in dict.fromkeys(clocks):
-        said = (each for each in dates.clock_times(texts[1]) if each.readings == (clock,))
-        if clock[0] > 12 and any("m" in each.words for each in said):
-            yield f"{dates.spoken_clock(*clock)} is {clock[0]}:{clock[1]:02} on the 24-hour clock."
+class Times:
+    """The days and clock times that a row's request names. It is read once, and only if need be."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+
+    def derive(self, call: Call) -> Iterator[str]:
+        """Sentences such as "Today is Thursday 24 July, so next Tuesday is 29 July." """
+        times = list(filter(None, map(parse_time, references.strings_in(call.arguments))))
+        hour, minute = call.arguments.get("EXTRA_HOUR"), call.arguments.get("EXTRA_MINUTES", 0)
+        clocks = [(when.hour, when.minute) for when in times]
+        clocks += [(hour, minute)] if type(hour) is int and type(minute) is int else []
+        if not clocks:
+            return
+        if times and self._today:
+            for day in dict.fromkeys(when.date() for when in times):
+                mention = self._relative.get(day)
+                if mention and not (mention.words in dates.DAYS and self._is_written(day)):
+                    yield _day(day, self._today, mention)
+        for hour, minute in dict.fromkeys(clocks):
+            if hour > 12 and ((hour, minute),) in self._clocks:
+                spoken = dates.spoken_clock(hour, minute)
+                yield f"{spoken} is {hour}:{minute:02} on the 24-hour clock."
+
+    @cached_property
+    def _today(self) -> date | None:
+        now = dates.current_time(self._conversation.system)
+        return now.date() if now else None
+
+    @cached_property
+    def _relative(self) -> dict[date, dates.Mention]:
+        """The first words that can mean each day. Those that no call dictates come first."""
+        request, calls = self._conversation.request, self._conversation.calls
+        assert self._today
+        mentions = list(dates.relative_dates(request.lower(), self._today))
+        if len(mentions) > 1:
+            values = references.strings_in([call.arguments for call in calls])
+            mentions[:0] = dates.relative_dates(dates.undictated(request, values), self._today)
+        return {day: each for each in reversed(mentions) for day in each.readings}
+
+    @cached_property
+    def _clocks(self) -> set[tuple[tuple[int, int], ...]]:
+        said = dates.clock_times(self._conversation.request.lower())
+        return {each.readings for each in said if "m" in each.words}
+
+    def _is_written(self, day: date) -> bool:
+        """In "Tuesday, July 29th" the date is given, and nothing is worked out."""
+        written = dates.written_dates(self._conversation.request.lower(), [day.year])
+        return any(day in each.readings for each in written)
 
 
-def _day(day: date, now: datetime, texts: tuple[str, ...]) -> Iterator[str]:
-    today = now.date()
-    mentions = (each for text in texts for each in dates.relative_dates(text, today))
-    mention = next((each for each in mentions if day in each.readings), None)
-    if mention is None or _is_only_a_label(mention, texts[1], day):
-        return
+def _day(day: date, today: date, mention: dates.Mention) -> str:
     with_year = day.year != today.year
     present = f"Today is {dates.DAYS[today.weekday()]} {dates.spoken_date(today, with_year)}"
     if mention.words == "today":
-        yield f"{present}."
-    else:
-        yield f"{present}, so {mention.words} is {dates.spoken_date(day, with_year)}."
-
-
-def _is_only_a_label(mention: dates.Mention, text: str, day: date) -> bool:
-    """In "Tuesday, July 29th" the date is given, and nothing is worked out."""
-    written = dates.written_dates(text, [day.year])
-    return mention.words in dates.DAYS and any(day in each.readings for each in written)
+        return f"{present}."
+    return f"{present}, so {mention.words} is {dates.spoken_date(day, with_year)}."
 
 
 def derive_from_results(step: Step, earlier: list[Step], request: str) -> Iterator[str]:

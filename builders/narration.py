@@ -5,7 +5,7 @@ from itertools import cycle
 
 from droidcall.builders import templates
 from droidcall.builders.actions import Action, describe, join
-from droidcall.builders.derivations import derive_from_results, derive_times
+from droidcall.builders.derivations import Times, derive_from_results
 from droidcall.builders.descriptions import words_of
 from droidcall.conversation import replies
 from droidcall.conversation.model import Conversation, Turn
@@ -23,7 +23,7 @@ class Narrator:
         self, conversation: Conversation, seed: int, catalog: Catalog | None = None
     ) -> None:
         self._conversation = conversation
-        self._request, self._calls = conversation.request, conversation.calls
+        self._request, self._times = conversation.request, Times(conversation)
         self._catalog = catalog.given if catalog else {}
         self._draws = cycle(struct.unpack(">16H", conversation.seed_for(seed, "templates")))
         self._steps: list[Step] = []  # of the whole conversation
@@ -54,7 +54,7 @@ class Narrator:
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""
         thoughts = list(derive_from_results(step, self._steps, self._request))
-        thoughts += derive_times(step.call, self._request, self._conversation.system, self._calls)
+        thoughts += self._times.derive(step.call)
         last, outcome = self._taken[-1] if self._taken else (None, "")
         action = self.take(step)
         if last is None:

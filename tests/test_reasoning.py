@@ -17,7 +17,7 @@ from helpers import (
     several_turns,
     write,
 )
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import droidcall
@@ -154,3 +154,14 @@ def test_a_catalogue_gives_its_own_phrases():
 def test_the_thought_suits_a_reply_without_calls(reply, thought):
     row = {"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": reply}]}
     assert thought in said(row)
+
+
+DATE_WORDS = "in a seventy-seven 3 days weeks from now next this last upcoming week, on the day "
+DATE_WORDS += "after tomorrow tonight evening wednesday yesterday cabin"
+
+
+@given(st.lists(st.sampled_from(DATE_WORDS.split()), max_size=8).map(" ".join))
+@example("the cabin in seventy-seven days")
+def test_starting_near_a_cue_finds_what_a_whole_search_finds(text):
+    found = [each.words.lower() for each in dates.relative_dates(text, date(2026, 3, 4))]
+    assert found == [match[0] for match in dates._RELATIVE.finditer(text)]

@@ -48,11 +48,11 @@ def find_doubts(conversation: Conversation) -> Iterator[Problem]:
 
 def _own_answer(conversation: Conversation) -> Iterator[Problem]:
     request = conversation.request
-    names = "|".join(re.escape(call.name) for call in conversation.calls)
+    names = "|".join({re.escape(c.name): 0 for c in conversation.calls if c.name in request})
     called = (
         rf"""["'`](?:{names})["'`]\s*[,:.]\s*(?:[{{"']|What|Arg|Param)|\b(?:{names})\((?:\w+=|\))"""
     )
-    if names and (MARK.search(request) or re.search(called, request)):
+    if conversation.calls and (MARK.search(request) or (names and re.search(called, request))):
         if request.lstrip().startswith(("[", "{", "<", "```")) and request.rstrip().endswith(
             ("]", "}", ">", "```")
         ):

@@ -11,6 +11,7 @@ from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.pipeline.rows import Row, ValidRows
 from droidcall.sources.splits import SPLITS
 from droidcall.support.jsontext import Object, dumps
+from droidcall.support.memory import collector_paused
 
 CODES = (
     DOUBTS
@@ -32,6 +33,7 @@ class _Usage:
     values: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
+@collector_paused()
 def audit(found: ValidRows, threshold: float = THRESHOLD) -> Object:
     """The report that `--json` prints. Rows with errors are listed, and left out of the rest."""
     errors = [reject for reject in found.rejects if reject.code != "dropped"]

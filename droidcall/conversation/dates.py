@@ -31,7 +31,7 @@ _DAY = "|".join(DAYS).lower()
 _COUNT = rf"\d{{1,3}}|an?|{NUMBER_WORD}"
 _TH = "(?:st|nd|rd|th)"
 _WRITTEN = re.compile(
-    r"\b(?:(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
+    r"\b(?=\w)(?:(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
     rf"|(?:(?P<month2>{_MONTH}) (?:the )?(?P<day2>\d\d?){_TH}?\b(?!:)"
     rf"|(?P<day3>\d\d?){_TH}? (?:of )?(?P<month3>{_MONTH}))(?:,? (?:of )?(?P<year2>\d{{4}})\b)?"
     r"|(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year3>\d{4}|\d\d)\b"
@@ -39,21 +39,25 @@ _WRITTEN = re.compile(
     rf"|the (?P<only>\d\d?){_TH}\b(?! (?:of )?{_MONTH}))"
 )
 _RELATIVE = re.compile(
-    r"\b(?:(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight"
+    r"\b(?=\w)(?:(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight"
     r"|this (?:morning|afternoon|evening))"
     rf"|in (?P<count>{_COUNT}) (?P<unit>day|week)s?"
     rf"|(?P<count2>{_COUNT}) (?P<unit2>day|week)s? from (?:today|now)"
-    rf"|(?P<next_week>next week,? (?:on )?)?(?P<which>this coming |this upcoming |this |next "
-    rf"|last )?"
+    r"|(?P<next_week>next week,? (?:on )?)?"
+    r"(?P<which>this coming |this upcoming |this |next |last )?"
     rf"(?P<weekday>{_DAY})(?P<next_week2>,? (?:of )?next week)?)\b"
 )
+# Each match of that has one of these near its start, and they are found ten times as fast.
+_RELATIVE_CUE = re.compile("day|week|tomorrow|tonight|this ")
+_LONGEST_BEFORE_CUE = len("in seventy-seven ")
 _OFFSETS = {"yesterday": -1, "tomorrow": 1}
 _CLOCK = re.compile(
-    rf"\b(?P<hour>\d\d?"
-    rf"|{NUMBER_WORD})(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?"
-    r"|(?<![\d:])(?P<hour2>[0-2]?\d)[:h](?P<minute2>[0-5]\d)(?!\d)|\b(?P<word>noon|midday|midnight)\b"
-    rf"|\b(?:at|by|around|until|till|to|from|for|past) (?P<hour3>\d\d?"
-    rf"|{NUMBER_WORD})\b(?![:.]?\d|{_TH}| ?[ap]\.?m\b)"
+    rf"\b(?=\w)(?:(?P<hour>\d\d?|{NUMBER_WORD})"
+    r"(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?"
+    r"|(?P<word>noon|midday|midnight)\b"
+    rf"|(?:at|by|around|until|till|to|from|for|past) (?P<hour3>\d\d?|{NUMBER_WORD})\b"
+    rf"(?![:.]?\d|{_TH}| ?[ap]\.?m\b))"
+    r"|(?=\d)(?<![\d:])(?P<hour2>[0-2]?\d)[:h](?P<minute2>[0-5]\d)(?!\d)"
 )
 _SAYS_NOW = re.compile(r"\b(?:current|today|now|date|time|it is|it's)\b")
 _ISO_NOW = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d))?")
@@ -133,7 +137,9 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
     >>> [(m.words, m.readings[0].day) for m in relative_dates("next tuesday", date(2025, 7, 24))]
     [('next Tuesday', 29)]
     """
-    for match in _RELATIVE.finditer(text):
+    if not (cue := _RELATIVE_CUE.search(text)):
+        return
+    for match in _RELATIVE.finditer(text, max(cue.start() - _LONGEST_BEFORE_CUE, 0)):
         if near := match["near"]:
             offsets = [2 if "day after" in near else _OFFSETS.get(near, 0)]
         elif count := match["count"] or match["count2"]:
@@ -141,7 +147,8 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
             offsets = [days * int(number_of(count) or 1)]
         else:
             offsets = _weekday_offsets(match, today.weekday())
-        words = re.sub(_DAY, lambda day: day[0].title(), match[0])
+        weekday = match["weekday"] or ""
+        words = match[0].replace(weekday, weekday.title())
         with suppress(OverflowError):
             yield Mention(words, tuple(today + timedelta(each) for each in offsets), True)
 

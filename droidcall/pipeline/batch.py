@@ -26,6 +26,7 @@ from droidcall.sources.source import Source
 from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
+from droidcall.support.memory import collector_paused
 from droidcall.validators.records import Examined, examine
 
 _GROUP = 32
@@ -79,6 +80,7 @@ class Batch:
     tally: Tally = field(default_factory=Tally)
 
 
+@collector_paused()
 def convert_chunk(chunk: Chunk, job: Job) -> Batch:
     """Read, repair, validate and build the rows of one chunk."""
     converter = _Converter(chunk, job)

@@ -11,6 +11,7 @@ from droidcall.sources.catalog import Catalog, catalog_for
 from droidcall.sources.opening import open_source
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.memory import collector_paused
 from droidcall.support.progress import warn
 from droidcall.validators.records import examine
 
@@ -37,6 +38,7 @@ class ValidRows:
         return [row for row in self.rows if row.conversation.split == split]
 
 
+@collector_paused()
 def read_valid(
     source: Any, catalog: str | Path | None = None, from_config: str | None = None
 ) -> ValidRows:
@@ -45,7 +47,7 @@ def read_valid(
     found = ValidRows(opened, catalog_for(opened, catalog))
     rejects = Rejects(found.rejects.append)
     used: set[str] = set()
-    for number, file, split, record in opened.records():
+    for number, file, split, record in opened.records(keep_tools_encoded=True):
         examined = examine(record, split, found.catalog, opened.corrections)
         used.update([examined.correction.place] if examined.correction else [])
         try:
