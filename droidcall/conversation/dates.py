@@ -68,7 +68,6 @@ class Mention(NamedTuple):
 
     words: str
     readings: tuple[date, ...]
-    is_relative: bool
 
 
 class Clock(NamedTuple):
@@ -150,7 +149,7 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
         weekday = match["weekday"] or ""
         words = match[0].replace(weekday, weekday.title())
         with suppress(OverflowError):
-            yield Mention(words, tuple(today + timedelta(each) for each in offsets), True)
+            yield Mention(words, tuple(today + timedelta(each) for each in offsets))
 
 
 def _weekday_offsets(match: re.Match[str], today: int) -> list[int]:
@@ -177,7 +176,7 @@ def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
     for match in _WRITTEN.finditer(text):
         days = {day: None for year in years for day in _written_days(match, year)}
         if days:
-            yield Mention(match[0], tuple(days), False)
+            yield Mention(match[0], tuple(days))
 
 
 def _written_days(match: re.Match[str], year: int | None) -> Iterator[date]:
