@@ -1,123 +1,181 @@
-"""Time and memory of whole processes, as ratios from one run.
+"""This checkout against a release and against the plain recipe, as ratios from one run.
 
-    python benchmarks/speed.py eval_reassembled.jsonl [--million]
+    python benchmarks/speed.py dataset.jsonl xlam.json [--only build similarity]
 
-The rows are made from a file of Mobile Actions rows. Each is distinct, and has its tools,
-properties and arguments in an order of its own. Every process starts with empty caches.
+The two files are Mobile Actions, unpacked, and some rows of xLAM.
 """
 
 import argparse
 import json
-import os
-import random
-import shutil
-import subprocess
-import sys
 import tempfile
-import time
+from itertools import count, islice
 from pathlib import Path
-from statistics import median
 
-PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
-DROIDCALL = [sys.executable, "-m", "droidcall.cli.main"]
-LOAD = "import sys; from droidcall_mobile_actions import load; rows = load('rectified', sys.argv[1]"
+import rows
+from timing import Run, install, medians, run
 
-
-def make_rows(source: Path, path: Path, count: int) -> None:
-    chance = random.Random(0)
-    lines = source.read_text(encoding="utf-8").splitlines()
-    vocabulary = [w for line in lines for w in json.loads(line)["messages"][1]["content"].split()]
-
-    def shuffled(mapping: dict) -> dict:
-        return dict(chance.sample(list(mapping.items()), len(mapping)))
-
-    with path.open("w", encoding="utf-8") as file:
-        for number in range(count):
-            row = json.loads(lines[number % len(lines)])
-            row["metadata"] = "eval" if chance.random() < 0.1 else "train"
-            chance.shuffle(row["tools"])
-            for tool in row["tools"]:
-                parameters = tool["function"]["parameters"]
-                parameters["properties"] = shuffled(parameters["properties"])
-            _, user, assistant = row["messages"]
-            # With a third of the words replaced, few rows are near duplicates.
-            said = [
-                w if chance.random() > 0.35 else chance.choice(vocabulary)
-                for w in user["content"].split()
-            ]
-            user["content"] = " ".join([*said, str(number)])
-            for call in assistant["tool_calls"]:
-                arguments = call["function"]["arguments"] = shuffled(call["function"]["arguments"])
-                for name in arguments.keys() & {"title", "subject", "query", "last_name"}:
-                    arguments[name] += f" {number}"
-            file.write(json.dumps(row) + "\n")
+PEERS = Path(__file__).with_name("peers.py").resolve()
+CLI = ["-m", "droidcall.cli.main"]
+BUILD = [*CLI, "build", "--config", "rectified", "--out", "out"]
+STREAM = """
+import sys
+from droidcall_mobile_actions import load
+rows = load("rectified", sys.argv[1], sys.argv[2] or None, streaming=True)
+rows = iter(rows if sys.argv[2] else rows["train"])
+"""
+BARE_STREAM = """
+from datasets import IterableDataset
+next(iter(IterableDataset.from_generator(lambda: [{"a": 1}])))
+"""
+PATIENCE = 30  # seconds, for input that a release may hang on
 
 
-def measure(command: list, repeats: int = 1) -> tuple[float, float]:
-    """The median seconds, and the peak resident MiB of the largest process."""
-    runs = []
-    for _ in range(repeats):
-        folder = tempfile.mkdtemp()
-        environment = {
-            **os.environ,
-            "HF_HOME": folder,
-            "XDG_CACHE_HOME": folder,
-            "HF_HUB_OFFLINE": "1",
-        }
-        environment.pop("HF_DATASETS_CACHE", None)
-        with tempfile.TemporaryFile() as log:
-            start = time.perf_counter()
-            process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            log.seek(0)
-            if status:
-                raise SystemExit(log.read().decode())
-        runs.append((seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)))
-        shutil.rmtree(folder)
-    return median(seconds for seconds, _ in runs), max(memory for _, memory in runs)
+def table(*header: str) -> None:
+    line(*header, start="\n")
+    line(*["---"] * len(header))
 
 
-def commands(rows: Path) -> dict[str, list]:
-    return {
-        "recipe": [*PEERS, "recipe", rows, "out.parquet"],
-        "floor": [*PEERS, "floor", rows, "out.parquet"],
-        "build": [*DROIDCALL, "build", rows, "--out", "out", "--config", "rectified"],
-        "load()": [sys.executable, "-c", f"{LOAD})", rows],
-        "load(num_proc=2)": [sys.executable, "-c", f"{LOAD}, num_proc=2)", rows],
-        "streaming": [sys.executable, "-c", f"{LOAD}, 'train', True); sum(1 for _ in rows)", rows],
-        "validate": [*DROIDCALL, "validate", rows],
-        "export": [*DROIDCALL, "export", rows, "--config", "rectified", "--out", "out.jsonl"],
-        "audit": [*DROIDCALL, "audit", rows],
-        "dedupe": [*DROIDCALL, "dedupe", rows, "--out", "out.jsonl"],
+def line(*cells: str, start: str = "") -> None:
+    print(f"{start}| {' | '.join(cells)} |", flush=True)
+
+
+def against(old: float, new: float) -> list[str]:
+    return [f"{old:.1f} s", f"{new:.1f} s", f"{old / new:.1f}"]
+
+
+class Benchmark:
+    def __init__(self, real: Path, xlam: Path, release: str, folder: Path) -> None:
+        self.real, self.xlam, self.folder = real.resolve(), xlam, folder
+        self.old, self.new = install(release, folder / "old"), install(None, folder / "new")
+        self.many = rows.write(folder / "many.jsonl", rows.like_mobile_actions(real), 100_000)
+
+    def both(self, words: list, **how: object) -> tuple[Run, Run]:
+        return run(words, self.old, **how), run(words, self.new, **how)
+
+    def build(self) -> None:
+        table("rows", "recipe", "floor", "release", "now", "recipe / release", "recipe / now")
+        for name, path in [("The real file", self.real), ("100,000", self.many)]:
+            peers = [([PEERS, peer, path, "out.parquet"], self.new) for peer in ("recipe", "floor")]
+            builds = [([*BUILD, path], site) for site in (self.old, self.new)]
+            recipe, _, old, new = seconds = medians(peers + builds)
+            times = [f"{each:.1f} s" for each in seconds]
+            line(name, *times, f"{recipe / old:.1f}", f"{recipe / new:.1f}")
+
+    def tools(self) -> None:
+        table("CPU time", "release", "now", "times as fast")
+        path = rows.write(self.folder / "xlam.jsonl", rows.like_xlam(self.xlam), 30_000)
+        old, new = self.both([*BUILD, path, "--jobs", "1"])
+        line("`build`, 30,000 rows whose tools all differ", *against(old.cpu, new.cpu))
+
+    def similarity(self) -> None:
+        def files(done: Run) -> list:
+            return [path.read_bytes() for path in sorted(done.folder.glob("out/t*n.jsonl"))]
+
+        def flagged(done: Run) -> set:
+            problems = json.loads((done.folder / "stdout").read_bytes())["problems"]
+            overlaps = dict.fromkeys(["leak", "same-command", "like-wording"], "overlap")
+            kinds = overlaps | {code: code for code in ("duplicate", "near-duplicate")}
+            return {(p["row"], kinds[p["code"]]) for p in problems if p["code"] in kinds}
+
+        table("CPU time, 100,000 rows", "release", "now", "times as fast", "same decisions")
+        for words, decisions in [
+            (["dedupe", "--out", "out/train.jsonl"], files),
+            (["split", "--out", "out", "--num-test", "20000"], files),
+            (["audit", "--json"], flagged),
+        ]:
+            old, new = self.both([*CLI, *words, self.many])
+            is_same = decisions(old) and decisions(old) == decisions(new)
+            line(f"`{words[0]}`", *against(old.cpu, new.cpu), "yes" if is_same else "NO")
+
+    def streaming(self) -> None:
+        table("the first streamed row of", "release", "now", "times as fast")
+        built = run([*CLI, "build", self.many, "--config", "cleaned", "--out", "out"], self.new)
+        for name, source, split in [
+            ("The real file, which is pinned", self.real, ""),
+            ("A built folder of 100,000 rows", built.folder / "out", ""),
+            ('A file of 100,000 rows, with `split="train"`', self.many, "train"),
+            ("The same file, with all its splits", self.many, ""),
+        ]:
+            old, new = self.both(["-c", STREAM + "next(rows)", source, split])
+            line(name, *against(old.seconds, new.seconds))
+        alone = run(["-c", BARE_STREAM], self.new)
+        print(f"\n`datasets` alone takes {alone.seconds:.1f} s to stream a row that is in memory.")
+
+    def growth(self) -> None:
+        table("input", "release", "now")
+        cases = [(f"`build`, all configs: a row of {n:,} calls", calls(n)) for n in (500, 5000)]
+        cases += [(f"`audit`: three requests of {n} MB", long(self.real, n)) for n in (1, 4)]
+        cases += [("`validate`: a `pattern` that backtracks", [backtracking()])]
+        for name, found in cases:
+            path = rows.write(self.folder / "growth.jsonl", iter(found), len(found))
+            words = [*CLI, name.split("`")[1], path] + ["--out", "out"] * ("build" in name)
+            runs = self.both(words, limit=PATIENCE, statuses=(0, 1))
+            line(name, *(f"{'over ' * each.was_stopped}{each.seconds:.1f} s" for each in runs))
+
+    def memory(self) -> None:
+        table("peak memory", "10,000 rows", "100,000 rows")
+        few = rows.write(self.folder / "few.jsonl", rows.like_mobile_actions(self.real), 10_000)
+        for name, before, after in [
+            ("`build`", BUILD, []),
+            ("`export`", [*CLI, "export", "--config", "rectified", "--out", "out.jsonl"], []),
+            ("`validate`", [*CLI, "validate"], []),
+            ("Streaming `load`", ["-c", STREAM + "sum(1 for _ in rows)"], ["train"]),
+            ("`dedupe`", [*CLI, "dedupe", "--out", "out.jsonl"], []),
+            ("`audit`", [*CLI, "audit"], []),
+        ]:
+            runs = [run([*before, path, *after], self.new) for path in (few, self.many)]
+            line(name, *(f"{each.mib:.0f} MiB" for each in runs))
+
+
+def calls(number: int) -> list[dict]:
+    """Every tenth call takes the result of the one before it."""
+    types = {"room": {"type": "string"}, "level": {"type": "integer"}}
+    tool = {"name": "dim", "description": "Dim a room.", "parameters": {"properties": types}}
+    tool["parameters"]["type"] = "object"
+    rooms = (f"#{id - 1}" if id % 10 == 9 and id < 1000 else f"room {id}" for id in count())
+    answers = [
+        {"id": id, "name": "dim", "arguments": {"room": room, "level": id}}
+        for id, room in enumerate(islice(rooms, number))
+    ]
+    return [{"query": "Dim every room.", "answers": answers, "tools": [tool]}]
+
+
+def long(real: Path, megabytes: int) -> list[dict]:
+    """Real rows, each with many other requests in front of its own."""
+    made = rows.like_mobile_actions(real)
+    found = list(islice(made, 3))
+    for row in found:
+        others = islice(made, 6000 * megabytes)
+        text = " ".join(each["messages"][1]["content"] for each in others)
+        row["messages"][1]["content"] = (
+            f"{text[: megabytes * 10**6]} {row['messages'][1]['content']}"
+        )
+    return found
+
+
+def backtracking() -> dict:
+    title = {"type": "string", "pattern": r"^(\w+\s?)*$"}
+    parameters = {"type": "object", "properties": {"title": title}}
+    call = {
+        "name": "note",
+        "arguments": {"title": "Remember the quarterly planning meeting today!"},
     }
+    tool = {"name": "note", "description": "Keep a note.", "parameters": parameters}
+    return {"query": "Make a note.", "answers": [call], "tools": [tool]}
 
 
 def main() -> None:
+    parts = ["build", "tools", "similarity", "streaming", "growth", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", type=Path)
-    parser.add_argument("--million", action="store_true", help="also 1,000,000 rows (6 GB of disk)")
-    arguments = parser.parse_args()
-    plan = {9_654: ["recipe", "floor", "build"], 100_000: list(commands(Path()))}
-    if arguments.million:
-        plan[1_000_000] = ["build", "streaming", "validate", "export"]
-
-    print(f"--help: {measure([*DROIDCALL, '--help'], 5)[0]:.2f} s; {os.cpu_count()} cores\n")
-    print("| rows | what | seconds | MiB | times the recipe's speed |\n|---|---|---|---|---|")
+    parser.add_argument("mobile_actions", type=Path)
+    parser.add_argument("xlam", type=Path)
+    parser.add_argument("--release", default="7457b01", help="a git revision (default: 0.1.0's)")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        rows = Path(folder) / "rows.jsonl"
-        for count, names in plan.items():
-            make_rows(arguments.source, rows, count)
-            recipe = None
-            for name in names:
-                repeats = 3 if count < 10**6 and name in ("recipe", "floor", "build") else 1
-                seconds, memory = measure(commands(rows)[name], repeats)
-                recipe = seconds if name == "recipe" else recipe
-                is_rival = recipe and name.startswith(("recipe", "floor", "build", "load"))
-                ratio = f"{recipe / seconds:.1f}" if is_rival else ""
-                print(
-                    f"| {count:,} | {name} | {seconds:.1f} | {memory:.0f} | {ratio} |", flush=True
-                )
+        benchmark = Benchmark(given.mobile_actions, given.xlam, given.release, Path(folder))
+        for name in given.only:
+            getattr(benchmark, name)()
 
 
 if __name__ == "__main__":
