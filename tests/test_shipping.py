@@ -20,7 +20,9 @@ from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply
 from droidcall.inference.programs import LLAMA_CPP
 from droidcall.shipping.app import App, blanks_at, fill
+from droidcall.shipping.checking import compare_calls
 from droidcall.shipping.converting import litert_template
+from droidcall.support.errors import DataError
 
 SYSTEM = "Now: 2025-06-04T15:29:23, a Wednesday. Be brief."
 DIAL = '[{"name":"dial","arguments":{"number":"1"}}]'
@@ -183,3 +185,13 @@ def test_a_tiny_model_is_packaged_as_gguf_and_run(run, tiny):
     assert files_of("phone") == before
     Path("phone/mine.txt").write_text("Mine.")
     assert "did not write" in run("package", "adapter", "--out", "phone", status=2).err
+
+
+def test_replies_without_calls_do_not_vouch_for_a_package(caplog):
+    words, on, off = ({"calls": calls} for calls in ([], [{"name": "on"}], [{"name": "off"}]))
+    counted = compare_calls([words, on, off], [words, on, on])
+    assert counted == {"examples": 3, "with_calls": 2, "same_calls": 1}
+    with pytest.raises(DataError, match="In no example"):
+        compare_calls([words, off], [words, on])
+    assert compare_calls([words], [words])["same_calls"] == 0
+    assert "no calls were compared" in caplog.text

@@ -38,9 +38,9 @@ def package(
 
     made = write(Path(model), Path(out), format, quantize, examples, catalog, trust_remote_code)
     size = f"{made['quantization']}, {made['model_bytes'] / 1e6:.0f} MB"
-    tried = "{same_calls} of {examples} examples get the source model's calls.".format(
-        **made["checks"]
-    )
+    tried = "The source model calls in {with_calls} of {examples} examples"
+    tried += ", and the package makes the same calls in {same_calls}."
+    tried = tried.format(**made["checks"])
     return Report(made, [f"The package ({size}) is in {out}. {tried}"])
 
 

@@ -34,19 +34,28 @@ def check_examples(
     for reply in replies:
         if reply.error:
             raise DataError(f"The runtime can't answer with this model: {reply.error}")
-    pairs = zip(replies, source, strict=True)
-    same = sum(app.read(ours)["calls"] == app.read(theirs)["calls"] for ours, theirs in pairs)
-    if not same:
+    found = compare_calls([app.read(each) for each in replies], [app.read(each) for each in source])
+    return replies, found | {"tokens": "the same" if runtime.is_gguf else "as many"}
+
+
+def compare_calls(packaged: list[Object], source: list[Object]) -> Object:
+    """Count the examples that keep their calls. Two replies without a call prove nothing."""
+    pairs = [(a, b) for a, b in zip(packaged, source, strict=True) if b["calls"]]
+    same = sum(ours["calls"] == theirs["calls"] for ours, theirs in pairs)
+    if not pairs:
+        warn(
+            "the source model makes no valid call in any example, so no calls were compared. "
+            "Train it longer, or give --examples that it has learned."
+        )
+    elif not same:
         raise DataError(
             "In no example does the runtime call as the source model does, so nothing was "
-            f"written. It wrote {replies[0].text!r} for {source[0].text!r}. "
+            f"written. It gave {pairs[0][0]['calls']} for {pairs[0][1]['calls']}. "
             "Try a finer --quantize."
         )
-    if same < len(replies):
-        warn(f"{len(replies) - same} examples get other calls than before. Evaluate the package.")
-    compared = "the same" if runtime.is_gguf else "as many"
-    found = {"examples": len(replies), "same_calls": same, "tokens": compared}
-    return replies, found
+    elif same < len(pairs):
+        warn(f"the calls differ in {len(pairs) - same} of the examples. Evaluate the package.")
+    return {"examples": len(source), "with_calls": len(pairs), "same_calls": same}
 
 
 def _compare_tokens(runtime: Runtime, request: Request, template: Template, number: int) -> None:
