@@ -386,6 +386,6 @@ def test_the_page_on_releasing_goes_from_an_audit_to_version_2(python):
         elif "build mobile-actions" not in code:
             for line in code.splitlines():
                 printed += python(CLI, *shlex.split(line)[1:]).stdout
-    assert "Drafted 1 corrections" in printed
+    assert "Corrections drafted in fixes.jsonl: 1" in printed
     assert "datetime: 2026-05-30 → 2026-05-29" in printed
     assert printed.rstrip().endswith('"datetime": "2026-05-29T20:30:00"}}</tool_call>')

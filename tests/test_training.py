@@ -266,7 +266,7 @@ def test_two_processes_under_accelerate(tiny):
     )
     assert done.returncode == 0, done.stderr
     assert recipe()["result"]["steps"] == 4  # one process would take 8
-    assert done.stdout.count("Trained 4 steps") == 1
+    assert done.stdout.count("ended at step 4.") == 1
 
 
 def test_a_masked_turn_is_never_learned():

@@ -102,6 +102,7 @@ def build(
 
 
 def _describe_source(name: str, account: dict[str, Any]) -> Iterator[str]:
+    from droidcall.conversation.problems import CODES
     from droidcall.pipeline.tally import describe_each
     from droidcall.support.progress import warn
 
@@ -117,7 +118,8 @@ def _describe_source(name: str, account: dict[str, Any]) -> Iterator[str]:
         yield f"Rows of {name} in other splits, left out: {account['rows_in_other_splits']:,}."
     if account["warnings"]:
         counts = describe_each(account["warnings"])
-        warn(f"rows of {name} with warnings: {counts}. `validate` lists the source's own.")
+        meanings = "".join(f"\n  {code}: {CODES[code]}" for code in account["warnings"])
+        warn(f"rows of {name} with warnings: {counts}. They are kept.{meanings}")
 
 
 def export(

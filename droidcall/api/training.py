@@ -97,9 +97,11 @@ def train(
     if not recipe:
         return Report({})
     result = recipe["result"]
-    lines = [f"Trained {result['steps']:,} steps. The adapter is in {out}."]
+    lines = [f"The adapter is in {out}. Its training ended at step {result['steps']:,}."]
     if result["best_step"]:
-        best = "It is that of step {best_step}, validation loss {validation_loss:.4f}."
+        best = (
+            "The best checkpoint is kept: step {best_step}, validation loss {validation_loss:.4f}."
+        )
         lines.append(best.format(**result))
     return Report(recipe, lines)
 

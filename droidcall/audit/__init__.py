@@ -52,5 +52,5 @@ def audit(
     if corrections_out:
         draft = list(drafts.draft_corrections(values, found))
         write_jsonl(Path(corrections_out), draft, receipt=True)
-        lines.append(f"\nDrafted {len(draft):,} corrections in {corrections_out}.")
+        lines.append(f"\nCorrections drafted in {corrections_out}: {len(draft):,}")
     return Report(values, lines)

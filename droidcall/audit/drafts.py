@@ -8,7 +8,7 @@ from droidcall.support.jsontext import Object
 
 
 def draft_corrections(report: Object, found: ValidRows) -> Iterator[Object]:
-    """No line applies until its `drop`, `request` or `calls` is filled in."""
+    """No line applies until its `drop`, `request`, `calls` or `arguments` is filled in."""
     conversations = dict(found.rows) | found.invalid
     drafts: dict[tuple[str, str], Object] = {}
     for problem in report["problems"]:
@@ -16,7 +16,7 @@ def draft_corrections(report: Object, found: ValidRows) -> Iterator[Object]:
         if not (is_grave and (conversation := conversations.get(problem["row"]))):
             continue
         blank: Object = {"row_id": conversation.identity, "split": conversation.split, "reason": ""}
-        blank |= {"drop": False, "request": None, "calls": None}
+        blank |= {"drop": False, "request": None, "calls": None, "arguments": None}
         shown = {
             "row": problem["row"],
             "system": conversation.system,

@@ -14,8 +14,8 @@ _LESSER = ("near-duplicate", "like-wording", "same-command")  # they come last, 
 def describe_report(report: Object) -> Iterator[str]:
     """The sizes, a table of the tools, and a few findings of each code."""
     yield f"{report['rows']:,} rows: {describe_each(report['splits'])}"
-    sizes = ", ".join(f"{rows:,} with {size}" for size, rows in report["calls_per_row"].items())
-    yield f"Calls in a row: {sizes}\n"
+    sizes = ", ".join(f"{size} in {rows:,}" for size, rows in report["calls_per_row"].items())
+    yield f"Number of calls: {sizes} of the rows\n"
     tools = [
         [
             name,

@@ -29,7 +29,7 @@ MISTAKES = {
     "unknown-argument": "An argument is not declared.",
     "wrong-value": "An argument differs from the label.",
     "wrong-reference": "An argument points at another call than the label's, or at none.",
-    "wrong-form": "Only the chosen metric objects: to order, case, wording or type.",
+    "wrong-form": "The chosen metric rejects only the order, case, wording or type.",
 }
 _NOWHERE = "\0"  # in place of a reference to a call that is not earlier, or has no partner
 _MOST_TRIES = 20_000

@@ -47,7 +47,7 @@ def describe_scores(summary: Object) -> Iterator[str]:
             [due, *(counts.get(kind, 0) for kind in given)]
             for due, counts in summary["by_kind"].items()
         ]
-        yield "\n" + format_table(["due \\ given", *given], rows)
+        yield "\n" + format_table(["expected \\ given", *given], rows)
     if summary["by_mistake"]:
         yield "\n" + format_table(["mistake", "rows"], summary["by_mistake"].items())
 

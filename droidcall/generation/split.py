@@ -63,7 +63,10 @@ def split(
     sides = {entry.number: group.split for group in groups for entry in group.entries}
     counts = Counter(sides.values()) + Counter(rejected=len(found.unreadable))
     if counts["test"] != num_test:
-        warn(f"test has {counts['test']:,} rows: similar and held-out rows can't be parted.")
+        warn(
+            f"test has {counts['test']:,} rows, not {num_test:,}. Similar rows stay together, "
+            "held-out rows stay held out, and each function keeps a train row."
+        )
 
     with ExitStack() as stack:
         files = {s: stack.enter_context(output_file(paths[s])) for s in SPLITS if counts[s]}
@@ -118,4 +121,4 @@ def _choose_test(groups: list[_Group], wanted: int) -> None:
     for group in groups:
         take(group)
     if missing := sorted(in_train.keys() - covered):
-        warn(f"test lacks {', '.join(missing[:20])}. Raise --num-test, or add rows.")
+        warn(f"test lacks {', '.join(missing[:20])}. Add rows that call them, or raise --num-test.")

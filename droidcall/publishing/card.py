@@ -78,7 +78,7 @@ def _corrections(corrections: Object | None) -> str:
     )
     made = " They are model-labelled." if corrections["name"] in SHIPPED else ""
     return (
-        f"## Corrections\n\nThese {len(rows):,} corrections, from {_text(corrections['name'])}, "
+        f"## Corrections\n\nThe corrections of {_text(corrections['name'])}, {len(rows):,} in all, "
         f"apply to every config but `raw`.{made}\n\n"
         f"{_table(['row', 'change', 'reason'], rows[:_MOST_CORRECTIONS])}{rest}\n\n"
     )
