@@ -5,15 +5,16 @@ Two filters apply. Similar texts share one of their rarest tokens. And each text
 with a bit for each of its tokens: two texts differ in at least as many tokens as bits.
 """
 
-from array import array
 from collections import defaultdict
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 _BITS = 128
-_ROUNDING = 1e-6
+_BIT = [1 << place for place in range(_BITS)]
+_ROUNDING = 0.01  # above the error of a float32 at the longest text
+# Each token's list holds all that the second filter needs, so that it is read straight through.
+_ENTRY = np.dtype([("low", "u8"), ("high", "u8"), ("slack", "f4"), ("position", "u4")])
 
 
 class Sketch(NamedTuple):
@@ -31,9 +32,9 @@ class Candidates:
 
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
-        self._by_head: defaultdict[str, Any] = defaultdict(partial(array, "q"))
-        self._by_tail: defaultdict[str, Any] = defaultdict(partial(array, "q"))
-        self._lows, self._highs, self._slacks = array("Q"), array("Q"), array("d")
+        self._by_head: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._by_tail: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._size = 0
 
     def sketch(self, text: str) -> Sketch:
         """Work out a text's rarest tokens and its signature."""
@@ -42,29 +43,26 @@ class Candidates:
         # The share of a text that may be unshared is 1 - t, or 1 - t / (2 - t) if it is the longer.
         head = set(rarest[: int(slack) + 1])
         tail = set(rarest[: int(2 * slack / (2 - threshold)) + 1]) - head
-        high, low = divmod(sum({1 << code % _BITS for code in map(ord, text)}), 2**64)
+        high, low = divmod(sum({_BIT[ord(token) % _BITS] for token in text}), 2**64)
         return Sketch(head, tail, low, high, slack)
 
     def add(self, sketch: Sketch) -> None:
         """Index the next text."""
-        position = len(self._slacks)
+        entry = np.array((sketch.low, sketch.high, sketch.slack, self._size), _ENTRY).tobytes()
         for token in sketch.head:
-            self._by_head[token].append(position)
+            self._by_head[token] += entry
         for token in sketch.tail:
-            self._by_tail[token].append(position)
-        self._lows.append(sketch.low)
-        self._highs.append(sketch.high)
-        self._slacks.append(sketch.slack)
+            self._by_tail[token] += entry
+        self._size += 1
 
     def find(self, sketch: Sketch) -> list[int]:
         """The positions, in order, of the texts that pass both filters."""
         lists = [self._by_head.get(token, b"") for token in sketch.head | sketch.tail]
         lists += [self._by_tail.get(token, b"") for token in sketch.head]
-        positions = np.frombuffer(b"".join(lists), np.int64)
-        if not len(positions):
+        if not any(lists):
             return []
-        lows = np.frombuffer(self._lows, np.uint64).take(positions) ^ np.uint64(sketch.low)
-        highs = np.frombuffer(self._highs, np.uint64).take(positions) ^ np.uint64(sketch.high)
-        differing = np.bitwise_count(lows) + np.bitwise_count(highs)
-        allowed = np.frombuffer(self._slacks).take(positions) + sketch.slack
-        return sorted(set(positions[differing < allowed].tolist()))
+        entries = np.frombuffer(b"".join(lists), _ENTRY)
+        differing = np.bitwise_count(entries["low"] ^ np.uint64(sketch.low))
+        differing += np.bitwise_count(entries["high"] ^ np.uint64(sketch.high))
+        near = differing < entries["slack"] + sketch.slack
+        return sorted(set(entries["position"][near].tolist()))

@@ -29,6 +29,7 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
     "\uff66-\uff9f\U00020000-\U0003ffff"
 )
+_ASCII_WORDS = "".join(c.lower() if c.isalnum() or c == "_" else " " for c in map(chr, range(128)))
 _TIE = 1e-6  # above the error of rounding, and below the gap between two scores
 _BLOCK = 20_000  # texts whose tokens are ranked together
 
@@ -47,7 +48,7 @@ def words(text: str) -> list[str]:
     ['call', 'zoë', '打', '电', '话']
     """
     if text.isascii():
-        return re.findall(r"\w+", text.lower())
+        return text.translate(_ASCII_WORDS).split()
     return _token_pattern().findall(unicodedata.normalize("NFC", text).lower())
 
 
@@ -114,7 +115,7 @@ class Similarity:
                             raise DroidCallError("Over a million distinct words. Use fewer rows.")
                         characters[token] = chr(len(characters))
                 for tokens in block:
-                    text = "".join([characters[token] for token in tokens])
+                    text = "".join(map(characters.__getitem__, tokens))
                     yield text, self._kept.index.sketch(text)
                     bar.update()
 

@@ -12,7 +12,7 @@ from droidcall.sources.source import Source
 from droidcall.sources.splits import split_of_row
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import json_line
-from droidcall.support.memory import collector_paused
+from droidcall.support.jsontext import loads
 
 
 class Entry(NamedTuple):
@@ -32,18 +32,17 @@ class Requests:
     entries: list[Entry] = field(default_factory=list)
     unreadable: list[Reject] = field(default_factory=list)
 
-    def records(self, keep_tools_encoded: bool = False) -> Iterator[tuple[int, str, str, Record]]:
+    def records(self) -> Iterator[tuple[int, str, str, Record]]:
         """Read the rows again, numbered over all the sources."""
-        rows = (row for source in self.sources for row in source.records(keep_tools_encoded))
+        rows = (row for source in self.sources for row in source.records(keep_tools_encoded=True))
         return ((number, *row[1:]) for number, row in enumerate(rows))
 
 
-@collector_paused()
 def read_requests(sources: Sequence[Source]) -> Requests:
     """Read every row's request. It fails if no row can be read."""
     found, catalog = Requests(sources), Catalog()
     rejects = Rejects(found.unreadable.append)
-    for number, file, split, record in found.records(keep_tools_encoded=True):
+    for number, file, split, record in found.records():
         try:
             conversation = read_record(record, split, catalog)
         except RowError as error:
@@ -60,4 +59,4 @@ def line_in_split(record: Record, split: str, file_split: str) -> bytes:
     """The row as it stood, unless it must be told its split to be read back in it."""
     if split_of_row(record.value, file_split) == split:
         return record.data + b"\n"
-    return json_line({**record.value, "split": split})
+    return json_line({**loads(record.data), "split": split})

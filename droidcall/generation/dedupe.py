@@ -12,6 +12,7 @@ from droidcall.sources.opening import open_source
 from droidcall.sources.origins import write_note
 from droidcall.sources.splits import split_of_file
 from droidcall.support.files import output_file
+from droidcall.support.memory import collector_paused
 from droidcall.support.tokenizers import load_tokenizer
 
 
@@ -31,6 +32,7 @@ def make_similarity(threshold: float, tokenizer: str | None) -> Similarity:
     return Similarity(threshold, load_tokenizer(tokenizer).tokenize)
 
 
+@collector_paused()
 def dedupe(
     source: Any,
     out: str | Path,

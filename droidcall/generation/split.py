@@ -15,6 +15,7 @@ from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import check_output, output_file, refuse_stdout, write_jsonl
 from droidcall.support.jsontext import digest
+from droidcall.support.memory import collector_paused
 from droidcall.support.progress import warn
 
 
@@ -27,6 +28,7 @@ class _Group:
     split: str
 
 
+@collector_paused()
 def split(
     sources: Any,
     out: str | Path,

@@ -173,7 +173,8 @@ _MARKS: dict[str, Callable[[str, re.Match[str], Parameters], _Read]] = {
     r"(?i:<[^<>\s/]{0,20}(?:(?:tool|function).?(?:call|use)|invoke)[^<>]{0,200}>)": _unknown,
     r"\[TOOL_(?!RESULT)[A-Z]+\]": _unknown,
 }
-MARK = re.compile("|".join(f"({pattern})" for pattern in _MARKS))
+_STARTS = r"(?=[<\[`✿]|Action:| ?to=)"  # of every mark above; this makes a search far quicker
+MARK = re.compile(f"{_STARTS}(?:{'|'.join(f'({pattern})' for pattern in _MARKS)})")
 _READERS = list(_MARKS.values())
 
 
