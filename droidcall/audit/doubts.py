@@ -64,7 +64,7 @@ def _own_answer(conversation: Conversation) -> Iterator[Problem]:
 
 
 def _weekday(conversation: Conversation) -> Iterator[Problem]:
-    named = Counter(_DAY.findall(conversation.request.lower()))
+    named = _DAY.findall(conversation.request.lower())
     if not named:
         return
     texts = [text for call in conversation.calls for text in references.strings_in(call.arguments)]
@@ -72,7 +72,7 @@ def _weekday(conversation: Conversation) -> Iterator[Problem]:
     if not dates or any(DAYS[when.weekday()].lower() in named for when in dates):
         return
     # A weekday that the request dictates into a subject or a body says nothing of the date.
-    if unexplained := named - Counter(_DAY.findall(" ".join(texts).lower())):
+    if unexplained := Counter(named) - Counter(_DAY.findall(" ".join(texts).lower())):
         said, labelled = next(iter(unexplained)).title(), DAYS[dates[0].weekday()]
         message = f"The request says {said}, but {dates[0]:%Y-%m-%d} is a {labelled}. Mend one."
         yield Problem("weekday-mismatch", message)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from droidcall.conversation import dates, references
@@ -35,7 +36,7 @@ def find_ungrounded(conversation: Conversation) -> Iterator[Problem]:
         if turn.role == "user":
             said += f"\n{turn.text}"
         if turn.calls and turn.weight != 0:
-            yield from _dates(turn.calls, said, known, dates.current_time(conversation.system))
+            yield from _dates(turn.calls, said, known, conversation.system)
             text = f"{said.lower()}\n{known}".replace("\\_", "_")  # as Markdown writes it
             for call in turn.calls:
                 yield from _values(call, conversation.tool(call.name), text)
@@ -84,12 +85,12 @@ def _missing(name: str, value: Any, text: str, is_nested: bool) -> Any:
         return None if is_given else value
     if _PHONE.fullmatch(value):
         digits = re.sub(r"\D", "", value)
+        if value in text or digits in re.sub(r"[ ().,/+\u2010-\u2015-]", "", text):
+            return None
         spelled = "".join(f"{n:g}" for n in numbers_in(re.sub(r"\d", " ", text)))
-        is_given = digits in re.sub(r"[ ().,/+\u2010-\u2015-]", "", text) or digits in spelled
-        return None if is_given else value
-    return next(
-        (each for each in ADDRESS.findall(value) if each.lower().strip("'") not in text), None
-    )
+        return None if digits in spelled else value
+    addresses = ADDRESS.findall(value) if "@" in value else []
+    return next((each for each in addresses if each.lower().strip("'") not in text), None)
 
 
 def _gives_number(name: str, value: float, text: str, numbers: list[float]) -> bool:
@@ -109,14 +110,14 @@ def _gives_clock(hour: int, minute: int, text: str) -> bool:
     return any((hour, minute) in each.readings for each in clocks) or bool(_LOOSE_TIME.search(text))
 
 
-def _dates(calls: list[Call], said: str, known: str, now: datetime | None) -> Iterator[Problem]:
+def _dates(calls: list[Call], said: str, known: str, system: str) -> Iterator[Problem]:
     values = [text for call in calls for text in references.strings_in(call.arguments)]
     labelled = [(value, when) for value in values if (when := parse_time(value))]
     text = said.lower()
     for value, when in labelled:
         if value.lower() in text or value[:10] in known.partition("\n")[2]:
             continue
-        if problem := _date_problem(when, text, now):
+        if problem := _date_problem(when, text, dates.current_time(system)):
             yield problem
         elif (when.hour, when.minute) not in _WHOLE_DAY and not _gives_clock(
             when.hour, when.minute, text
@@ -129,9 +130,13 @@ def _dates(calls: list[Call], said: str, known: str, now: datetime | None) -> It
 
 def _date_problem(when: datetime, text: str, now: datetime | None) -> Problem | None:
     years = (now.year, now.year + 1) if now else (when.year,)
-    mentions = list(dates.written_dates(text, years))
-    mentions += dates.relative_dates(text, now.date()) if now else ()
-    if any(when.date() in each.readings for each in mentions) or _LOOSE_DATE.search(text):
+    relative = dates.relative_dates(text, now.date()) if now else ()
+    mentions = []
+    for mention in chain(dates.written_dates(text, years), relative):
+        if when.date() in mention.readings:
+            return None
+        mentions.append(mention)
+    if _LOOSE_DATE.search(text):
         return None
     if now is None and dates.has_relative_date(text):
         message = (
