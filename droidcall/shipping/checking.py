@@ -51,7 +51,7 @@ def compare_calls(packaged: list[Object], source: list[Object]) -> Object:
         raise DataError(
             "In no example does the runtime call as the source model does, so nothing was "
             f"written. It gave {pairs[0][0]['calls']} for {pairs[0][1]['calls']}. "
-            "Try a finer --quantize."
+            "Try a finer --quantize, or --examples that the model has learned."
         )
     elif same < len(pairs):
         warn(f"the calls differ in {len(pairs) - same} of the examples. Evaluate the package.")
