@@ -91,6 +91,7 @@ def test_a_system_text_gets_its_blanks_back(trained):
     assert fill(App.of(trained).system, blanks_at(datetime(2025, 6, 4, 15, 29, 23))) == SYSTEM
 
 
+@pytest.mark.slow  # the quick tests run without the `package` extra
 def test_a_missing_tool_gives_the_commands_and_leaves_nothing(run, trained, monkeypatch):
     pytest.importorskip("sentencepiece")
     monkeypatch.setenv(LLAMA_CPP, "nowhere")
