@@ -119,7 +119,7 @@ def _describe_source(name: str, account: dict[str, Any]) -> Iterator[str]:
     if account["warnings"]:
         counts = describe_each(account["warnings"])
         meanings = "".join(f"\n  {code}: {CODES[code]}" for code in account["warnings"])
-        warn(f"rows of {name} with warnings: {counts}. They are kept.{meanings}")
+        warn(f"rows of {name} with warnings: {counts}.{meanings}")
 
 
 def export(
