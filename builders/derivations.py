@@ -39,8 +39,8 @@ class Times:
                     yield _day(day, self._today, mention)
         for hour, minute in dict.fromkeys(clocks):
             if hour > 12 and ((hour, minute),) in self._clocks:
-                spoken = dates.spoken_clock(hour, minute)
-                yield f"{spoken} is {hour}:{minute:02} on the 24-hour clock."
+                said = dates.spoken_clock(hour, minute)
+                yield f"{said} is {hour}:{minute:02} on the 24-hour clock."
 
     @cached_property
     def _today(self) -> date | None:

@@ -61,7 +61,7 @@ def _plain_types(tool: Tool) -> dict[str, tuple[_Types, _Types]] | None:
     if tool.parameters["type"] != "object":
         return None
     return {
-        name: (_python_types(schema), _python_types(items_of(schema)) if "items" in schema else ())
+        name: (_python_types(schema), _python_types(items_of(schema)))
         for name, schema in tool.properties.items()
         if schema.keys() <= _TYPE_ONLY or _is_plain_list(schema)
     }

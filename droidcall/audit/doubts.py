@@ -48,7 +48,7 @@ def find_doubts(conversation: Conversation) -> Iterator[Problem]:
 
 def _own_answer(conversation: Conversation) -> Iterator[Problem]:
     request = conversation.request
-    names = "|".join({re.escape(c.name): 0 for c in conversation.calls if c.name in request})
+    names = "|".join(re.escape(call.name) for call in conversation.calls if call.name in request)
     called = (
         rf"""["'`](?:{names})["'`]\s*[,:.]\s*(?:[{{"']|What|Arg|Param)|\b(?:{names})\((?:\w+=|\))"""
     )

@@ -113,11 +113,11 @@ def _gives_clock(hour: int, minute: int, text: str) -> bool:
 def _dates(calls: list[Call], said: str, known: str, system: str) -> Iterator[Problem]:
     values = [text for call in calls for text in references.strings_in(call.arguments)]
     labelled = [(value, when) for value in values if (when := parse_time(value))]
-    text = said.lower()
+    text, now = said.lower(), dates.current_time(system) if labelled else None
     for value, when in labelled:
         if value.lower() in text or value[:10] in known.partition("\n")[2]:
             continue
-        if problem := _date_problem(when, text, dates.current_time(system)):
+        if problem := _date_problem(when, text, now):
             yield problem
         elif (when.hour, when.minute) not in _WHOLE_DAY and not _gives_clock(
             when.hour, when.minute, text

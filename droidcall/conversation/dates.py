@@ -47,7 +47,7 @@ _RELATIVE = re.compile(
     r"(?P<which>this coming |this upcoming |this |next |last )?"
     rf"(?P<weekday>{_DAY})(?P<next_week2>,? (?:of )?next week)?)\b"
 )
-# Each match of that has one of these near its start, and they are found ten times as fast.
+# Each match of that has one of these near its start, and they are quicker to search for.
 _RELATIVE_CUE = re.compile("day|week|tomorrow|tonight|this ")
 _LONGEST_BEFORE_CUE = len("in seventy-seven ")
 _OFFSETS = {"yesterday": -1, "tomorrow": 1}

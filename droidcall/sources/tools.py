@@ -114,8 +114,6 @@ def _check_phrases(phrases: Any) -> None:
 
 def _field(body: Object, kind: type, *keys: str) -> Any:
     value = one_of(body, keys)
-    if value is None:
-        return kind()
     if kind is dict and isinstance(value, str):
         value = loads(value)
     if value is not None and not isinstance(value, kind):
