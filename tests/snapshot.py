@@ -1,21 +1,19 @@
-"""List the names, signatures, flags and columns that the installed package offers.
+"""List what the installed package offers: the names in its `__all__` lists, flags and columns.
 
 At a release, save the list: python tests/snapshot.py > tests/released/<commit>.json
 """
 
-import ast
 import inspect
 import json
 import pkgutil
 from importlib import import_module
-from pathlib import Path
 
 
 def modules():
     import droidcall
 
     found = pkgutil.walk_packages(droidcall.__path__, "droidcall.")
-    return ["droidcall_mobile_actions", *sorted(each.name for each in found)]
+    return ["droidcall", "droidcall_mobile_actions", *sorted(each.name for each in found)]
 
 
 def parameters(value):
@@ -24,32 +22,33 @@ def parameters(value):
         found = inspect.signature(value).parameters.values()
     except (TypeError, ValueError):
         return None
-    variadic = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
-    return [
-        variadic.get(p.kind)
-        or "*" * (p.kind is p.KEYWORD_ONLY) + p.name + "=" * (p.default is not p.empty)
-        for p in found
-    ]
+    return list(map(_written, found))
 
 
-def _defined(body):
-    for node in body:
-        targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-        names = [n.id for t in targets if t for n in ast.walk(t) if isinstance(n, ast.Name)]
-        for name in [node.name] if hasattr(node, "name") else names:
-            if not name.startswith("_"):
-                yield name, node
+def _written(parameter):
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        return "*"
+    if parameter.kind is parameter.VAR_KEYWORD:
+        return "**"
+    name = f"*{parameter.name}" if parameter.kind is parameter.KEYWORD_ONLY else parameter.name
+    return name if parameter.default is parameter.empty else f"{name}="
 
 
 def names_of(module):
-    offered = dict.fromkeys(getattr(module, "__all__", ()))
-    for name, node in _defined(ast.parse(Path(module.__file__).read_bytes()).body):
-        is_called = isinstance(node, ast.FunctionDef | ast.ClassDef)
-        offered[name] = parameters(getattr(module, name)) if is_called else None
-        for member, inner in _defined(node.body if isinstance(node, ast.ClassDef) else ()):
-            if isinstance(inner, ast.FunctionDef):
-                offered[f"{name}.{member}"] = parameters(getattr(getattr(module, name), member))
+    """The names in `__all__`, and the public methods and properties that its classes define."""
+    offered = {}
+    for name in module.__all__:
+        value = getattr(module, name)
+        offered[name] = parameters(value) if callable(value) else None
+        for member, inner in vars(value).items() if inspect.isclass(value) else ():
+            if not member.startswith("_") and hasattr(inner, "__get__"):
+                offered[f"{name}.{member}"] = parameters(inner) if callable(inner) else None
     return offered
+
+
+def offered():
+    public = [each for each in map(import_module, modules()) if hasattr(each, "__all__")]
+    return {module.__name__: names_of(module) for module in public}
 
 
 def flags():
@@ -68,6 +67,5 @@ def columns():
 
 
 if __name__ == "__main__":
-    parts = {name: names_of(import_module(name)) for name in modules()}
-    parts |= {"flags": flags(), "columns": columns()}
+    parts = offered() | {"flags": flags(), "columns": columns()}
     print("{\n" + ",\n".join(f'"{k}": {json.dumps(v)}' for k, v in parts.items()) + "\n}")

@@ -50,6 +50,13 @@ def test_flags_and_columns_stay(snapshot):
     assert snapshot["columns"].items() <= current.columns().items()
 
 
+def test_only_the_names_in_all_are_frozen():
+    offered = current.offered()
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8").partition("## What is offered")[2]
+    assert [module for module in offered if f"`{module}`" not in page] == []
+    assert offered["droidcall.audit"].keys() == {"audit"}
+
+
 def test_an_old_path_gives_the_very_same_module():
     from droidcall.conversation import errors as old
     from droidcall.support import errors
