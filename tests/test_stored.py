@@ -1,41 +1,104 @@
 """What an earlier release stored opens whole. Never regenerate these files: add a new version."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 from helpers import ROOT, read
 
+import droidcall
+from droidcall.conversation.model import Turn
 from droidcall.evaluation.task import Task
+from droidcall.evaluation.weaknesses import validation_run
 from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply
+from droidcall.inference.packages import read_package
+from droidcall.shipping.app import App
 from droidcall.support.journal import open_journal
 
 
-@pytest.fixture(autouse=True)
-def stored(_own_folder):
+@pytest.fixture
+def of_0_1():
     shutil.copytree(ROOT / "tests/stored/v1", ".", dirs_exist_ok=True)
 
 
-def test_a_built_folder_is_read_compared_and_replaced(run):
+@pytest.fixture
+def of_0_2():
+    shutil.copytree(ROOT / "tests/stored/2e94f6c", ".", dirs_exist_ok=True)
+
+
+def test_a_built_folder_is_read_compared_and_replaced(of_0_1, run):
     run("build", "built", "--out", "again", "--config", "cleaned")
     (difference,) = run("diff", "built", "again", "--json").json()["differences"]
     assert (difference["unchanged"], difference["examples"]) == (1, [])
     run("build", "test.jsonl", "--out", "built")
 
 
-def test_a_generation_goes_on(run, serve):
+def test_a_generation_goes_on(of_0_1, run, serve):
     server = serve(lambda _: 500)
     run("generate", "api.jsonl", "--out", "rows.jsonl", "--rows", "1", *server.words)
     assert ([row["query"] for row in read("rows.jsonl")], server.requests) == (["Ring 1."], [])
 
 
-def test_a_run_is_shown_and_its_replies_are_read(run):
+def test_a_run_is_shown_and_its_replies_are_read(of_0_1, run):
     assert "scripted  100.0% (20.7% to 100.0%)" in run("results", "run").out
     with open_journal(Path("run/replies.jsonl"), {"format_version": 1}) as journal:
         assert [Reply(**each["reply"]).text for each in journal.entries] == ['dial(number="1")']
 
 
-def test_an_adapter_is_prompted_as_it_was_trained():
+def test_an_adapter_is_prompted_as_it_was_trained(of_0_1):
     config, options = Task("sample").prompting(Model("base", adapter="adapter"))
     assert (config, options.separators, options.num_tools) == ("code_short", ("$", "$"), 4)
+
+
+def test_corrections_and_row_ids_name_the_same_rows(of_0_2):
+    options = {"corrections": "corrections.jsonl", "columns": "row_id", "failures": 1.0}
+    droidcall.build("source", "again", configs="cleaned", **options)
+    differences = droidcall.diff("built", "again")["differences"]
+    assert [(each["unchanged"], each["examples"]) for each in differences] == [
+        (4, []),
+        (1, []),
+        (1, []),
+    ]
+    droidcall.build("source", "built")
+
+
+def test_the_note_beside_an_export_gives_its_licence(of_0_2):
+    assert droidcall.build("chat.jsonl", "out", configs="cleaned")["sources"][0]["license"] == "mit"
+
+
+def test_a_validation_run_gives_its_held_out_requests(of_0_2, run):
+    assert validation_run("run")[1] == {
+        "validation": ["Get 5553 on the line."],
+        "test": ["Phone 5554 now."],
+    }
+    assert "gets number wrong" in run("generate", "api.jsonl", "--like", "run", "--dry-run").out
+    assert "0.0% (0.0% to 79.3%)" in run("results", "run", "--html", "run.html").out
+
+
+def test_a_run_asks_nothing_again(of_0_2, serve):
+    def evaluate():
+        options = {"config": "compact", "split": "validation"}
+        return droidcall.evaluate("source", model="scripted", base_url=server.url, **options)
+
+    server = serve(lambda _: "No.")
+    shutil.copy("run/replies.jsonl", evaluate()["folder"])  # the folder is named for the server
+    assert (evaluate()["by_mistake"], len(server.requests)) == ({"wrong-value": 1}, 1)
+
+
+@pytest.mark.parametrize("folder", ["adapter", "package"])
+def test_a_model_is_prompted_as_its_package_says(of_0_2, folder):
+    (example,) = read("package/examples.jsonl")
+    app, blanks = App.of(folder), {key: example[key] for key in ("date", "time", "weekday")}
+    system, request = app.request([Turn("user", example["request"])], blanks).messages
+    assert system["content"] == "The current date is 2030-01-15, a Tuesday."
+    assert all(each["content"] in example["prompt"] for each in (system, request))
+    assert app.grammar() == Path("package/grammar.gbnf").read_text(encoding="utf-8")
+
+
+def test_a_packages_manifest_is_read(of_0_2):
+    stored = json.loads(Path("package/droidcall-package.json").read_bytes())
+    with open("package/model.gguf", "wb") as weights:  # they are not kept in the repository
+        weights.truncate(stored["model_bytes"])
+    assert read_package("package") == stored
