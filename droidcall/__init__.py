@@ -3,9 +3,9 @@
 Each command is a function here. `audit` is in `droidcall.audit`, because a folder has that name.
 """
 
+import sys
 from pathlib import Path
 
-from droidcall import _moved
 from droidcall.api.building import build, export, load
 from droidcall.api.evaluation import evaluate, results, score
 from droidcall.api.generation import annotate, dedupe, extract, generate, split
@@ -13,6 +13,7 @@ from droidcall.api.inspection import check, show, validate
 from droidcall.api.publishing import diff, push
 from droidcall.api.shipping import package, predict
 from droidcall.api.training import merge, train
+from droidcall.compat.finder import Finder
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.printing import Report
 
@@ -47,4 +48,4 @@ __all__ = [
 if (Path(__file__).parent / "builders").is_file():
     __path__.append(str(Path(__file__).parent.parent))
 
-_moved.install()
+sys.meta_path.insert(0, Finder())

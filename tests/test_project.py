@@ -15,7 +15,7 @@ from droidcall.generation.judging import REASONS
 ORDER = "support conversation syntax sources validators builders pipeline"
 ORDER = (
     f"{ORDER} publishing audit inference evaluation generation training shipping api "
-    "droidcall_mobile_actions cli"
+    "droidcall_mobile_actions cli compat"
 ).split()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

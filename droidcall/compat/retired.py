@@ -1,4 +1,4 @@
-"""Names that a release offered and that the package no longer uses. See `_moved.MOVED`."""
+"""Names that a release offered and that the package no longer uses."""
 
 from argparse import Namespace
 from collections.abc import Iterable, Sequence, Set
