@@ -10,39 +10,40 @@ On datasets 3.6 this file also runs as a loading script, with the package instal
 
 # datasets 3.6 scans a script's import lines, and can follow only absolute ones.
 import hashlib
+import pkgutil
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
-from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import datasets
 import pyarrow as pa
 
+import droidcall
 from droidcall.api.options import options_from
 from droidcall.builders import configs
 from droidcall.builders.config import JSON_LIST
+from droidcall.catalogs.entries import catalog_path
+from droidcall.files.splits import split_named
 from droidcall.pipeline.arrow import schema_of
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.streaming import find_splits, is_small, stream
 from droidcall.pipeline.tally import Tally, describe_counts, describe_each
-from droidcall.sources.catalog import catalog_for, catalog_path
-from droidcall.sources.opening import corrected, open_source
+from droidcall.sources.catalog import catalog_for
+from droidcall.sources.locations import corrected, open_source
 from droidcall.sources.source import Source
-from droidcall.sources.splits import split_named
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import Object, digest, loads
 from droidcall.support.progress import say, warn
 
 __all__ = ["DroidCallConfig", "DroidCallMobileActions", "RowsWarning", "load"]
-
-_CONVERTER = ("support", "conversation", "syntax", "sources", "validators", "builders", "pipeline")
 
 
 class RowsWarning(UserWarning):
@@ -52,10 +53,11 @@ class RowsWarning(UserWarning):
 @cache
 def _code_hash() -> str:
     hasher = hashlib.sha256(Path(__file__).read_bytes())
-    for package in _CONVERTER:
-        folder = Path(str(import_module(f"droidcall.{package}").__file__)).parent
-        for path in sorted(folder.rglob("*.py")):
-            hasher.update(path.read_bytes())
+    for package in pkgutil.iter_modules(droidcall.__path__, "droidcall."):
+        spec = find_spec(package.name)
+        for folder in (spec and spec.submodule_search_locations) or ():
+            for path in sorted(Path(folder).rglob("*.py")):
+                hasher.update(path.read_bytes())
     return hasher.hexdigest()
 
 

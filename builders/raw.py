@@ -1,8 +1,8 @@
 """The raw config: each source row as JSON text, unread and unrepaired."""
 
 from droidcall.builders.config import TEXT, Config
-from droidcall.sources.records import Record
-from droidcall.sources.shapes import unwrap_raw
+from droidcall.files.records import Record
+from droidcall.shapes import unwrap_raw
 from droidcall.support.jsontext import Object
 
 

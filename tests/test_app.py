@@ -14,9 +14,9 @@ from helpers import built, function, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from droidcall.catalogs.entries import read_catalog
 from droidcall.pipeline.rows import read_valid
-from droidcall.sources import cells
-from droidcall.sources.catalog import read_catalog
+from droidcall.shapes import cells
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 WHEN = {"type": "string", "format": "date-time"}

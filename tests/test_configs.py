@@ -30,7 +30,7 @@ import droidcall
 from droidcall.builders import templates
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.negatives import could_stand_in
-from droidcall.sources.catalog import read_catalog
+from droidcall.catalogs.entries import read_catalog
 from droidcall.syntax import code
 from droidcall.syntax.prompts import read_prompt
 from droidcall.validators import assert_valid, check_row

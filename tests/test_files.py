@@ -13,7 +13,7 @@ import pytest
 from helpers import built, call, conversation_of, droid, files_of, numbered_rows, read, write
 
 import droidcall
-from droidcall.sources.opening import open_source
+from droidcall.sources.locations import open_source
 
 COMMAND = [sys.executable, "-m", "droidcall.cli.main"]
 ROWS = numbered_rows(3)

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Context, Options
+from droidcall.catalogs.tools import read_tools
 from droidcall.inference.exchange import Reply
 from droidcall.inference.views import grammar_of, view_of
 from droidcall.pipeline.rows import read_valid
 from droidcall.shipping.app import App
-from droidcall.sources.tools import read_tools
 from droidcall.validators.checks import check_conversation
 
 pytestmark = pytest.mark.slow

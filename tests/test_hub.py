@@ -18,7 +18,7 @@ from stand_in_hub import READ_ONLY_TOKEN, TOKEN, Hub, Repo
 
 from droidcall.publishing.build import build
 from droidcall.publishing.diff import diff
-from droidcall.sources.hub import PINNED
+from droidcall.sources.pinned import PINNED
 
 CLI = """
 import json, os, sys

@@ -10,11 +10,11 @@ from helpers import ROOT, call, calls_of, chat, droid, function, numbered_rows, 
 
 import droidcall_mobile_actions
 from droidcall.builders.configs import CONFIGS
+from droidcall.files.parts import Part
 from droidcall.pipeline import streaming
 from droidcall.publishing.build import build
-from droidcall.sources.hub import PINNED
-from droidcall.sources.opening import open_source
-from droidcall.sources.source import Part
+from droidcall.sources.locations import open_source
+from droidcall.sources.pinned import PINNED
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall_mobile_actions import RowsWarning, load
 

@@ -23,9 +23,9 @@ from shape_rows import ASK, REPLY, TOOL, rows, said
 
 import droidcall
 from droidcall.builders.configs import CONFIGS
+from droidcall.catalogs.entries import read_catalog
 from droidcall.pipeline.batch import Job, convert_chunk
-from droidcall.sources.catalog import read_catalog
-from droidcall.sources.opening import open_source
+from droidcall.sources.locations import open_source
 from droidcall.validators import assert_valid, check_row
 
 SHAPES = list(rows())

@@ -9,9 +9,9 @@ from helpers import built, call, convert_all, droid, numbered_rows, read, texts,
 from hypothesis import given
 from hypothesis import strategies as st
 
+from droidcall.catalogs.entries import read_catalog
+from droidcall.files.jsonstream import split_rows
 from droidcall.pipeline.rows import read_valid
-from droidcall.sources.catalog import read_catalog
-from droidcall.sources.jsonstream import split_rows
 from droidcall.support.errors import DroidCallError
 from droidcall.support.limits import MAX_ROW_BYTES
 

@@ -31,7 +31,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import CODES, ERRORS
 from droidcall.pipeline.batch import Job, convert_chunk
-from droidcall.sources.opening import open_source
+from droidcall.sources.locations import open_source
 from droidcall.validators import assert_valid, check_row
 from droidcall.validators.arguments import check_call
 

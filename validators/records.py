@@ -4,10 +4,10 @@ import msgspec
 
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import ERRORS, Problem
+from droidcall.files.records import Record
 from droidcall.sources.catalog import Catalog
+from droidcall.sources.conversations import read_record, repair_calls
 from droidcall.sources.corrections import Correction, Corrections
-from droidcall.sources.reading import read_record, repair_calls
-from droidcall.sources.records import Record
 from droidcall.support.errors import RowError
 from droidcall.validators.checks import check_conversation
 

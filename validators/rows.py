@@ -7,9 +7,9 @@ from typing import Any
 
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
+from droidcall.files.records import Record, record_from_value
 from droidcall.sources.catalog import Catalog, catalog_for
-from droidcall.sources.opening import open_source
-from droidcall.sources.records import Record, record_from_value
+from droidcall.sources.locations import open_source
 from droidcall.support.jsontext import Object
 from droidcall.validators.records import examine
 

@@ -70,9 +70,9 @@ def build(
     """
     options = options_from(locals())
     from droidcall.builders.configs import CONFIGS
+    from droidcall.files.splits import SPLITS
     from droidcall.pipeline.tally import describe_counts
     from droidcall.publishing.build import build as build_folder
-    from droidcall.sources.splits import SPLITS
 
     manifest = build_folder(
         sources,

@@ -40,7 +40,7 @@ def score(
     from droidcall.evaluation import scoring
     from droidcall.evaluation.results import write_verdicts
     from droidcall.evaluation.summary import describe_scores
-    from droidcall.sources.opening import open_source
+    from droidcall.sources.locations import open_source
     from droidcall.support.files import check_output
 
     passed, failed = (Path(each) if each else None for each in (pass_file, fail_file))

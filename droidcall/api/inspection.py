@@ -109,7 +109,7 @@ def count_findings(
     take: "Callable[[Finding], object]",
 ) -> Report:
     """Hand each finding to `take` as it comes, so that memory stays flat, and return the counts."""
-    from droidcall.sources.opening import open_source
+    from droidcall.sources.locations import open_source
     from droidcall.validators import check_source
 
     opened = open_source(source, from_config)
@@ -149,7 +149,7 @@ def check(
     """
     from droidcall.audit import templates
     from droidcall.audit.summary import describe_problems
-    from droidcall.sources.opening import open_source
+    from droidcall.sources.locations import open_source
     from droidcall.support.tokenizers import load_tokenizer
 
     opened = open_source(source, from_config)

@@ -47,7 +47,7 @@ def options_from(keywords: Keywords) -> "Options":
 
 def source_from(keywords: Keywords) -> "Source":
     """The opened `source`, with its `corrections`."""
-    from droidcall.sources.opening import corrected, open_source
+    from droidcall.sources.locations import corrected, open_source
 
     return corrected(
         open_source(keywords["source"], keywords["from_config"]), keywords["corrections"]

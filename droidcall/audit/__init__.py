@@ -35,7 +35,7 @@ def audit(
     """
     from droidcall.audit import drafts, page, report, summary
     from droidcall.pipeline.rows import read_valid
-    from droidcall.sources.opening import corrected, open_source
+    from droidcall.sources.locations import corrected, open_source
     from droidcall.support.files import check_output, output_file, write_jsonl
 
     found = read_valid(corrected(open_source(source, from_config), corrections), catalog)

@@ -8,8 +8,8 @@ from droidcall.audit.doubts import DOUBTS, find_doubts
 from droidcall.audit.giveaways import GIVEAWAYS, find_giveaways
 from droidcall.audit.leaks import OVERLAPS, find_overlaps
 from droidcall.audit.similarity import THRESHOLD, Similarity
+from droidcall.files.splits import SPLITS
 from droidcall.pipeline.rows import Row, ValidRows
-from droidcall.sources.splits import SPLITS
 from droidcall.support.jsontext import Object, dumps
 from droidcall.support.memory import collector_paused
 

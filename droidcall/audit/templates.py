@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from droidcall.catalogs.tools import read_tools
 from droidcall.conversation import references
 from droidcall.conversation.problems import Problem, clip
+from droidcall.files.records import Record
+from droidcall.shapes import unwrap_raw
+from droidcall.shapes.transcript import as_objects
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.opening import open_source
-from droidcall.sources.reading import read_record
-from droidcall.sources.records import Record
-from droidcall.sources.shapes import unwrap_raw
-from droidcall.sources.shapes.transcript import as_objects
-from droidcall.sources.tools import read_tools
+from droidcall.sources.conversations import read_record
+from droidcall.sources.locations import open_source
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.support.tokenizers import render

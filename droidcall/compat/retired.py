@@ -10,7 +10,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Conversation
 from droidcall.inference.backend import Model
-from droidcall.sources.keys import Keys
+from droidcall.shapes.keys import Keys
 from droidcall.support.jsontext import Object
 from droidcall.support.printing import format_table
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
 
+from droidcall.catalogs.entries import SHIPPED, read_catalog
 from droidcall.conversation.model import Tool
-from droidcall.sources.catalog import SHIPPED, read_catalog
 
 
 @cache

@@ -14,9 +14,9 @@ from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
 from droidcall.evaluation.offering import choose_examples, offer
 from droidcall.evaluation.task import Task
+from droidcall.files.splits import SPLITS, split_named
 from droidcall.inference.views import grammar_of, view_of
 from droidcall.pipeline.rows import Row, ValidRows, read_valid
-from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.progress import warn
 

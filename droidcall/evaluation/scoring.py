@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from droidcall.catalogs.entries import read_catalog
+from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Call, Tool
 from droidcall.evaluation import intervals
 from droidcall.evaluation.definitions import definitions, shipped_catalog_of
@@ -17,10 +19,8 @@ from droidcall.evaluation.paper import paper
 from droidcall.evaluation.semantic import METHODS, Meanings
 from droidcall.evaluation.verdict import Metric, Verdict
 from droidcall.inference.exchange import CUT_OFF, REFUSED
-from droidcall.sources.catalog import read_catalog
-from droidcall.sources.opening import open_source
-from droidcall.sources.shapes.transcript import as_list
-from droidcall.sources.tools import read_tools
+from droidcall.shapes.transcript import as_list
+from droidcall.sources.locations import open_source
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.jsoncalls import calls_from

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from droidcall.files.records import Record
+from droidcall.files.splits import split_of_row
 from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.reading import read_record
-from droidcall.sources.records import Record
+from droidcall.sources.conversations import read_record
 from droidcall.sources.source import Source
-from droidcall.sources.splits import split_of_row
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import json_line
 from droidcall.support.jsontext import loads

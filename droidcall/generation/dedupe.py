@@ -6,11 +6,11 @@ from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.conversation.problems import Problem
+from droidcall.files.splits import split_of_file
 from droidcall.generation.copying import line_in_split, read_requests
 from droidcall.pipeline.rejects import Reject, check_row_output, rejects_beside
-from droidcall.sources.opening import open_source
-from droidcall.sources.origins import write_note
-from droidcall.sources.splits import split_of_file
+from droidcall.sources.locations import open_source
+from droidcall.sources.origins import keep_origin
 from droidcall.support.files import output_file
 from droidcall.support.memory import collector_paused
 from droidcall.support.tokenizers import load_tokenizer
@@ -61,5 +61,5 @@ def dedupe(
                 rejects.add(Reject.of(name, number, record, Problem("similar", message)))
             else:
                 rejects.add(unreadable[number])
-    write_note(out, opened.origin, opened.folder)
+    keep_origin(out, opened.origin, opened.folder)
     return Deduped(len(kept), len(similar), len(unreadable))

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from droidcall.catalogs.entries import catalog_path, read_entries
+from droidcall.catalogs.python_functions import Extraction, extract_functions
+from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Tool
-from droidcall.sources.catalog import catalog_path, read_entries
-from droidcall.sources.functions import Extraction, extract_functions
-from droidcall.sources.tools import read_tools
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import STDOUT, write_jsonl
 from droidcall.support.jsontext import Object

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from droidcall.catalogs.entries import read_catalog
 from droidcall.conversation.dates import current_time
 from droidcall.conversation.model import Tool
 from droidcall.generation.asking import find_candidates
@@ -19,7 +20,6 @@ from droidcall.generation.targets import Settings, Target, make_targets
 from droidcall.inference.backend import Model
 from droidcall.inference.exchange import CUT_OFF, REFUSED, Backend, Reply, Request, describe_stops
 from droidcall.pipeline.rows import read_valid
-from droidcall.sources.catalog import read_catalog
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import json_line, refuse_stdout, rejected_path, write_jsonl
 from droidcall.support.journal import Journal, open_journal

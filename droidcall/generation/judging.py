@@ -13,9 +13,9 @@ from droidcall.conversation.model import Conversation, Tool
 from droidcall.conversation.numbers import numbers_in
 from droidcall.conversation.problems import clip
 from droidcall.conversation.replies import ASK, CALL, DECLINE, kind_of_text
+from droidcall.files.records import Record
 from droidcall.generation.extract import marked_entry
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.records import Record
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.validators.records import examine

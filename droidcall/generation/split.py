@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD
+from droidcall.files.splits import SPLITS
 from droidcall.generation.copying import Entry, line_in_split, read_requests
 from droidcall.generation.dedupe import make_similarity
-from droidcall.sources.opening import open_sources
-from droidcall.sources.origins import merged, write_note
-from droidcall.sources.splits import SPLITS
+from droidcall.sources.locations import open_sources
+from droidcall.sources.origins import keep_origin, merged
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import check_output, output_file, refuse_stdout, write_jsonl
 from droidcall.support.jsontext import digest
@@ -80,7 +80,7 @@ def split(
     for name in paths.keys() - counts.keys():
         paths[name].unlink(missing_ok=True)  # from an earlier split
     for name in SPLITS:
-        write_note(paths[name], merged(source.origin for source in opened))
+        keep_origin(paths[name], merged(source.origin for source in opened))
     return {name: counts[name] for name in paths if counts[name]}
 
 

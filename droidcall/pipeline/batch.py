@@ -13,17 +13,17 @@ from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import twins_of
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
+from droidcall.files.chunks import Chunk
+from droidcall.files.records import Record
+from droidcall.files.splits import SPLITS
 from droidcall.pipeline import columns
 from droidcall.pipeline.capping import rank
 from droidcall.pipeline.rejects import Reject
 from droidcall.pipeline.tally import Kind, Tally
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.chunks import Chunk
+from droidcall.sources.conversations import split_of_record
 from droidcall.sources.corrections import Correction, Corrections
-from droidcall.sources.reading import split_of_record
-from droidcall.sources.records import Record
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
 from droidcall.support.memory import collector_paused

@@ -9,8 +9,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from droidcall.files.chunks import Chunk
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
-from droidcall.sources.chunks import Chunk
 from droidcall.support.errors import DroidCallError, require
 
 # Chunks go to the cluster in waves of this many, about a megabyte each, so memory stays flat.

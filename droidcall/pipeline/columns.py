@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from droidcall.builders.configs import CONFIGS
-from droidcall.sources.records import Record
-from droidcall.sources.shapes import unwrap_raw
+from droidcall.files.records import Record
+from droidcall.shapes import unwrap_raw
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 

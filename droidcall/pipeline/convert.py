@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from droidcall.builders.configs import CONFIGS
+from droidcall.files.chunks import Rows
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
 from droidcall.pipeline.cluster import run_on_ray
 from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.tally import Tally, describe_each
 from droidcall.pipeline.workers import run_locally
-from droidcall.sources.chunks import Rows
 from droidcall.sources.source import Source
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.jsontext import Object

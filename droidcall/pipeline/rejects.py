@@ -10,7 +10,7 @@ from shutil import copyfileobj
 from typing import BinaryIO
 
 from droidcall.conversation.problems import Problem
-from droidcall.sources.records import Record
+from droidcall.files.records import Record
 from droidcall.support.errors import RowError
 from droidcall.support.files import STDOUT, check_output, json_line, output_file, rejected_path
 from droidcall.support.progress import warn

@@ -8,7 +8,7 @@ from droidcall.conversation.model import Conversation
 from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import describe_each
 from droidcall.sources.catalog import Catalog, catalog_for
-from droidcall.sources.opening import open_source
+from droidcall.sources.locations import open_source
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.memory import collector_paused

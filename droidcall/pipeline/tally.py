@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from droidcall.builders.options import TWINS
-from droidcall.sources.splits import SPLITS
+from droidcall.files.splits import SPLITS
 from droidcall.support.jsontext import Object
 
 # A row's split, whether it is valid, its number of tools, the names of its calls, and its repairs.

@@ -15,8 +15,8 @@ from itertools import chain, islice
 from types import ModuleType
 from typing import Any
 
+from droidcall.files.chunks import Chunk
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
-from droidcall.sources.chunks import Chunk
 from droidcall.support.errors import DroidCallError
 
 # Past this, the one process that writes can't keep up.

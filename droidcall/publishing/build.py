@@ -11,6 +11,8 @@ from typing import Any, BinaryIO
 from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS, DEFAULT
 from droidcall.builders.options import Options
+from droidcall.catalogs.entries import catalog_path
+from droidcall.files.splits import SPLITS, split_named
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.capping import highest_rank
 from droidcall.pipeline.convert import convert, require_rows
@@ -20,12 +22,11 @@ from droidcall.publishing.card import write_card
 from droidcall.publishing.manifest import CARD, MANIFEST, REJECTED, new_manifest, read_manifest
 from droidcall.publishing.own_card import read_own_card
 from droidcall.publishing.shards import ShardWriter
-from droidcall.sources.catalog import catalog_for, catalog_path
+from droidcall.sources.catalog import catalog_for
 from droidcall.sources.corrections import read_corrections
-from droidcall.sources.opening import open_sources
+from droidcall.sources.locations import open_sources
 from droidcall.sources.origins import Origin, checked_licenses, one_or_list
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS, split_named
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import json_line, name_of, sha256_of, write_json
 from droidcall.support.jsontext import Object

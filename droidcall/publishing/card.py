@@ -14,7 +14,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import TWINS
 from droidcall.conversation.problems import CODES
 from droidcall.pipeline.tally import describe_each
-from droidcall.sources.corrections import SHIPPED
+from droidcall.sources.corrections import SHIPPED_CORRECTIONS
 from droidcall.sources.origins import Origin, merged
 from droidcall.sources.repairs import REPAIRS
 from droidcall.support.jsontext import Object
@@ -76,7 +76,7 @@ def _corrections(corrections: Object | None) -> str:
     rest = f"\n\nmanifest.json has the other {len(rows) - _MOST_CORRECTIONS:,}." * (
         len(rows) > _MOST_CORRECTIONS
     )
-    made = " They are model-labelled." if corrections["name"] in SHIPPED else ""
+    made = " They are model-labelled." if corrections["name"] in SHIPPED_CORRECTIONS else ""
     return (
         f"## Corrections\n\nThe corrections of {_text(corrections['name'])}, {len(rows):,} in all, "
         f"apply to every config but `raw`.{made}\n\n"

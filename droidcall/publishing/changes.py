@@ -6,7 +6,7 @@ from typing import Any
 
 from droidcall.builders.config import Config
 from droidcall.conversation.model import Call, Conversation
-from droidcall.sources.shapes import read_shape, unwrap_raw
+from droidcall.shapes import read_shape, unwrap_raw
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, digest, dumps
 from droidcall.support.sequences import shared_length

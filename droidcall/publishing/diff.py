@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 
 from droidcall.builders.configs import DEFAULT, config_named
 from droidcall.conversation.problems import clip
+from droidcall.files.hub import download, repo_listing
+from droidcall.files.splits import SPLITS
 from droidcall.publishing.changes import conversation_in, describe_changes, without_replies
 from droidcall.publishing.manifest import MANIFEST, parse_manifest, read_manifest
-from droidcall.sources import hub
-from droidcall.sources.opening import is_hub_id
-from droidcall.sources.splits import SPLITS
+from droidcall.sources.locations import is_hub_id
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import sha256_of
 from droidcall.support.jsontext import Object, digest, dumps
@@ -55,10 +55,10 @@ class _Version:
             self.manifest = read_manifest(Path(spec))
         elif is_hub_id(spec):
             repo, _, revision = str(spec).partition("@")
-            commit, names = hub.repo_listing(repo, revision or None)
+            commit, names = repo_listing(repo, revision or None)
             if MANIFEST not in names:
                 raise DroidCallError(f"{spec} has no {MANIFEST}. Name what `droidcall push` made.")
-            self._locate = lambda name: hub.download(repo, name, commit)
+            self._locate = lambda name: download(repo, name, commit)
             self.manifest = parse_manifest(self._locate(MANIFEST).read_bytes(), spec)
         else:
             raise DroidCallError(f"{spec} is neither a built folder nor owner/repo@tag.")

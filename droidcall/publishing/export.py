@@ -8,15 +8,15 @@ from typing import Any
 from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
+from droidcall.files.splits import SPLITS, split_named, split_of_file
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import check_row_output, rejects_beside
 from droidcall.pipeline.tally import Tally
 from droidcall.sources.catalog import catalog_for
-from droidcall.sources.opening import open_source
-from droidcall.sources.origins import write_note
+from droidcall.sources.locations import open_source
+from droidcall.sources.origins import keep_origin
 from droidcall.sources.source import Source
-from droidcall.sources.splits import SPLITS, split_named, split_of_file
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import (
     STDOUT,
@@ -81,7 +81,7 @@ def export(
         exported = _write(opened, replace(job, splits=(found.splits[0],)), out, jobs, False)
     if out == STDOUT:
         return exported
-    write_note(out, opened.origin, opened.folder)
+    keep_origin(out, opened.origin, opened.folder)
     if exported.split not in ("train", split_of_file(out.name)) and "split" not in (
         *CONFIGS[config].columns,
         *columns,

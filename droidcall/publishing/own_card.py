@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from droidcall.sources.folders import FRONT_MATTER
+from droidcall.files.folders import FRONT_MATTER
 from droidcall.sources.origins import checked_licenses
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import read_text, read_toml

@@ -13,6 +13,7 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
 from droidcall.builders.configs import config_named
+from droidcall.files.parts import Part
 from droidcall.publishing.manifest import (
     CARD,
     MANIFEST,
@@ -22,8 +23,8 @@ from droidcall.publishing.manifest import (
 )
 from droidcall.publishing.remote import Remote, is_same, with_retries
 from droidcall.sources.catalog import Catalog
-from droidcall.sources.opening import is_hub_id
-from droidcall.sources.source import Part, Source
+from droidcall.sources.locations import is_hub_id
+from droidcall.sources.source import Source
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.jsontext import Object
 from droidcall.validators import assert_valid

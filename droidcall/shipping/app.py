@@ -9,6 +9,8 @@ from msgspec import structs
 
 from droidcall.builders.configs import config_named
 from droidcall.builders.options import Context, Options
+from droidcall.catalogs.entries import read_catalog
+from droidcall.catalogs.tools import read_tools
 from droidcall.conversation import dates, references
 from droidcall.conversation.model import Call, Conversation, Tool, Turn
 from droidcall.conversation.replies import CALL, kind_of_text
@@ -18,8 +20,6 @@ from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
-from droidcall.sources.catalog import read_catalog
-from droidcall.sources.tools import read_tools
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.replies import parse_reply

@@ -8,16 +8,16 @@ from typing import Annotated, Any
 import msgspec
 
 from droidcall.conversation.model import Call, Conversation
-from droidcall.sources.chunks import file_chunks
-from droidcall.sources.shapes.transcript import DECLINE, read_calls
-from droidcall.sources.splits import split_named
+from droidcall.files.chunks import file_chunks
+from droidcall.files.splits import split_named
+from droidcall.shapes.transcript import DECLINING_REPLY, read_calls
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import name_of, sha256_of
 from droidcall.support.jsontext import Object
 from droidcall.support.progress import say
 
-SHIPPED = {
-    "mobile-actions": Path(__file__).parent / "catalogs" / "mobile_actions.corrections.jsonl"
+SHIPPED_CORRECTIONS = {
+    "mobile-actions": Path(__file__).with_name("mobile_actions.corrections.jsonl")
 }
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
@@ -60,7 +60,7 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
                 raise self.error("results or replies rest on the old calls. Drop the row instead")
             reply = replies[0]
             reply.calls, reply.reasoning = self._new_calls(conversation, reply.calls), ""
-            reply.text = "" if reply.calls else DECLINE
+            reply.text = "" if reply.calls else DECLINING_REPLY
         vars(conversation).pop("identity", None)
 
     def _new_calls(self, conversation: Conversation, old: list[Call]) -> list[Call]:
@@ -111,12 +111,11 @@ class Corrections:
 
 def read_corrections(name: str | Path) -> Corrections:
     """Read a file, or a shipped set by its name."""
-    is_shipped = not Path(name).is_file() and str(name) in SHIPPED
-    path = SHIPPED[str(name)] if is_shipped else Path(name)
+    is_shipped = not Path(name).is_file() and str(name) in SHIPPED_CORRECTIONS
+    path = SHIPPED_CORRECTIONS[str(name)] if is_shipped else Path(name)
     if not path.is_file():
-        raise DroidCallError(
-            f"There is no corrections file {name}. Give a path, or {', '.join(SHIPPED)}."
-        )
+        shipped = ", ".join(SHIPPED_CORRECTIONS)
+        raise DroidCallError(f"There is no corrections file {name}. Give a path, or {shipped}.")
     by_row: dict[tuple[str, str | None], Correction] = {}
     drafts = 0
     for record in (r for chunk in file_chunks(path, str(name), "train") for r in chunk.records()):

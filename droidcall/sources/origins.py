@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.conversation.problems import clip
+from droidcall.files.notes import read_note, write_note
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import STDOUT, check_format, write_json
-from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.files import STDOUT
+from droidcall.support.jsontext import Object
 from droidcall.support.progress import warn
 
-NOTE_VERSION = 1
 _IDS = """
 afl-3.0 agpl-3.0 apache-2.0 apple-amlr apple-ascl artistic-2.0 bigcode-openrail-m
 bigscience-bloom-rail-1.0 bigscience-openrail-m bsd bsd-2-clause bsd-3-clause bsd-3-clause-clear
@@ -113,11 +113,7 @@ def merged(origins: Iterable[Origin]) -> Origin:
     )
 
 
-def _note_path(file: Path) -> Path:
-    return file.with_name(f".{file.name}.droidcall.json")
-
-
-def write_note(out: Path, origin: Origin, folder: Path | None = None) -> None:
+def keep_origin(out: Path, origin: Origin, folder: Path | None = None) -> None:
     """Keep a new file's origin in a hidden file beside it.
 
     The note also tells if `out` lies in the `folder` that it was made from, whose rows it repeats.
@@ -125,18 +121,10 @@ def write_note(out: Path, origin: Origin, folder: Path | None = None) -> None:
     if out == STDOUT:
         return
     repeats = bool(folder and out.resolve().is_relative_to(folder.resolve()))
-    if out.exists() and (repeats or origin != Origin()):
-        note = {"format_version": NOTE_VERSION, "origin": asdict(origin), "repeats_folder": repeats}
-        write_json(_note_path(out), note)
-    else:
-        _note_path(out).unlink(missing_ok=True)
+    note = {"origin": asdict(origin), "repeats_folder": repeats}
+    write_note(out, note if out.exists() and (repeats or origin != Origin()) else None)
 
 
-def read_note(file: Path) -> tuple[Origin, bool]:
-    """The origin that `write_note` kept, and whether the file repeats its folder's rows."""
-    path = _note_path(file)
-    if not path.is_file():
-        return Origin(), False
-    note = try_loads(path.read_text(encoding="utf-8", errors="replace"))
-    check_format(note, NOTE_VERSION, path)
-    return Origin(**note["origin"]), note["repeats_folder"]
+def kept_origin(file: Path) -> Origin:
+    """The origin that `keep_origin` kept beside a file."""
+    return Origin(**read_note(file).get("origin", {}))

@@ -1,0 +1,1 @@
+"""Functions from Python, MCP and JSON, and the shipped catalogues."""

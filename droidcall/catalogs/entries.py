@@ -1,0 +1,61 @@
+"""A catalogue's file, or the name of a shipped one, as its entries and its tools."""
+
+from pathlib import Path
+from typing import Any
+
+from droidcall.catalogs.tools import group_in, read_tools
+from droidcall.conversation.model import Tool
+from droidcall.files.chunks import file_chunks
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.jsontext import Object
+
+_SHIPPED_FOLDER = Path(__file__).parent / "shipped"
+SHIPPED = {
+    "android": _SHIPPED_FOLDER / "android.py",
+    "mobile-actions": _SHIPPED_FOLDER / "mobile_actions.py",
+}
+
+
+def catalog_path(name: str | Path) -> Path:
+    """The file of a catalogue, given its path or the name of a shipped one."""
+    path = Path(name)
+    if not path.is_file() and str(name) in SHIPPED:
+        return SHIPPED[str(name)]
+    if not path.is_file():
+        raise DroidCallError(
+            f"There is no catalogue {name}. Give a .jsonl, .json or .py file, or one of "
+            f"{', '.join(SHIPPED)}."
+        )
+    return path
+
+
+def read_entries(name: str | Path) -> list[Object]:
+    """A catalogue's entries as they stand, each checked to be a tool."""
+    path = catalog_path(name)
+    if path.suffix.lower() == ".py":
+        from droidcall.catalogs.python_functions import extract_functions
+
+        return extract_functions(path).entries
+    entries = []
+    for chunk in file_chunks(path, str(name), "train"):
+        for record in chunk.records():
+            try:
+                if record.error:
+                    raise record.error
+                read_tools([record.value], set())
+            except RowError as error:
+                raise DroidCallError(f"{name}, line {record.line}: {error}") from None
+            entries += _ungrouped(record.value)
+    if not entries:
+        raise DroidCallError(f"The catalogue {name} is empty. List one function a line.")
+    return entries
+
+
+def _ungrouped(entry: Any) -> list[Object]:
+    group = group_in(entry)
+    return [entry] if group is None else [tool for each in group for tool in _ungrouped(each)]
+
+
+def read_catalog(name: str | Path) -> list[Tool]:
+    """The tools of a catalogue."""
+    return read_tools(read_entries(name), set())

@@ -1,0 +1,146 @@
+"""Typed Python functions with their docstrings, as entries of DroidCall's api.jsonl.
+
+The file is read, never run.
+"""
+
+import ast
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import griffe
+
+from droidcall.catalogs.python_types import Types
+from droidcall.catalogs.tools import MATCH_TYPES
+from droidcall.conversation.typenames import beyond_type_name, type_name
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import read_text
+from droidcall.support.jsontext import Object
+
+_VARIADIC = (griffe.ParameterKind.var_positional, griffe.ParameterKind.var_keyword)
+_STYLES: dict[Any, re.Pattern[str]] = {
+    "sphinx": re.compile(r"^\s*:(?:param|returns?)\b", re.MULTILINE),
+    "numpy": re.compile(r"^\s*(?:Parameters|Returns)\n\s*---", re.MULTILINE),
+}
+_MARK = re.compile(rf"Annotated\[.*, '?({'|'.join(MATCH_TYPES)})'?(?:, .*)?\]$")
+
+
+@dataclass
+class Extraction:
+    """A module's catalogue entries, and what was missing or left out."""
+
+    entries: list[Object] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def extract_functions(path: Path) -> Extraction:
+    """Read the public top-level functions of a Python file."""
+    try:
+        text = read_text(path)
+        types = Types(ast.parse(text))
+        module = griffe.visit("functions", path, text)
+    except SyntaxError as error:
+        raise DroidCallError(f"{path}, line {error.lineno}: {error.msg}. Mend it.") from None
+    extraction = Extraction()
+    for function in module.members.values():
+        if isinstance(function, griffe.Function) and not function.name.startswith("_"):
+            types.faults = []
+            extraction.entries.append(_entry(function, types))
+            place = f"{path}, line {function.lineno}, {function.name}"
+            extraction.warnings += [f"{place}: {fault}" for fault in types.faults]
+    if not extraction.entries:
+        raise DroidCallError(f"{path} has no public top-level function. Define one.")
+    for each in module.members.values():
+        methods = (
+            [m.name for m in each.members.values() if isinstance(m, griffe.Function)]
+            if isinstance(each, griffe.Class) and not (each.bases or each.decorators)
+            else []
+        )
+        if public := [name for name in methods if not name.startswith("_")]:
+            extraction.warnings.append(
+                f"{path}: the methods of {each.name} are left out: {', '.join(public)}."
+            )
+    return extraction
+
+
+def _entry(function: griffe.Function, types: Types) -> Object:
+    faults = types.faults
+    sections: dict[str, list[Any]] = {}
+    if function.docstring:
+        options = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
+        style: Any = next(
+            (s for s, mark in _STYLES.items() if mark.search(function.docstring.value)), "google"
+        )
+        for section in function.docstring.parse(
+            style, **(options if style == "google" else {"warnings": False})
+        ):
+            is_titled = section.kind.value == "admonition"
+            kind = str(section.title).lower() if is_titled else section.kind.value
+            value = section.value
+            sections.setdefault(kind, []).extend(value if isinstance(value, list) else [value])
+    description = "\n\n".join(sections.get("text", []))
+    if not description:
+        faults.append("it has no description. Add a docstring.")
+    documented = {each.name: each for each in sections.get("parameters", [])}
+    for name in documented:
+        if name.lstrip("*") not in function.parameters:
+            faults.append(f"the docstring describes `{name}`, which is no parameter. Rename it.")
+    arguments = {}
+    for parameter in function.parameters:
+        if parameter.kind in _VARIADIC:
+            faults.append(f"`*{parameter.name}` is left out. Name each parameter.")
+        else:
+            about = documented.get(parameter.name)
+            arguments[parameter.name] = _argument(parameter, about, types)
+
+    entry = {"name": function.name, "description": description, "arguments": arguments}
+    returned = next(iter(sections.get("returns", [])), None)
+    annotation = function.returns or (returned and returned.annotation)
+    if str(annotation) != "None" or (returned and annotation is None):
+        schema, _ = types.field(_parsed(annotation), None, "the result")
+        entry["returns"] = _typed(schema, returned.description if returned else "")
+    for section in sections.get("phrases", []):
+        lines = (line.partition(":") for line in section.description.splitlines())
+        phrases: Object = {key.strip(): text.strip() for key, _, text in lines}
+        entry["phrases"] = phrases | {
+            k: phrases[k].lower() == "true" for k in phrases.keys() & {"looks_up"}
+        }
+    examples = [text for _, text in sections.get("examples", [])]
+    examples += [each.description for each in sections.get("example", [])]
+    return {**entry, "examples": examples} if examples else entry
+
+
+def _parsed(expression: object) -> ast.expr | None:
+    with suppress(SyntaxError):
+        return None if expression is None else ast.parse(str(expression), mode="eval").body
+    return None
+
+
+def _argument(parameter: griffe.Parameter, about: Any, types: Types) -> Object:
+    annotation = parameter.annotation or (about and about.annotation)
+    schema, is_required = types.field(
+        _parsed(annotation), _parsed(parameter.default), parameter.name
+    )
+    argument = _typed(schema, about.description if about else "") | {"required": is_required}
+    if not argument["description"]:
+        types.faults.append(f"`{parameter.name}` is undocumented. Describe it under Args.")
+    if annotation is None:
+        types.faults.append(
+            f"`{parameter.name}` accepts anything. Give it a type with a JSON form."
+        )
+    if "default" in schema:
+        argument["default"] = schema["default"]
+    if marked := _MARK.search(str(annotation)):
+        argument["match_type"] = marked[1]
+    return argument
+
+
+def _typed(schema: Object, description: str) -> Object:
+    description = description or schema.get("description", "")
+    typed = {"description": " ".join(description.split()), "type": type_name(schema)}
+    if schema.keys() - {"description", "default"} == {"type", "enum"}:
+        return {**typed, "enum": schema["enum"]}
+    rest = beyond_type_name(schema)
+    return {**typed, "schema": rest} if rest else typed

@@ -1,0 +1,277 @@
+"""The schemas of a module's own types: enums, dataclasses, TypedDicts and pydantic models.
+
+The module is only parsed. Whatever has no place in a schema is named in `faults`.
+"""
+
+import ast
+import copy
+from contextlib import suppress
+from typing import Any
+
+import griffe
+
+from droidcall.catalogs.tools import MATCH_TYPES
+from droidcall.conversation.typenames import enum_schema, json_type, schema_of, types_of
+from droidcall.support.jsontext import Object, compact, loads
+
+UNKNOWN = object()
+_FORMATS = {
+    "date-time": "datetime AwareDatetime NaiveDatetime",
+    "date": "date",
+    "time": "time",
+    "duration": "timedelta",
+    "uuid": "UUID",
+    "email": "EmailStr",
+    "uri": "AnyUrl HttpUrl",
+}
+_LIBRARY: dict[str, Object] = {
+    name: {"type": "string", "format": form}
+    for form, names in _FORMATS.items()
+    for name in names.split()
+}
+_LIBRARY |= {
+    "Path": {"type": "string"},
+    "Decimal": {"type": "number"},
+    "PositiveInt": {"type": "integer", "exclusiveMinimum": 0},
+    "NonNegativeInt": {"type": "integer", "minimum": 0},
+    "PositiveFloat": {"type": "number", "exclusiveMinimum": 0},
+    "NonNegativeFloat": {"type": "number", "minimum": 0},
+}
+_KEYWORDS = {
+    "ge": "minimum",
+    "le": "maximum",
+    "gt": "exclusiveMinimum",
+    "lt": "exclusiveMaximum",
+    "multiple_of": "multipleOf",
+    "min_length": "minLength",
+    "max_length": "maxLength",
+    "pattern": "pattern",
+    "regex": "pattern",
+    "description": "description",
+}
+# annotated_types gives one bound by position, as in Ge(0).
+_ONE_BOUND = {
+    "Ge": "ge",
+    "Le": "le",
+    "Gt": "gt",
+    "Lt": "lt",
+    "MultipleOf": "multiple_of",
+    "MinLen": "min_length",
+    "MaxLen": "max_length",
+}
+_CONSTRAINED = {"conint": "int", "confloat": "float", "constr": "str"}
+_NOT_OF_THE_VALUE = {"default", "default_factory", "title", "repr", "compare", "kw_only", "frozen"}
+_GENERICS = ("Optional", "Union", "Any")
+_WRAPPERS = ("Required", "NotRequired", "ReadOnly", "Final")
+
+
+def _name(node: ast.expr) -> str:
+    """The last name of `a.b`, `a.b[c]` or `a.b(c)`."""
+    if isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return ast.unparse(node).rpartition(".")[2]
+
+
+def _is_field(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Call) and _name(node) in ("Field", "field")
+
+
+class Types:
+    """Reads annotations and defaults in the light of one module's top-level names."""
+
+    def __init__(self, module: ast.Module) -> None:
+        self.faults: list[str] = []
+        self._defined: dict[str, ast.ClassDef | ast.expr] = {}
+        self._open: list[str] = []  # the names being read, to notice one that holds itself
+        for node in module.body:
+            target = (
+                getattr(node, "target", None)
+                or getattr(node, "targets", [None])[0]
+                or getattr(node, "name", None)
+            )
+            if isinstance(node, ast.ClassDef):
+                self._defined[node.name] = node
+            elif isinstance(target, ast.Name) and (value := getattr(node, "value", None)):
+                self._defined[target.id] = value
+
+    def field(
+        self, annotation: ast.expr | None, default: ast.expr | None, path: str
+    ) -> tuple[Object, bool]:
+        """The schema of a parameter or a field, with its default, and whether it is required."""
+        schema = self.schema(annotation, path) if annotation else {}
+        if isinstance(default, ast.Call) and _is_field(default):
+            schema = self._bounded(schema, default, path)
+            given = {each.arg: each.value for each in default.keywords}
+            if "default_factory" in given:
+                return schema, False
+            default = given.get("default") or next(iter(default.args), None)
+        if default is None or ast.unparse(default) == "...":
+            return schema, True
+        if (value := self.constant(default)) is UNKNOWN:
+            self.faults.append(f"the default of `{path}` is left out. Write it as a literal.")
+            return schema, False
+        return {**schema, "default": value}, False
+
+    def constant(self, node: ast.expr) -> Any:
+        """The JSON value of a literal, a constant or an enum's member; or else UNKNOWN."""
+        owner, _, member = ast.unparse(node).removesuffix(".value").partition(".")
+        defined = self._defined.get(owner)
+        if isinstance(defined, ast.ClassDef):
+            return self._members(defined).get(member, UNKNOWN)
+        with suppress(ValueError, SyntaxError, TypeError):
+            value = ast.literal_eval(defined if defined and not member else node)
+            return loads(compact(sorted(value) if isinstance(value, set) else value))
+        return UNKNOWN
+
+    def schema(self, annotation: ast.expr, path: str) -> Object:
+        """The schema of an annotation."""
+        named: dict[str, Object] = {}
+        return schema_of(ast.unparse(self._plain(copy.deepcopy(annotation), named, path)), named)
+
+    def _plain(self, node: ast.expr, named: dict[str, Object], path: str) -> ast.expr:
+        """The annotation with a stand-in name for each part that `schema_of` does not know."""
+        if isinstance(node, ast.Constant):
+            with suppress(SyntaxError):
+                is_text = isinstance(node.value, str)
+                return (
+                    self._plain(ast.parse(str(node.value), mode="eval").body, named, path)
+                    if is_text
+                    else node
+                )
+        name = _name(node)
+        if isinstance(node, ast.BinOp):
+            node.left, node.right = (
+                self._plain(each, named, path) for each in (node.left, node.right)
+            )
+            return node
+        is_known = name not in self._defined and (json_type(name) or name in _GENERICS)
+        if is_known and isinstance(node, ast.Subscript):
+            node.slice = ast.Tuple([self._plain(each, named, path) for each in _items(node)])
+        if is_known:
+            return node
+        own = self._own(node, name, path)
+        named[key := f"_{len(named)}"] = own
+        return ast.Name(key)
+
+    def _own(self, node: ast.expr, name: str, path: str) -> Object:
+        if isinstance(node, ast.Subscript) and name in ("Annotated", *_WRAPPERS):
+            inner, *notes = _items(node)
+            schema = self.schema(inner, path)
+            for note in notes:
+                schema = self._bounded(schema, note, path)
+            return schema
+        if isinstance(node, ast.Subscript) and name == "Literal":
+            if UNKNOWN not in (values := list(map(self.constant, _items(node)))):
+                return enum_schema(values)
+        elif isinstance(node, ast.Call) and name in _CONSTRAINED:
+            return self._bounded(schema_of(_CONSTRAINED[name]), node, path)
+        elif name in self._open:
+            self.faults.append(
+                f"`{path}` holds {name} within itself, and accepts any object there."
+            )
+            return {"type": "object"}
+        elif defined := self._defined.get(name):
+            self._open.append(name)
+            schema = (
+                self._class(defined, path)
+                if isinstance(defined, ast.ClassDef)
+                else self.schema(defined, path)
+            )
+            self._open.pop()
+            return schema
+        elif name in _LIBRARY:
+            return dict(_LIBRARY[name])
+        self.faults.append(
+            f"`{path}` accepts anything: {ast.unparse(node)} is not defined in this file, or has "
+            "no JSON form."
+        )
+        return {}
+
+    def _bounded(self, schema: Object, note: ast.expr, path: str) -> Object:
+        """The schema with what a `Field(…)` or another note of `Annotated` adds."""
+        if ast.unparse(note) in MATCH_TYPES:  # griffe takes the quotes for a forward reference's
+            return schema
+        if isinstance(text := self.constant(note), str):
+            return schema if text in MATCH_TYPES else {**schema, "description": text}
+        given = {str(k.arg): k.value for k in note.keywords} if isinstance(note, ast.Call) else {}
+        if isinstance(note, ast.Call) and _name(note) in _ONE_BOUND and note.args:
+            given[_ONE_BOUND[_name(note)]] = note.args[0]
+        elif not (given or _is_field(note)):
+            self.faults.append(f"`{path}`: {ast.unparse(note)} is left out.")
+        bounds = {}
+        for key, node in given.items():
+            if key in _KEYWORDS and (value := self.constant(node)) is not UNKNOWN:
+                keyword = _KEYWORDS[key]
+                bounds[
+                    keyword.replace("Length", "Items") if "array" in types_of(schema) else keyword
+                ] = value
+            elif key not in _NOT_OF_THE_VALUE:
+                self.faults.append(f"`{path}`: {key}={ast.unparse(node)} is left out.")
+        return schema | bounds
+
+    def _members(self, enum: ast.ClassDef) -> Object:
+        values: Object = {}
+        is_text = "StrEnum" in map(_name, enum.bases)
+        for node in enum.body:
+            if isinstance(node, ast.Assign) and not (
+                name := ast.unparse(node.targets[0])
+            ).startswith("_"):
+                value = (
+                    UNKNOWN
+                    if ast.unparse(node.value).startswith(f"{enum.name}.")
+                    else self.constant(node.value)
+                )
+                if value is UNKNOWN:  # auto()
+                    last = next(reversed(values.values()), 0)
+                    value = last + 1 if type(last) is int and not is_text else name.lower()
+                values[name] = value
+        return values
+
+    def _class(self, node: ast.ClassDef, path: str) -> Object:
+        bases = list(map(_name, node.bases))
+        if any("Enum" in base for base in bases):
+            return enum_schema(list(self._members(node).values()))
+        properties: Object = {}
+        required: Object = {}
+        for base in node.bases:
+            if _name(base) not in ("BaseModel", "TypedDict", "NamedTuple", "Struct", "object"):
+                inherited = self.schema(base, path)
+                properties |= inherited.get("properties", {})
+                required |= dict.fromkeys(inherited.get("required", []), True)
+        is_total = "total=False" not in map(ast.unparse, node.keywords)
+        described = _attributes(node)
+        for member in node.body:
+            if isinstance(member, ast.FunctionDef) and (
+                "validator" in str(list(map(_name, member.decorator_list)))
+                or member.name == "__post_init__"
+            ):
+                self.faults.append(
+                    f"`{path}`: the checks in {node.name}.{member.name} are left out."
+                )
+            if not isinstance(member, ast.AnnAssign) or _name(member.annotation) == "ClassVar":
+                continue
+            if not (name := ast.unparse(member.target)).startswith("_") and name != "model_config":
+                schema, is_required = self.field(member.annotation, member.value, f"{path}.{name}")
+                properties[name] = described.get(name, {}) | schema
+                marked = {"Required": True, "NotRequired": False}.get(_name(member.annotation))
+                required[name] = is_required and (is_total if marked is None else marked)
+        if not properties:
+            self.faults.append(f"`{path}` accepts anything: {node.name} has no typed fields.")
+            return {}
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        return schema | (
+            {"required": [k for k, v in required.items() if v]} if any(required.values()) else {}
+        )
+
+
+def _items(node: ast.Subscript) -> list[ast.expr]:
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+
+
+def _attributes(node: ast.ClassDef) -> dict[str, Object]:
+    """The descriptions that a class's docstring gives its fields."""
+    sections = griffe.Docstring(ast.get_docstring(node) or "").parse("google", warnings=False)
+    listed = [
+        each for s in sections if s.kind.value in ("attributes", "parameters") for each in s.value
+    ]
+    return {each.name: {"description": " ".join(each.description.split())} for each in listed}

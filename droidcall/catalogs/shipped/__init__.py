@@ -1,0 +1,1 @@
+"""The shipped catalogues. They are read as text by `python_functions`, never called."""

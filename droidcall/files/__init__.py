@@ -1,0 +1,1 @@
+"""From bytes to records: folders, the Hub, JSON, Parquet and sheets."""

@@ -1,0 +1,229 @@
+"""`messages` and `tools`, in OpenAI's layout or a dialect of it.
+
+That covers Mobile Actions, TRL, Anthropic, ToolACE, Hermes, Toucan, Dolci, ms-swift, LLaMA-Factory
+v1, and our cleaned, chat and openai. Other shapes translate their messages into these.
+"""
+
+from typing import Any
+
+from droidcall.conversation import references
+from droidcall.conversation.fields import is_empty, one_of
+from droidcall.conversation.model import Conversation, Turn
+from droidcall.conversation.problems import clip
+from droidcall.shapes import parts, results, transcript
+from droidcall.shapes.keys import Keys
+from droidcall.shapes.logs import refuse_unfinished
+from droidcall.shapes.transcript import as_list, as_text
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, try_loads
+from droidcall.syntax import declarations, marked
+
+_TOOL_KEYS = ("tools", "functions", "available_tools")
+_CALL_KEYS = ("tool_calls", "function_calls")
+_REASONING_KEYS = ("reasoning_content", "thinking", "think", "reasoning")
+_LEARNED_KEYS = ("weight", "loss_weight", "loss", "train_on_turn", "train", "training")
+_RESULT_ROLES = ("tool", "function", "ipython", "tool_response", "observation", "environment")
+
+ROW = transcript.ROW.using(f"messages system chat_template_kwargs {' '.join(_TOOL_KEYS)}")
+_TEMPLATE_OPTIONS = Keys(
+    "template option", "tools xml_tools custom_instructions", "enable_thinking"
+)
+_MESSAGE = Keys(
+    "message",
+    f"role content masked {' '.join(_LEARNED_KEYS)}",
+    "name id timestamp created_at cache_control annotations status usage model eot",
+)
+_PROMPT = _MESSAGE.using(" ".join(_TOOL_KEYS))
+_REPLY = _MESSAGE.using(
+    "function_call tool_responses refusal kind asks fill_tools "
+    f"{' '.join(_CALL_KEYS + _REASONING_KEYS)}"
+)
+_RESULT = _MESSAGE.using("tool_call_id name is_error status")
+_BARE = {"role", "content"}
+
+
+def read(row: Object, messages: list[Object]) -> Conversation:
+    """Read a row in OpenAI's layout, whose `messages` are already parsed."""
+    is_mobile_actions = isinstance(row.get("metadata"), str)
+    conversation = Conversation(shape="mobile-actions" if is_mobile_actions else "chat")
+    return read_into(conversation, row, messages)
+
+
+def read_into(
+    conversation: Conversation,
+    row: Object,
+    messages: list[Object],
+    keys: Keys = ROW,
+    is_plain: bool = False,
+) -> Conversation:
+    """Read a row's tools and messages. Text that `is_plain` holds no call and no result."""
+    keys.account(row, conversation)
+    for key in _TOOL_KEYS:
+        if row.get(key):
+            transcript.add_tools(conversation, row[key])
+    if not conversation.tools and "tools" in str(row.get("metadata") or ""):  # as in Nemotron
+        metadata = (
+            try_loads(row["metadata"]) if isinstance(row["metadata"], str) else row["metadata"]
+        )
+        transcript.add_tools(
+            conversation, metadata.get("tools") if isinstance(metadata, dict) else None
+        )
+    if row.get("chat_template_kwargs"):
+        _read_template_options(conversation, row["chat_template_kwargs"])
+    if row.get("system"):
+        transcript.add_system(conversation, _prompt(conversation, row["system"]))
+    for index, message in enumerate(messages):
+        role = message.get("role")
+        if None in message.values():
+            conversation.repairs.add("null-fields")
+        if role in ("system", "developer", "user"):
+            _add_prompt(conversation, message, is_plain)
+        elif role in ("assistant", "model"):
+            _add_reply(conversation, message, is_plain)
+        elif role == "tool_call":
+            _add_lone_call(
+                conversation, message, index > 0 and messages[index - 1].get("role") == role
+            )
+        elif role in _RESULT_ROLES:
+            following = messages[index + 1 : index + 2]
+            _add_results(conversation, message, not following or following[0].get("role") != role)
+        else:
+            raise transcript.unknown_role(role, "system, user, assistant or tool")
+    results.check_pairing(conversation)
+    transcript.remove_orders(conversation)
+    conversation.has_only_its_tools |= references.numbered(conversation.calls) and not is_plain
+    return conversation
+
+
+def _read_template_options(conversation: Conversation, given: Any) -> None:
+    """SmolTalk keeps the tools and the system text among its chat template's arguments."""
+    (options,) = transcript.as_objects([given], "chat_template_kwargs")
+    _TEMPLATE_OPTIONS.account(options, conversation)
+    for given in as_list(one_of(options, ("tools", "xml_tools")) or [], "xml_tools"):
+        text, listed = declarations.split_system(given) if isinstance(given, str) else ("", [])
+        transcript.add_tools(conversation, listed or [given])
+        conversation.left_out.update(["system text on how to call"] * bool(listed and text))
+    if options.get("custom_instructions"):
+        transcript.add_system(
+            conversation, as_text(options["custom_instructions"], "custom_instructions")
+        )
+
+
+def _prompt(conversation: Conversation, content: Any, takes_results: bool = False) -> str:
+    if isinstance(content, str):
+        return content
+    read = parts.read_content(content, conversation)
+    if read.calls or read.reasoning or (read.results and not takes_results):
+        raise RowError("role-order", "A call or a thought stands outside the assistant's turn.")
+    for output, id, name in read.results:
+        results.add_result(conversation, output, id, name)
+    return "\n".join(read.texts)
+
+
+def _add_prompt(conversation: Conversation, message: Object, is_plain: bool) -> None:
+    if message.keys() != _BARE:
+        _PROMPT.account(message, conversation)
+        transcript.add_tools(conversation, one_of(message, _TOOL_KEYS))
+    role, messages_before = message["role"], len(conversation.roles)
+    text = _prompt(conversation, message.get("content"), takes_results=role == "user")
+    if role == "developer":
+        conversation.repairs.add("roles")
+    if role != "user":
+        transcript.add_system(conversation, text)
+    elif text or len(conversation.roles) == messages_before:  # otherwise it held only results
+        transcript.add_turn(conversation, Turn("user", text), is_plain)
+
+
+def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> None:
+    _REPLY.account(message, conversation)
+    if "status" in message:
+        refuse_unfinished(message)
+    content = parts.read_content(message.get("content"), conversation)
+    declared = _listed_calls(conversation, one_of(message, _CALL_KEYS))
+    if message.get("function_call"):
+        declared = [*declared, message["function_call"]]
+    calls = transcript.read_calls(conversation, declared)
+    for call in transcript.read_calls(conversation, content.calls):
+        calls += [] if call in calls[: len(declared)] else [call]  # LangChain gives each twice
+    texts, thoughts = content.texts, content.reasoning
+    if message.get("refusal"):
+        texts.append(as_text(message["refusal"], "refusal"))
+    if thought := one_of(message, _REASONING_KEYS):
+        thoughts.insert(0, as_text(thought, "reasoning_content"))
+    turn = Turn("assistant", "\n".join(texts), calls, "\n".join(thoughts), _weight(message))
+    if not message.keys().isdisjoint(("kind", "asks", "fill_tools")):
+        transcript.state_kind(conversation, turn, message)
+        conversation.has_only_its_tools |= message.get("fill_tools") is True
+    answered = as_list(message.get("tool_responses") or [], "tool_responses")
+    if not (answered or content.results):
+        transcript.add_turn(conversation, turn, is_plain)
+        return
+    # Gemma 4 keeps the results on the turn that calls. Its text is then the reply to them.
+    if calls:
+        transcript.add_turn(conversation, Turn("assistant", "", calls, turn.reasoning, turn.weight))
+    for each in answered:
+        results.add_results(conversation, [[each] if _has_name(each) else each], is_last=False)
+    for output, id, name in content.results:
+        results.add_result(conversation, output, id, name)
+    if turn.text or (turn.reasoning and not calls):
+        reply = Turn("assistant", turn.text, [], "" if calls else turn.reasoning, turn.weight)
+        transcript.add_turn(conversation, reply, is_plain)
+
+
+def _has_name(result: Any) -> bool:
+    return isinstance(result, dict) and {k for k in result if result[k] is not None} == {
+        "name",
+        "response",
+    }
+
+
+def _listed_calls(conversation: Conversation, given: Any) -> list[Any]:
+    """A list of calls, its JSON text, or Dolci's lines of Python."""
+    if not isinstance(given, str):
+        return [given] if isinstance(given, dict) else as_list(given or [], "tool_calls")
+    if (parsed := try_loads(given)) is not None:
+        return _listed_calls(conversation, parsed) if isinstance(parsed, dict | list) else [given]
+    parameters = {tool.name: tool.properties for tool in conversation.tools}
+    return marked.read_all(given, parameters)
+
+
+def _weight(message: Object) -> float | None:
+    """0 where any of the usual marks says that the turn must not be learned."""
+    if len(message) <= 2 and message.keys() <= {"role", "content", "tool_calls"}:
+        return None
+    marks = {
+        key: message[key] for key in (*_LEARNED_KEYS, "masked") if not is_empty(message.get(key))
+    }
+    for key, mark in marks.items():
+        if not isinstance(mark, int | float) or mark < 0:
+            raise RowError(
+                "malformed-row", f"`{key}` is {clip(mark)}. Write true, false or a number."
+            )
+    if marks.pop("masked", False) or not all(marks.values()):
+        return 0
+    weight: float | None = marks.get("weight", marks.get("loss_weight"))
+    return None if weight is True or ("weight" not in marks and weight == 1) else weight
+
+
+def _add_lone_call(conversation: Conversation, message: Object, is_parallel: bool) -> None:
+    """ms-swift gives each call a message. Those that follow each other are parallel."""
+    _MESSAGE.account(message, conversation)
+    declared = _listed_calls(conversation, message.get("content"))
+    turn = Turn(
+        "assistant", "", transcript.read_calls(conversation, declared), "", _weight(message)
+    )
+    last = conversation.turns[-1] if conversation.roles[-1:] == ["assistant"] else None
+    if last and last.weight == turn.weight and (is_parallel or not last.calls):
+        last.calls += turn.calls
+    else:
+        transcript.add_turn(conversation, turn)
+
+
+def _add_results(conversation: Conversation, message: Object, is_last: bool) -> None:
+    _RESULT.account(message, conversation)
+    values = parts.result_values(message.get("content"), conversation)
+    if message.get("is_error") or message.get("status") in ("error", "failed"):
+        values = [parts.as_error("\n".join(map(results.as_output, values)))]
+    id, name = message.get("tool_call_id"), message.get("name")
+    is_shared = message["role"] in ("observation", "environment")
+    results.add_results(conversation, values, id, name, is_last, is_shared)

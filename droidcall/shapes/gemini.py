@@ -1,0 +1,67 @@
+"""`contents` and `parts`: Gemini's requests, and Vertex AI's tuning rows."""
+
+from typing import Any
+
+from droidcall.conversation.fields import one_of
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import clip
+from droidcall.shapes import chat
+from droidcall.shapes.keys import Keys
+from droidcall.shapes.transcript import as_objects
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, dumps
+
+_SYSTEM = ("systemInstruction", "system_instruction")
+_CALL = ("functionCall", "function_call")
+_RESULT = ("functionResponse", "function_response")
+_MEDIA = ("inlineData", "inline_data", "fileData", "file_data")
+_ROW = chat.ROW.using(
+    f"contents {' '.join(_SYSTEM)}",
+    "generationConfig generation_config toolConfig tool_config safetySettings safety_settings",
+)
+_PART = Keys(
+    "part", f"text thought {' '.join(_CALL + _RESULT)}", "thoughtSignature thought_signature"
+)
+_RESULT_BODY = Keys("result", "id name response")
+
+
+def read(row: Object) -> Conversation:
+    """Translate the parts into Anthropic's, which `chat` reads."""
+    conversation = Conversation(shape="gemini")
+    if isinstance(row.get("config"), dict):  # where the SDK takes the tools and the system text
+        row = {**row["config"], **{key: value for key, value in row.items() if key != "config"}}
+    contents = as_objects(row["contents"], "contents")
+    if system := one_of(row, _SYSTEM):
+        (content,) = as_objects(
+            [{"parts": [{"text": system}]} if isinstance(system, str) else system], _SYSTEM[0]
+        )
+        contents = [{**content, "role": "system"}, *contents]
+    messages = []
+    for content in contents:
+        parts = [
+            each
+            for part in as_objects(content.get("parts"), "parts")
+            for each in _translated(part, conversation)
+        ]
+        role = content.get("role") or "user"
+        rest = {key: value for key, value in content.items() if key != "parts"}
+        own = {"content": one_of({"parts": parts, **rest}, ("parts", "content"))}
+        messages.append({**rest, **own, "role": "user" if role in ("function", "tool") else role})
+    return chat.read_into(conversation, row, messages, _ROW)
+
+
+def _translated(part: Object, conversation: Conversation) -> list[Object]:
+    if one_of(part, _MEDIA) or not part.keys() & (_PART.used | _PART.harmless):
+        raise RowError("unsupported-content", f"`parts` holds {clip(part)}. Keep only text.")
+    _PART.account(part, conversation)
+    parts: list[dict[str, Any]] = []
+    if part.get("text") is not None:
+        parts.append({"type": "thinking" if part.get("thought") else "text", "text": part["text"]})
+    if call := one_of(part, _CALL):
+        parts.append({"type": "tool_call", "value": call})
+    if given := one_of(part, _RESULT):
+        (result,) = as_objects([given], _RESULT[0])
+        _RESULT_BODY.account(result, conversation)
+        address = {"tool_use_id": result.get("id"), "name": result.get("name")}
+        parts.append({"type": "tool_result", **address, "content": dumps(result.get("response"))})
+    return parts

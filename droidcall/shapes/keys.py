@@ -1,0 +1,70 @@
+"""Every key of a row is accounted for: it is used, counted as left out, or sets the row aside.
+
+A reader declares the keys of each kind of object that it reads, and calls `account` on each object.
+"""
+
+import re
+from typing import Any
+
+from droidcall.conversation.fields import is_empty
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import Problem, clip
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, try_loads
+from droidcall.syntax.marked import MARK
+
+_TELLING_NAME = re.compile(
+    r"call|tool|func|action|arg|param|input|schema|result|respon|output|observ|error"
+    r"|loss|mask|train|weight|label|learn|ignore",
+    re.IGNORECASE,
+)
+# A row's own columns may hold anything. Only these would change what the row teaches.
+_TELLING_COLUMN = re.compile(
+    r"(?:tool|function)_?(?:calls?|results?|responses?|outputs?)|observations?|history"
+    r"|\w*masks?|(?:loss|sample)_?\w*|weights?|train_on\w*",
+    re.IGNORECASE,
+)
+
+
+class Keys:
+    """The keys of one kind of object: those that its reader uses, and those that are harmless."""
+
+    def __init__(self, place: str, used: str, harmless: str = "") -> None:
+        self.place = place  # row, message, part, call or result
+        self.used = frozenset(used.split())
+        self.harmless = frozenset(harmless.split())
+
+    def using(self, used: str = "", harmless: str = "") -> "Keys":
+        """These keys and more."""
+        return Keys(self.place, " ".join([*self.used, used]), " ".join([*self.harmless, harmless]))
+
+    def account(self, item: Object, conversation: Conversation) -> None:
+        """Count each key that is not used. Raise RowError at one that might matter."""
+        if item.keys() <= self.used:
+            return
+        # A null or an empty list is only padding, and an empty value of a known key says nothing.
+        unknown = sorted(
+            k for k in item.keys() - self.used - self.harmless if item[k] not in (None, [], {})
+        )
+        left = unknown + [key for key in item.keys() & self.harmless if not is_empty(item[key])]
+        for key in unknown:
+            if not is_empty(item[key]) and self._might_matter(key, item[key]):
+                raise RowError(
+                    "unknown-key",
+                    f"A {self.place} has the unknown key {clip(key)}, and {clip(item[key])} could "
+                    "be a call, a result, a schema or a mask. Rename the key, or remove it.",
+                )
+        prefix = "" if self.place == "row" else f"{self.place}."
+        conversation.left_out.update(prefix + key[:80] for key in left)
+        if unknown:
+            message = f"A {self.place} has the unknown keys {clip(unknown)}. They are left out."
+            conversation.notes.append(Problem("stray-key", message))
+
+    def _might_matter(self, key: str, value: Any) -> bool:
+        if self.place == "row":
+            return bool(_TELLING_COLUMN.fullmatch(key)) and value != 1
+        if isinstance(value, str):
+            is_data = isinstance(try_loads(value), dict | list) or MARK.search(value)
+            return bool(is_data or _TELLING_NAME.search(key))
+        could_mask = self.place != "call" and value in (True, False)
+        return isinstance(value, dict | list) or could_mask or bool(_TELLING_NAME.search(key))

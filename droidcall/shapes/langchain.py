@@ -1,0 +1,55 @@
+"""LangChain's messages, which have a `type` such as human or ai in place of a role."""
+
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import clip
+from droidcall.shapes import chat
+from droidcall.shapes.keys import Keys
+from droidcall.shapes.logs import refuse_unfinished
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object
+
+_ROLES = {
+    "system": "system",
+    "human": "user",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_WRAPPER = Keys("message", "type data kwargs lc id")
+_HARMLESS = ("response_metadata", "usage_metadata", "artifact", "example")
+
+
+def matches(messages: list[Object]) -> bool:
+    """Whether the first message has no role, and is LangChain's."""
+    first = messages[0] if messages else {"role": ""}
+    return first.get("role") is None and ("lc" in first or str(first.get("type")) in _ROLES)
+
+
+def read(row: Object, messages: list[Object]) -> Conversation:
+    """Translate the messages, as `messages_to_dict`, `dumpd` or `model_dump` saved them."""
+    conversation = Conversation(shape="langchain")
+    return chat.read_into(conversation, row, [_translated(each, conversation) for each in messages])
+
+
+def _translated(message: Object, conversation: Conversation) -> Object:
+    if isinstance(inner := message.get("data") or message.get("kwargs"), dict):
+        _WRAPPER.account(message, conversation)
+        message = {"type": message.get("type"), **inner}
+    rest = {key: value for key, value in message.items() if value is not None}
+    if broken := rest.pop("invalid_tool_calls", None):
+        raise RowError("invalid-json", f"The reply has the broken calls {clip(broken)}. Mend them.")
+    if isinstance(rest.get("response_metadata"), dict):
+        refuse_unfinished(rest["response_metadata"])
+    conversation.left_out.update(f"message.{key}" for key in _HARMLESS if rest.pop(key, None))
+    kind, provider = rest.pop("type", None), rest.pop("additional_kwargs", {})
+    if not isinstance(provider, dict):
+        raise RowError(
+            "malformed-row", f"`additional_kwargs` is {clip(provider)}. Write an object."
+        )
+    # The provider's own form of the calls stands there too.
+    conversation.left_out.update(f"message.additional_kwargs.{k}" for k in provider if rest.get(k))
+    return {
+        **provider,
+        **{k: v for k, v in rest.items() if v or k not in provider},
+        "role": _ROLES.get(str(kind), kind),
+    }

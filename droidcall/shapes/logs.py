@@ -1,0 +1,78 @@
+"""A logged request with its response, from the API of OpenAI, Anthropic or Gemini."""
+
+from droidcall.conversation.fields import is_empty, one_of
+from droidcall.conversation.problems import clip
+from droidcall.shapes.transcript import as_list, as_objects
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object
+
+_REQUEST = ("request", "responses_create_params", "params", "body")
+_ENDINGS = ("finish_reason", "finishReason", "stop_reason", "status")
+_CUT_OFF = (
+    "length",
+    "max_tokens",
+    "content_filter",
+    "incomplete",
+    "failed",
+    "safety",
+    "model_context_window_exceeded",
+)
+
+
+def matches(row: Object) -> bool:
+    """Whether a row has a request, a response or both as objects."""
+    response = row.get("response")
+    is_reply = isinstance(response, dict) and response.keys() & {
+        "choices",
+        "output",
+        "candidates",
+        "content",
+    }
+    return bool(is_reply) or any(
+        isinstance(row.get(key), dict) and row[key].keys() & {"messages", "input", "contents"}
+        for key in _REQUEST
+    )
+
+
+def joined(row: Object) -> tuple[Object, set[str]]:
+    """The request with the reply as its last turn, and the names of what that leaves out."""
+    own = {key: value for key, value in row.items() if key not in (*_REQUEST, "response")}
+    request, response = as_objects(
+        [one_of(row, _REQUEST) or {}, row.get("response") or {}], "request"
+    )
+    shadowed = {f"request.{key}" for key in request if key in (*own, "metadata") and request[key]}
+    whole = {key: value for key, value in request.items() if key != "metadata"} | own
+    left_out = shadowed | _unused(
+        response, "response", ("choices", "candidates", "output", "role", "content")
+    )
+    if choices := as_objects(one_of(response, ("choices", "candidates")) or [], "choices"):
+        left_out |= _unused(choices[0], "choice", ("message", "content"))
+        left_out |= {"further choices"} if choices[1:] else set()
+        key = "messages" if response.get("choices") else "contents"
+        whole[key] = [*as_list(whole.get(key), key), one_of(choices[0], ("message", "content"))]
+    elif response.get("output"):
+        whole["output"] = response["output"]
+    elif response.get("content"):
+        reply = {"role": "assistant", "content": response["content"]}
+        whole["messages"] = [*as_list(whole.get("messages"), "messages"), reply]
+    elif response:
+        raise RowError("no-answer", f"The logged response {clip(response)} holds no reply.")
+    return whole, left_out
+
+
+def refuse_unfinished(item: Object) -> None:
+    """Set a row aside if this part of it says that the reply was cut off."""
+    for key in _ENDINGS:
+        if str(ending := item.get(key)).lower() in _CUT_OFF:
+            raise RowError(
+                "no-answer", f"The logged reply did not finish: `{key}` is {clip(ending)}."
+            )
+
+
+def _unused(item: Object, place: str, used: tuple[str, ...]) -> set[str]:
+    refuse_unfinished(item)
+    return {
+        f"{place}.{key[:80]}"
+        for key, value in item.items()
+        if key not in used and not is_empty(value)
+    }

@@ -1,0 +1,73 @@
+"""`input` and `output` items: OpenAI's Responses API."""
+
+from typing import Any
+
+from droidcall.conversation.fields import one_of
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import clip
+from droidcall.shapes import chat
+from droidcall.shapes.keys import Keys
+from droidcall.shapes.transcript import as_objects
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object
+
+_ROW = chat.ROW.using(
+    "input output instructions system_prompt",
+    "background include max_tool_calls reasoning service_tier store text top_logprobs "
+    "truncation user",
+)
+_REASONING = Keys("message", "type summary content", "id status encrypted_content")
+
+
+def matches(row: Object) -> bool:
+    """Whether `input` or `output` is a list of items."""
+    lists = [row[key] for key in ("input", "output") if isinstance(row.get(key), list)]
+    return row.get("input") is not None and any(lists)
+
+
+def read(row: Object) -> Conversation:
+    """Translate the items into messages."""
+    if row.get("previous_response_id"):
+        raise RowError("malformed-row", "The earlier turns are only on the server. Log them too.")
+    conversation = Conversation(shape="responses")
+    asked, output = (
+        [{"role": role, "content": row[key]}]
+        if isinstance(row.get(key), str)
+        else row.get(key) or []
+        for key, role in [("input", "user"), ("output", "assistant")]
+    )
+    system = one_of(row, ("instructions", "system_prompt"))
+    messages = [{"role": "system", "content": system}] if system else []
+    thoughts: list[Any] = []
+    for item in as_objects(asked, "input") + as_objects(output, "output"):
+        if item.get("type") == "reasoning":
+            _REASONING.account(item, conversation)
+            thoughts += as_objects(item.get("summary") or [], "summary") + as_objects(
+                item.get("content") or [], "content"
+            )
+            continue
+        message = _translated(item, conversation)
+        if thoughts:  # a thought belongs to what the model does next
+            content = message.get("content") or []
+            message["content"] = thoughts + (content if isinstance(content, list) else [content])
+            thoughts = []
+        messages.append(message)
+    if thoughts:
+        raise RowError("no-answer", "The output ends within the model's reasoning.")
+    return chat.read_into(conversation, row, messages, _ROW)
+
+
+def _translated(item: Object, conversation: Conversation) -> Object:
+    kind = item.get("type") or "message"
+    rest = {key: value for key, value in item.items() if key != "type" and value is not None}
+    if kind == "message":
+        return rest
+    if kind == "function_call":
+        if rest.get("call_id") and rest.get("id"):
+            conversation.left_out.add("call.id")
+        rest["id"] = rest.pop("call_id", rest.get("id"))
+        return {"role": "assistant", "tool_calls": [rest]}
+    if kind == "function_call_output" and "content" not in rest:
+        id, output = rest.pop("call_id", None), rest.pop("output", "")
+        return {**rest, "role": "tool", "content": output} | ({"tool_call_id": id} if id else {})
+    raise RowError("unsupported-content", f"The item {clip(item)} is no message, call or result.")

@@ -1,0 +1,158 @@
+"""A request typed in a spreadsheet. Its tools, and the types of its cells, are the catalogue's."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from droidcall.conversation import dates, references
+from droidcall.conversation.model import Call, Conversation, Tool, Turn
+from droidcall.conversation.problems import Problem, clip
+from droidcall.conversation.replies import ASK, CALL, DECLINE, KINDS
+from droidcall.files.sheets import FUNCTION, MORE, REPLY, header_key
+from droidcall.shapes import cells, transcript
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object
+
+_ARGUMENTS = ("arguments", "args", "parameters", "params", "tool_arguments")
+_NOW = ("current_date", "current_time", "current_datetime", "current_date_and_time", "today", "now")
+_KINDS = {kind: kind for kind in KINDS} | dict.fromkeys(
+    ("refuse", "none", "_", "no_call", "n/a"), DECLINE
+)
+_ROW = transcript.ROW.using("", "notes note comment comments")
+
+
+def matches(row: Object) -> bool:
+    """Whether a row comes from a spreadsheet."""
+    lines = [row, *row[MORE]] if isinstance(row.get(MORE), list) else []
+    return bool(lines) and all(
+        isinstance(line, dict) and all(isinstance(v, str) for k, v in line.items() if k != MORE)
+        for line in lines
+    )
+
+
+def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
+    """Each cell that is used is taken out of its line, and the rest is counted as left out."""
+    conversation = Conversation(shape="sheet", tools=list(catalog.values()))
+    lines = [
+        {key: text for key, text in line.items() if key != MORE and text}
+        for line in [row, *row[MORE]]
+    ]
+    first, tools = lines[0], {header_key(name): tool for name, tool in catalog.items()}
+    if not first.get("request", "").strip("`"):
+        raise RowError("malformed-row", "The line has no request. Fill it in, or delete the line.")
+    parameters = {header_key(name) for tool in catalog.values() for name in tool.properties}
+    if not catalog:
+        message = "A spreadsheet lists no tools. Pass --catalog."
+        conversation.notes.append(Problem("unknown-function", message))
+
+    now = _take(first, *_NOW, *({"date"} - parameters))
+    stated = now and dates.state_time(*cells.read_time(now, "current date"))
+    if system := "\n".join(filter(None, [_take(first, "system"), stated])):
+        transcript.add_system(conversation, system)
+    transcript.add_turn(conversation, Turn("user", _take(first, "request")))
+    kind, text = _reply(first, tools)
+    asks = tuple(filter(None, re.split(r"[,;\s]+", _take(first, "asks"))))
+    user_reply = _take(first, "user_reply")
+    calls = [call for line in lines for call in _calls(line, tools, parameters)]
+    if references.whole_references([call.arguments for call in calls]):
+        calls = [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
+    if user_reply:
+        transcript.add_turn(conversation, Turn("assistant", text, stated_kind=ASK, asks=asks))
+        transcript.add_turn(conversation, Turn("user", user_reply))
+        kind, text, asks = None, "", ()
+    if (kind == CALL) != bool(calls) and kind is not None:
+        raise RowError(
+            "malformed-row", f"The row's kind is {kind}, and it has {len(calls)} calls. Mend one."
+        )
+    if not (calls or text) and kind in (None, DECLINE):
+        kind, text = DECLINE, transcript.DECLINING_REPLY
+        conversation.repairs.add("declines")
+    transcript.add_turn(
+        conversation, Turn("assistant", text, calls, stated_kind=None if calls else kind, asks=asks)
+    )
+    for line in lines:
+        _ROW.account(line, conversation)
+    return conversation
+
+
+def _take(line: Object, *keys: str) -> str:
+    return next((line.pop(key) for key in keys if key in line), "")
+
+
+def _reply(line: Object, tools: Mapping[str, Tool]) -> tuple[str | None, str]:
+    """The kind of reply, which ASK or DECLINE may state in the function's place, and its text."""
+    key = next((key for key in FUNCTION if key in line), "")
+    word = header_key(line.get(key, ""))
+    kind = _KINDS[header_key(line.pop(key))] if word in _KINDS.keys() - tools.keys() else None
+    if header_key(line.get("kind", "")) in KINDS:
+        kind = header_key(line.pop("kind"))
+    text = _take(line, *REPLY)
+    if not any(key in line for key in FUNCTION):
+        given = _take(line, *_ARGUMENTS)
+        if given.startswith(("{", "[")) and given not in ("{}", "[]"):
+            raise RowError(
+                "malformed-row", f"The arguments {clip(given)} have no function. Name it."
+            )
+        if text and given not in ("", "{}", "[]"):
+            raise RowError("malformed-row", "The row has two replies. Keep one.")
+        text = text or ("" if given in ("{}", "[]") else given)
+    return kind, text
+
+
+def _calls(line: Object, tools: Mapping[str, Tool], parameters: set[str]) -> Iterator[Call]:
+    """The calls of one line: `function`, then `function 2` and so on. A cell may name several."""
+    calls = []
+    for suffix in ["", *(f"{gap}{number}" for number in range(1, 10) for gap in ("_", ""))]:
+        names = _take(line, *(key + suffix for key in FUNCTION))
+        given = _take(line, *(key + suffix for key in _ARGUMENTS))
+        listed = [names] if header_key(names) in tools else re.split(r"\s*[,;+\n]\s*", names)
+        values = cells.json_in(given) if given else [{} for _ in listed]
+        values = values if isinstance(values, list) else [values]
+        if (names or given) and (
+            not names or len(values) != len(listed) or not all(isinstance(v, dict) for v in values)
+        ):
+            message = f"{clip(given)} must be one JSON object for each function in {clip(names)}."
+            raise RowError("malformed-row", message)
+        for name, arguments in zip(listed, values, strict=True) if names else ():
+            tool = tools.get(header_key(name))
+            calls.append(Call(tool.name if tool else name, arguments))
+    for column in list(line):
+        places = [(call, found) for call in calls if (found := _place(column, call, tools))]
+        if len(places) > 1:
+            raise RowError(
+                "malformed-row", f"`{column}` suits two calls. Give each call its own line."
+            )
+        for call, (path, schema) in places:
+            _set(call.arguments, path, cells.typed(line.pop(column), schema, column), column)
+        if (
+            column in line
+            and column.partition(".")[0] in parameters
+            and column not in _ROW.harmless
+        ):
+            raise RowError(
+                "unknown-argument",
+                f"`{column}` is filled in, and the row's function has no such parameter.",
+            )
+    yield from calls
+
+
+def _place(column: str, call: Call, tools: Mapping[str, Tool]) -> tuple[list[str], Object] | None:
+    """The parameter that a column such as `room`, `color.r` or `set_light.room` stands for."""
+    tool = tools.get(header_key(call.name))
+    schema: Object = {"properties": tool.properties if tool else {}}
+    path = []
+    for key in column.removeprefix(f"{header_key(call.name)}.").split("."):
+        name = next(
+            (each for each in schema.get("properties", {}) if header_key(each) == key), None
+        )
+        if name is None or not isinstance(schema := schema["properties"][name], dict):
+            return None
+        path.append(name)
+    return path, schema
+
+
+def _set(arguments: Any, path: list[str], value: Any, column: str) -> None:
+    for name in path[:-1]:
+        arguments = arguments.setdefault(name, {}) if isinstance(arguments, dict) else None
+    if not isinstance(arguments, dict) or arguments.setdefault(path[-1], value) != value:
+        raise RowError("malformed-row", f"`{column}` and the JSON arguments differ. Keep one.")

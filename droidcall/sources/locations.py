@@ -1,0 +1,159 @@
+"""What a SOURCE means: a name, a file, a folder, a Hub id, or rows in memory."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from droidcall.files import folders
+from droidcall.files.hub import download, repo_listing
+from droidcall.files.parts import Part
+from droidcall.files.splits import split_in, split_named, split_of_file
+from droidcall.sources import pinned
+from droidcall.sources.corrections import read_corrections
+from droidcall.sources.origins import Origin, kept_origin, merged, origin_of_card
+from droidcall.sources.source import Source
+from droidcall.support.errors import DroidCallError
+from droidcall.support.files import name_of, readable
+from droidcall.support.progress import say
+
+_SAMPLE = Path(__file__).parent / "sample"
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\S+)?")
+
+
+def open_source(source: Any, from_config: str | None = None) -> Source:
+    """Find a source's files, and download them if need be."""
+    if isinstance(source, Source):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return _memory_source(source)
+    path = Path(source).expanduser()
+    if isinstance(source, str) and source in ("sample", *pinned.PINNED):
+        if path.exists():
+            say(f"note: {source} is the built-in source. For the local one, write ./{source}")
+        return _sample_source() if source == "sample" else pinned.pinned_source(source)
+    if path.is_dir() and str(source):
+        return _folder_source(path, from_config)
+    if path.is_file():
+        part = Part(name_of(path), split_of_file(path.name), path.absolute())
+        return pinned.recognised(Source(part.name, [part], kept_origin(path)))
+    if path.exists() and str(source):
+        raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
+    if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
+        return repo_source(str(source), from_config)
+    raise DroidCallError(
+        f"There is no file or folder {source}. A source is a path, a Hub id such as owner/name, "
+        f"or one of {', '.join(pinned.PINNED)} and sample."
+    )
+
+
+def corrected(source: Source, corrections: str | Path | None) -> Source:
+    """The source with the corrections of a file or a shipped set, if one is named."""
+    return replace(source, corrections=read_corrections(corrections)) if corrections else source
+
+
+def open_sources(sources: Any, from_config: str | None = None) -> list[Source]:
+    """Open one source, or each of a list. A list of rows is one source."""
+    is_several = isinstance(sources, list | tuple) and any(map(_is_source, sources))
+    if is_several and not all(map(_is_source, sources)):
+        raise DroidCallError(
+            "The list mixes rows and sources. Put the rows in a list of their own."
+        )
+    return [open_source(each, from_config) for each in (sources if is_several else [sources])]
+
+
+def _is_source(item: Any) -> bool:
+    if isinstance(item, Mapping):
+        return _holds_splits(item)
+    return isinstance(item, Iterable | os.PathLike | Source) or hasattr(item, "with_format")
+
+
+def _holds_splits(item: Mapping[Any, Any]) -> bool:
+    """Tell a DatasetDict, or a dict of lists of rows, from a row."""
+    return any(
+        hasattr(rows, "with_format")
+        or (split_in(str(key)) and isinstance(rows, Sized) and not isinstance(rows, str))
+        for key, rows in item.items()
+    )
+
+
+def is_hub_id(spec: object) -> bool:
+    """Whether a value reads as owner/name, with or without @revision."""
+    return (
+        isinstance(spec, str) and bool(_HUB_ID.fullmatch(spec)) and not folders.is_data_file(spec)
+    )
+
+
+def _sample_source() -> Source:
+    parts = [Part(path.name, "train", path) for path in sorted(_SAMPLE.glob("*.jsonl"))]
+    credit = "The sample of droidcall-mobile-actions (model-written rows)"
+    return Source("sample", parts, Origin(credit, "apache-2.0"))
+
+
+def _folder_source(folder: Path, config: str | None) -> Source:
+    names, card = folders.list_files(folder), folders.read_card(folder)
+    saved = folders.saved_split(folder)
+    parts = [
+        Part(readable(name), saved or split, folder.absolute() / name)
+        for name, split in folders.choose_files(str(folder), names, card, config)
+    ]
+    parts = folders.without_other_tables(str(folder), parts)
+    catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
+    stated = origin_of_card(card, str(folder), folders.built_credit(folder))
+    notes = [kept_origin(part.path) for part in parts if part.path]
+    origin = merged(stated if note == Origin() else note for note in notes)
+    source = Source(name_of(folder.resolve()), parts, origin, catalog, folder=folder)
+    return (
+        replace(source, is_built=True)
+        if folders.are_built(folder, parts)
+        else pinned.recognised(source)
+    )
+
+
+def _memory_source(rows: Any) -> Source:
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], str | os.PathLike):
+        raise DroidCallError(
+            "A source is one path, or a list of rows. For several files, name their folder."
+        )
+    if isinstance(rows, Mapping) and not _holds_splits(rows):
+        rows = [rows]
+    if isinstance(rows, Mapping):  # a DatasetDict
+        parts = [_memory_part(each, split_in(k) or split_named(k)) for k, each in rows.items()]
+    else:
+        parts = [_memory_part(rows, split_in(str(getattr(rows, "split", ""))) or "train")]
+    return Source("rows", parts)
+
+
+def _memory_part(rows: Any, split: str) -> Part:
+    if hasattr(rows, "to_dict") and hasattr(rows, "iloc"):
+        rows = rows.to_dict("records")
+    if not isinstance(rows, Iterable) and not hasattr(rows, "with_format"):
+        raise DroidCallError(
+            f"Can't read rows from a {type(rows).__name__}. Give a list or a path."
+        )
+    # A source is read more than once, which an iterator doesn't allow.
+    return Part(f"{split} rows", split, rows=list(rows) if iter(rows) is rows else rows)
+
+
+def repo_source(spec: str, config: str | None) -> Source:
+    """The rows of `owner/name` or `owner/name@revision`."""
+    repo, _, revision = spec.partition("@")
+    commit, names = repo_listing(repo, revision or None)
+    card = (
+        folders.read_card(download(repo, "README.md", commit).parent)
+        if "README.md" in names
+        else {}
+    )
+    parts = [
+        Part(name, split, download(repo, name, commit))
+        for name, split in folders.choose_files(spec, names, card, config)
+    ]
+    parts = folders.without_other_tables(spec, parts)
+    catalog = next((download(repo, n, commit) for n in folders.CATALOG_FILES if n in names), None)
+    built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None
+    credit = "; ".join(filter(None, [repo, folders.built_credit(built) if built else None]))
+    origin = replace(origin_of_card(card, repo, credit), repo=repo, revision=commit)
+    is_built = bool(built and folders.are_built(built, parts))
+    return Source(f"{repo}@{commit}", parts, origin, catalog, is_built=is_built)
