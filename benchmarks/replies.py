@@ -7,7 +7,8 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from droidcall.conversation.replies import KINDS, claims_success, kind_of_text
+from droidcall.conversation.model import KINDS
+from droidcall.english.replies import claims_success, kind_of_text
 
 DATA = Path(__file__).parent / "data"
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from droidcall.builders.descriptions import words_of
-from droidcall.conversation import dates, references
-from droidcall.conversation.model import Call, Conversation, Turn
-from droidcall.conversation.replies import ASK
+from droidcall.conversation import references
+from droidcall.conversation.model import ASK, Call, Conversation, Turn
 from droidcall.conversation.times import parse_time
+from droidcall.english import dates
+from droidcall.english.descriptions import words_of
 
 _THING = (
     r"\b(?:event|entry|reminder|file|document|note|list|playlist|alarm|timer|task|email"

@@ -3,9 +3,9 @@
 from droidcall.builders.config import Config, View
 from droidcall.builders.options import Context
 from droidcall.builders.single_reply import before_the_reply, calls_of_reply, unfit
-from droidcall.conversation.model import Conversation, Turn
-from droidcall.conversation.replies import DECLINE, reports_error
-from droidcall.conversation.resolve import SUCCESS
+from droidcall.conversation.model import DECLINE, Conversation, Turn
+from droidcall.english.replies import kind_of, reports_error
+from droidcall.simulation.steps import SUCCESS
 from droidcall.support.jsontext import Object
 from droidcall.syntax import oneline
 
@@ -38,7 +38,11 @@ def _admits_failure(replies: list[Turn]) -> bool:
 
 
 def _refuse_doubtful_decline(conversation: Conversation, context: Context) -> None:
-    if conversation.turns[-1].kind != DECLINE or not conversation.tools or context.tools_are_chosen:
+    if (
+        kind_of(conversation.turns[-1]) != DECLINE
+        or not conversation.tools
+        or context.tools_are_chosen
+    ):
         return
     if any(not conversation.tool(t.name) for t in context.catalog.tools(conversation.shape)):
         raise unfit("shows no tools, and this row may decline only because its list lacks one")

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
 
-from droidcall.builders.actions import spoken
-from droidcall.builders.descriptions import words_of
-from droidcall.conversation import dates, references
+from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation
-from droidcall.conversation.resolve import Step
 from droidcall.conversation.times import parse_time
+from droidcall.english import dates
+from droidcall.english.actions import spoken
+from droidcall.english.descriptions import words_of
+from droidcall.simulation.steps import Step
 
 _MOST_SOURCES = 20  # the latest results, so that a long row takes time in step with its length
 

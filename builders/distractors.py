@@ -8,8 +8,8 @@ from itertools import islice
 from msgspec import structs
 
 from droidcall.builders.options import Context, Options
-from droidcall.conversation.model import Conversation, Tool
-from droidcall.conversation.replies import DECLINE
+from droidcall.conversation.model import DECLINE, Conversation, Tool
+from droidcall.english.replies import kind_of
 
 # Tools with words of one group in their names can often do each other's job.
 _RELATED = (
@@ -69,7 +69,7 @@ def _only_declines(conversation: Conversation) -> bool:
     return (
         not conversation.calls
         and bool(conversation.turns)
-        and conversation.turns[-1].kind == DECLINE
+        and kind_of(conversation.turns[-1]) == DECLINE
     )
 
 

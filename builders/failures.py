@@ -4,12 +4,11 @@ import random
 
 from msgspec import structs
 
-from droidcall.builders.actions import describe, join
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Context
-from droidcall.conversation.model import Call, Conversation, Turn
-from droidcall.conversation.replies import ANSWER
-from droidcall.conversation.resolve import resolve
+from droidcall.conversation.model import ANSWER, Call, Conversation, Turn
+from droidcall.english.actions import describe, join
+from droidcall.simulation.steps import resolve
 from droidcall.support.jsontext import dumps
 from droidcall.syntax.oneline import SKIPPED
 

@@ -4,12 +4,13 @@ import struct
 from itertools import cycle
 
 from droidcall.builders import templates
-from droidcall.builders.actions import Action, describe, join
 from droidcall.builders.derivations import Times, derive_from_results
-from droidcall.builders.descriptions import words_of
-from droidcall.conversation import replies
-from droidcall.conversation.model import Conversation, Turn
-from droidcall.conversation.resolve import SUCCESS, Step
+from droidcall.conversation.model import ANSWER, ASK, DECLINE, Conversation, Turn
+from droidcall.english import replies
+from droidcall.english.actions import Action, describe, join
+from droidcall.english.descriptions import words_of
+from droidcall.english.replies import kind_of
+from droidcall.simulation.steps import SUCCESS, Step
 from droidcall.sources.catalog import Catalog
 
 _LONGEST_FINDING = 120
@@ -75,14 +76,14 @@ class Narrator:
         `reply` is the source's own reply, if it has one.
         """
         taken, self._taken = self._taken, []
-        kind = reply.kind if reply else replies.ANSWER
+        kind = kind_of(reply) if reply else ANSWER
         outcomes = {outcome for _, outcome in taken}
-        if reply and kind == replies.ASK and "failed" not in outcomes:
+        if reply and kind == ASK and "failed" not in outcomes:
             wanted = join([f"the {' '.join(words_of(name))}" for name in reply.asks])
             named = templates.BEFORE_NAMED_QUESTION.format(wanted=wanted)
             return named if wanted else templates.BEFORE_QUESTION, ""
         if not taken:
-            is_refusal = kind == replies.DECLINE
+            is_refusal = kind == DECLINE
             return templates.BEFORE_DECLINE if is_refusal else templates.BEFORE_PLAIN_REPLY, ""
         if outcomes != {"done"}:
             return self._bad_news(taken, has_reply=reply is not None)

@@ -5,8 +5,7 @@ import random
 from droidcall.builders import templates
 from droidcall.builders.distractors import harmless_tools, number_of_tools
 from droidcall.builders.options import Context
-from droidcall.conversation.model import Conversation, Turn
-from droidcall.conversation.replies import DECLINE
+from droidcall.conversation.model import DECLINE, Conversation, Turn
 
 
 def negative_for(

@@ -6,7 +6,7 @@ from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose
 from droidcall.conversation.model import Conversation, Turn
-from droidcall.conversation.resolve import resolve
+from droidcall.simulation.steps import resolve
 from droidcall.support.jsontext import Object, compact
 from droidcall.syntax import tags
 

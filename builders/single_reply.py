@@ -4,10 +4,10 @@ from typing import Any
 
 from droidcall.builders.options import Context
 from droidcall.conversation import references
-from droidcall.conversation.model import Call, Conversation, Turn
+from droidcall.conversation.model import ASK, Call, Conversation, Turn
 from droidcall.conversation.problems import Problem
-from droidcall.conversation.replies import ASK
-from droidcall.conversation.resolve import SUCCESS
+from droidcall.english.replies import kind_of
+from droidcall.simulation.steps import SUCCESS
 from droidcall.support.errors import RowError
 
 
@@ -20,7 +20,7 @@ def before_the_reply(conversation: Conversation) -> list[Turn]:
     if (
         not is_dialogue
         or set(roles[count:]) != {"assistant"}
-        or any(t.kind != ASK for t in earlier[1::2])
+        or any(kind_of(t) != ASK for t in earlier[1::2])
     ):
         raise unfit("has one request a row, and at most some questions about it")
     return earlier

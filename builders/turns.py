@@ -5,7 +5,7 @@ from msgspec import structs
 from droidcall.builders.narration import Narrator
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Call, Conversation, Turn
-from droidcall.conversation.resolve import Step, resolve
+from droidcall.simulation.steps import Step, resolve
 from droidcall.sources.catalog import Catalog
 from droidcall.support.errors import RowError
 from droidcall.syntax import tags

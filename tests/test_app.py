@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from droidcall.catalogs.entries import read_catalog
+from droidcall.english.replies import kind_of
 from droidcall.pipeline.rows import read_valid
 from droidcall.shapes import cells
 
@@ -53,7 +54,7 @@ def conversations(source, catalog=None):
 
 def replies(source, catalog=None):
     return [
-        (row.turns[1].kind, [(call.name, call.arguments) for call in row.calls])
+        (kind_of(row.turns[1]), [(call.name, call.arguments) for call in row.calls])
         for row in conversations(source, catalog)
     ]
 

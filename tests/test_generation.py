@@ -15,6 +15,7 @@ from helpers import ROOT, SMOL, TOOLS, built, call, droid, numbered_rows, read, 
 from droidcall.audit.report import audit
 from droidcall.catalogs.entries import SHIPPED, read_catalog
 from droidcall.conversation.typenames import schema_of
+from droidcall.english.replies import kind_of
 from droidcall.generation.combinations import find_links
 from droidcall.pipeline.rows import read_valid
 
@@ -88,7 +89,7 @@ def test_the_tutorial_against_an_unruly_server(run, serve, garden, capsys):
         run(*shlex.split(line.replace("$MODEL", "scripted").replace("$BASE_URL", server.url)))
     subprocess_out = subprocess.check_output([sys.executable, "-c", LOADING], text=True)
     assert subprocess_out == "14\n"
-    kinds = Counter(turn.kind for _, row in read_valid("data").rows for turn in row.turns[1:2])
+    kinds = Counter(kind_of(turn) for _, row in read_valid("data").rows for turn in row.turns[1:2])
     assert kinds == {"call": 72, "ask": 16, "decline": 16}
     rows = [row for row in read("rows.jsonl") if "reply" not in row]
     assert Counter("+".join(c["name"] for c in row["answers"]) for row in rows) == {

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from droidcall.conversation.model import Call
-from droidcall.evaluation.conflicts import contradicts
+from droidcall.english.conflicts import contradicts
 from droidcall.evaluation.matched import matched
 
 TEXT = {"type": "string"}

@@ -13,8 +13,8 @@ from droidcall.evaluation.matched import MISTAKES
 from droidcall.generation.judging import REASONS
 
 ORDER = """
-support conversation syntax files catalogs shapes sources validators builders
-pipeline publishing audit inference evaluation generation training shipping api
+support conversation english simulation syntax files catalogs shapes sources validators
+builders pipeline publishing audit inference evaluation generation training shipping api
 droidcall_mobile_actions cli compat
 """.split()  # noqa: SIM905
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

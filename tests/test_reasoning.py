@@ -21,8 +21,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import droidcall
-from droidcall.builders.descriptions import phrase_of
-from droidcall.conversation import dates
+from droidcall.english import dates
+from droidcall.english.descriptions import phrase_of
 
 NOW = "Current date and time: 2025-07-24T09:30:21"
 

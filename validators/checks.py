@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem, clip
-from droidcall.conversation.resolve import resolve
+from droidcall.simulation.steps import resolve
 from droidcall.syntax.oneline import SKIPPED
 from droidcall.validators.arguments import check_call
 from droidcall.validators.references import check_references

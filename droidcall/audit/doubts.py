@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from droidcall.audit.grounding import ADDRESS, find_ungrounded
 from droidcall.conversation import references
-from droidcall.conversation.dates import DAYS
 from droidcall.conversation.model import Call, Conversation, Tool
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.times import parse_time
 from droidcall.conversation.typenames import items_of
+from droidcall.english.dates import DAYS
+from droidcall.english.grounding import ADDRESS, find_ungrounded
 from droidcall.syntax.marked import MARK
 
 DOUBTS = {

@@ -3,6 +3,7 @@
 # An old module, and the modules that have its names now. The first that has a name gives it.
 MOVED = {
     "audit.rendering": "support.tokenizers",
+    "builders.actions": "english.actions",
     "builders.arrow": "pipeline.arrow",
     "builders.batch": "pipeline.batch",
     "builders.cluster": "pipeline.cluster",
@@ -15,11 +16,12 @@ MOVED = {
     "cli.models": "compat.retired",
     "cli.shared": "compat.retired support.printing",
     "conversation.errors": "support.errors",
-    "conversation.fiction": "conversation.synthetic",
+    "conversation.fiction": "simulation.results",
     "conversation.files": "support.files",
     "conversation.jsontext": "support.jsontext",
     "conversation.limits": "support.limits",
     "conversation.progress": "support.progress",
+    "conversation.resolve": "simulation.steps",
     "inference.backend": "inference.exchange inference.options",
     "inference.journal": "support.journal",
     "inference.views": "compat.retired builders.config builders.rectified",

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 from droidcall.conversation.problems import Problem
-from droidcall.conversation.replies import CALL, kind_of_text
 from droidcall.conversation.schemas import inlined
 from droidcall.conversation.times import time_rule
 from droidcall.support.jsontext import Object, digest
+
+CALL, ASK, DECLINE, ANSWER = KINDS = ("call", "ask", "decline", "answer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +76,6 @@ class Turn(msgspec.Struct):
     weight: float | None = None  # as OpenAI's: 0 marks a turn that must not be learned
     stated_kind: str | None = None  # ask, decline or answer, where the source says which
     asks: tuple[str, ...] = ()  # the parameters that a question asks for
-
-    @property
-    def kind(self) -> str:
-        """What an assistant's turn does: call, ask, decline or answer."""
-        return (
-            CALL
-            if self.calls
-            else self.stated_kind or kind_of_text(self.text.rpartition("</think>")[2])
-        )
 
 
 class Conversation(msgspec.Struct, dict=True):

@@ -10,13 +10,13 @@ from droidcall.builders.configs import config_named
 from droidcall.builders.messages import write_messages
 from droidcall.builders.options import Context
 from droidcall.conversation import references
-from droidcall.conversation.model import Call, Conversation, Turn
-from droidcall.conversation.replies import ASK, kind_of_text, reports_error
-from droidcall.conversation.resolve import SUCCESS, real_value, synthetic_output
-from droidcall.conversation.synthetic import invent
+from droidcall.conversation.model import ASK, Call, Conversation, Turn
+from droidcall.english.replies import kind_of, kind_of_text, reports_error
 from droidcall.evaluation.kinds import spoken_text
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
+from droidcall.simulation.results import invent
+from droidcall.simulation.steps import SUCCESS, real_value, synthetic_output
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps
 from droidcall.syntax import gemma, oneline, tags
@@ -77,7 +77,7 @@ def _question(conversation: Conversation) -> Turn | None:
     is_asked = last > 1 and turns[last - 2].role == "user" and turns[last - 1].role == "assistant"
     return (
         turns[last - 1]
-        if is_asked and turns[last - 1].kind == ASK and labelled_calls(conversation)
+        if is_asked and kind_of(turns[last - 1]) == ASK and labelled_calls(conversation)
         else None
     )
 

@@ -8,7 +8,8 @@ from statistics import fmean
 
 from droidcall.builders.messages import as_function
 from droidcall.builders.options import Context
-from droidcall.conversation.replies import CALL
+from droidcall.conversation.model import CALL
+from droidcall.english.replies import kind_of
 from droidcall.evaluation import results
 from droidcall.evaluation.definitions import definitions
 from droidcall.evaluation.dialogue import Dialogue
@@ -121,7 +122,7 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     row |= {"response": [call.to_json() for call in dialogue.calls], "replies": dialogue.replies}
     # Prose that only leads up to the calls is no reply of its own.
     due = dialogue.due if dialogue.is_asked or not dialogue.labelled else None
-    row |= {"kind": due.kind if due else CALL, "said": dialogue.said}
+    row |= {"kind": kind_of(due) if due else CALL, "said": dialogue.said}
     row |= {
         "reply": spoken_text((due or conversation.turns[-1]).text),
         "after_error": dialogue.after_error,

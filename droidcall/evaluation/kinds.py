@@ -4,14 +4,8 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from droidcall.conversation.replies import (
-    ASK,
-    CALL,
-    DECLINE,
-    KINDS,
-    claims_success,
-    kind_of_text,
-)
+from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS
+from droidcall.english.replies import claims_success, kind_of_text
 from droidcall.support.jsontext import Object
 from droidcall.syntax.reasoning import after_reasoning
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from droidcall.evaluation.conflicts import contradicts
+from droidcall.english.conflicts import contradicts
 from droidcall.support.errors import DroidCallError, require
 
 Pair = tuple[str, str]  # the label, and the prediction

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from droidcall.conversation.replies import CALL
+from droidcall.conversation.model import CALL
 from droidcall.evaluation.diagnosis import NOTHING, diagnose
 from droidcall.evaluation.results import Result, find_result
 from droidcall.pipeline.rows import ValidRows

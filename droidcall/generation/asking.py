@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from droidcall.conversation.dates import state_time
-from droidcall.conversation.model import Tool
-from droidcall.conversation.replies import ASK, CALL, DECLINE
+from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
+from droidcall.english.dates import state_time
 from droidcall.support.jsontext import Object, dumps
 from droidcall.syntax.jsoncalls import find_json
 from droidcall.syntax.listing import api_entry

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from droidcall.catalogs.entries import read_catalog
-from droidcall.conversation.dates import current_time
 from droidcall.conversation.model import Tool
+from droidcall.english.dates import current_time
 from droidcall.generation.asking import find_candidates
 from droidcall.generation.dedupe import make_similarity
 from droidcall.generation.judging import REASONS, accept

@@ -8,11 +8,11 @@ from typing import Any
 from droidcall.audit.doubts import find_doubts
 from droidcall.audit.similarity import Similarity
 from droidcall.conversation import references
-from droidcall.conversation.dates import state_time
-from droidcall.conversation.model import Conversation, Tool
-from droidcall.conversation.numbers import numbers_in
+from droidcall.conversation.model import ASK, CALL, DECLINE, Conversation, Tool
 from droidcall.conversation.problems import clip
-from droidcall.conversation.replies import ASK, CALL, DECLINE, kind_of_text
+from droidcall.english.dates import state_time
+from droidcall.english.numbers import numbers_in
+from droidcall.english.replies import kind_of_text
 from droidcall.files.records import Record
 from droidcall.generation.extract import marked_entry
 from droidcall.sources.catalog import Catalog

@@ -3,8 +3,7 @@
 from collections import Counter
 from math import ceil
 
-from droidcall.conversation.model import Tool
-from droidcall.conversation.replies import ASK, CALL, DECLINE
+from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
 from droidcall.evaluation.weaknesses import (
     Weakness,
     find_weaknesses,

@@ -9,8 +9,7 @@ from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD
 from droidcall.conversation import references
-from droidcall.conversation.model import Tool
-from droidcall.conversation.replies import ASK, CALL, DECLINE
+from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
 from droidcall.generation import asking
 from droidcall.generation.combinations import Link, draw_chain, find_links
 from droidcall.inference.exchange import Request

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from droidcall.builders.configs import config_named
-from droidcall.conversation.dates import current_time
 from droidcall.conversation.model import Conversation
+from droidcall.english.dates import current_time
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import check_format
 from droidcall.support.jsontext import Object, loads

@@ -9,10 +9,10 @@ from pathlib import Path
 import yaml
 
 from droidcall import builders
-from droidcall.builders.actions import PHONE_FUNCTIONS
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import TWINS
 from droidcall.conversation.problems import CODES
+from droidcall.english.actions import PHONE_FUNCTIONS
 from droidcall.pipeline.tally import describe_each
 from droidcall.sources.corrections import SHIPPED_CORRECTIONS
 from droidcall.sources.origins import Origin, merged

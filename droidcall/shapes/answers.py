@@ -1,7 +1,6 @@
 """`query` and `answers`: DroidCall, and xLAM, which stores them as JSON text."""
 
-from droidcall.conversation.model import Conversation, Turn
-from droidcall.conversation.replies import ASK
+from droidcall.conversation.model import ASK, Conversation, Turn
 from droidcall.shapes import transcript
 from droidcall.shapes.transcript import DECLINING_REPLY, as_list, as_text
 from droidcall.support.jsontext import Object

@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from droidcall.conversation import dates
 from droidcall.conversation.problems import clip
 from droidcall.conversation.references import target
 from droidcall.conversation.times import parse_time, time_rule
 from droidcall.conversation.typenames import items_of, types_of
+from droidcall.english import dates
 from droidcall.files.sheets import header_key
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object

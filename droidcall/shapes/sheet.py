@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from droidcall.conversation import dates, references
-from droidcall.conversation.model import Call, Conversation, Tool, Turn
+from droidcall.conversation import references
+from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS, Call, Conversation, Tool, Turn
 from droidcall.conversation.problems import Problem, clip
-from droidcall.conversation.replies import ASK, CALL, DECLINE, KINDS
+from droidcall.english import dates
 from droidcall.files.sheets import FUNCTION, MORE, REPLY, header_key
 from droidcall.shapes import cells, transcript
 from droidcall.support.errors import RowError

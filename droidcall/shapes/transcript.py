@@ -4,9 +4,8 @@ from typing import Any
 
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.fields import flattened, one_of
-from droidcall.conversation.model import Call, Conversation, Turn
+from droidcall.conversation.model import ASK, CALL, KINDS, Call, Conversation, Turn
 from droidcall.conversation.problems import clip
-from droidcall.conversation.replies import ASK, CALL, KINDS
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.results import add_results_in_request
 from droidcall.support.errors import RowError

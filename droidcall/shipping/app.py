@@ -11,9 +11,10 @@ from droidcall.builders.configs import config_named
 from droidcall.builders.options import Context, Options
 from droidcall.catalogs.entries import read_catalog
 from droidcall.catalogs.tools import read_tools
-from droidcall.conversation import dates, references
-from droidcall.conversation.model import Call, Conversation, Tool, Turn
-from droidcall.conversation.replies import CALL, kind_of_text
+from droidcall.conversation import references
+from droidcall.conversation.model import CALL, Call, Conversation, Tool, Turn
+from droidcall.english import dates
+from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
 from droidcall.evaluation.kinds import spoken_text
 from droidcall.inference.backend import Model

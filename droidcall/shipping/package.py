@@ -5,8 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from droidcall.builders.configs import config_named
-from droidcall.conversation.model import Turn
-from droidcall.conversation.replies import ASK
+from droidcall.conversation.model import ASK, Turn
 from droidcall.inference.exchange import Request
 from droidcall.inference.models import Template
 from droidcall.inference.packages import FORMAT_VERSION, MANIFEST, read_package

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from droidcall.conversation.model import Turn
-from droidcall.conversation.replies import ASK, CALL
+from droidcall.conversation.model import ASK, CALL, Turn
 from droidcall.inference.exchange import Backend
 from droidcall.shipping.app import INVALID, App, blanks_at
 from droidcall.support.errors import DroidCallError

@@ -2,8 +2,8 @@
 
 import re
 
-from droidcall.conversation.dates import DAYS, MONTHS
-from droidcall.conversation.numbers import CARDINALS, ORDINALS
+from droidcall.english.dates import DAYS, MONTHS
+from droidcall.english.numbers import CARDINALS, ORDINALS
 
 _NUMBERS = CARDINALS | ORDINALS
 _NUMBERS |= {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}

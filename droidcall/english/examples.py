@@ -1,11 +1,9 @@
-"""Plausible, plainly fictional results for calls that were never run."""
+"""Plainly fictional addresses, numbers and links, of the kind that a description asks for."""
 
 import re
-from typing import Any
 
 from droidcall.conversation.model import Call
-from droidcall.conversation.typenames import items_of, types_of
-from droidcall.support.jsontext import Object, digest
+from droidcall.support.jsontext import Object
 
 _KINDS = {
     "uri": {"uri", "uris"},
@@ -26,37 +24,6 @@ _COLLECTIONS = {
 }
 
 
-def invent(call: Call, schema: Object, request: str, position: int, use: str = "") -> Any:
-    """A value that fits `schema`, the same for the same call of the same request.
-
-    `position` counts the calls before this one, and keeps the values of one row apart. `use`
-    names the parameter that takes the value, for a tool that declares nothing.
-    """
-    number = (int.from_bytes(digest(request)[:4], "big") + 7 * position) % 90 + 10
-    return _value(schema, call, number, use)
-
-
-def _value(schema: Object, call: Call, number: int, use: str) -> Any:
-    if schema.get("enum"):
-        return schema["enum"][0]
-    kind = next((each for each in types_of(schema) if each != "null"), "string")
-    if kind == "array":
-        # One item, so that the result also suits a parameter that wants a single value.
-        item = {"description": schema.get("description", ""), **items_of(schema)}
-        return [_value(item, call, number, use)]
-    if kind == "object":
-        declared = schema.get("properties") or {"id": {}}
-        return {
-            name: _value(each if isinstance(each, dict) else {}, call, number, name)
-            for name, each in declared.items()
-        }
-    if schema.get("format") in ("date", "time"):
-        return _text("time", call, number).split("T")[schema["format"] == "time"]
-    if kind == "string":
-        return _text(_kind_of_text(schema, call, use), call, number)
-    return {"integer": 1000 + number, "number": number + 0.5, "boolean": True}[kind]
-
-
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z]+|8601", text.lower()))
 
@@ -66,7 +33,8 @@ def _kinds_in(text: str) -> list[str]:
     return [kind for kind, names in _KINDS.items() if words & names]
 
 
-def _kind_of_text(schema: Object, call: Call, use: str) -> str:
+def kind_of_value(schema: Object, call: Call, use: str) -> str:
+    """What a text result holds, such as "email", going by its schema, its call and its use."""
     if schema.get("format") == "date-time":
         return "time"
     described = _kinds_in(str(schema.get("description", "")))
@@ -78,7 +46,8 @@ def _kind_of_text(schema: Object, call: Call, use: str) -> str:
     return next(iter(candidates + described + _kinds_in(use) + _kinds_in(call.name)), "text")
 
 
-def _text(kind: str, call: Call, number: int) -> str:
+def example_of(kind: str, call: Call, number: int) -> str:
+    """A value of this kind. `number` has two digits, and keeps the values of a row apart."""
     topic = _words(f"{call.name} {call.arguments.get('mime_type', '')}")
     if "pick" in topic:
         topic.add("contact")

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from droidcall.builders.descriptions import phrase_of, words_of
-from droidcall.conversation.dates import spoken_clock, spoken_date
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.times import parse_time
+from droidcall.english.dates import spoken_clock, spoken_date
+from droidcall.english.descriptions import phrase_of, words_of
 from droidcall.support.jsontext import Object, dumps
 
 # For each function: its verb, that verb's past tense, and objects, of which the first whose

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Tool
-from droidcall.conversation.synthetic import invent
 from droidcall.conversation.typenames import items_of, types_of
+from droidcall.simulation.results import invent
 from droidcall.support.jsontext import Object, dumps, try_loads
 
 SUCCESS = '{"status": "success"}'

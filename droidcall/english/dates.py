@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from droidcall.conversation.numbers import NUMBER_WORD, number_of
+from droidcall.english.numbers import NUMBER_WORD, number_of
 
 # Not strftime, whose names follow the machine's locale.
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

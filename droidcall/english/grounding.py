@@ -7,11 +7,12 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
-from droidcall.conversation import dates, references
+from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Tool
-from droidcall.conversation.numbers import numbers_in
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.times import parse_time
+from droidcall.english import dates
+from droidcall.english.numbers import numbers_in
 
 ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 _PHONE = re.compile(r"\+?[\d(][\d ().-]{1,24}\d")

@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
+from droidcall.conversation.model import ANSWER, ASK, CALL, DECLINE, Turn
 from droidcall.support.jsontext import try_loads
-
-CALL, ASK, DECLINE, ANSWER = KINDS = ("call", "ask", "decline", "answer")
 
 _SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?](?![\s\"')]|$)[^.!?\n]*)*[.!?]*")
 # These end a reply politely, and need no answer for the task.
@@ -73,6 +72,13 @@ _ERROR = re.compile(
     r"|Exception)\b"
 )
 _WRAPPERS = ("tool_result", "content", "result", "results", "response", "output")
+
+
+def kind_of(turn: Turn) -> str:
+    """What an assistant's turn does: call, ask, decline or answer."""
+    if turn.calls:
+        return CALL
+    return turn.stated_kind or kind_of_text(turn.text.rpartition("</think>")[2])
 
 
 def kind_of_text(text: str) -> str:

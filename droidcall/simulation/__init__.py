@@ -1,0 +1,1 @@
+"""Calls as if they had been run: invented results, and references resolved."""
