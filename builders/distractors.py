@@ -1,8 +1,6 @@
 """The tools that a row shows. Neither their number nor their order may tell its reply."""
 
 import random
-import re
-from functools import lru_cache
 from itertools import islice
 
 from msgspec import structs
@@ -10,26 +8,7 @@ from msgspec import structs
 from droidcall.builders.options import Context, Options
 from droidcall.conversation.model import DECLINE, Conversation, Tool
 from droidcall.english.replies import kind_of
-
-# Tools with words of one group in their names can often do each other's job.
-_RELATED = (
-    "alarm timer event calendar reminder remind schedule",
-    "call dial email mail message sms text",
-    "camera capture photo image picture video record",
-    "contact pick people person",
-    "document content file ringtone",
-    "flashlight torch light",
-    "map location place navigate direction route search web browse",
-    "setting wifi bluetooth network",
-    "music song track audio play",
-    "weather forecast temperature",
-)
-_TOPICS = {word: group for group in _RELATED for word in group.split()}
-_GENERIC = (
-    "a action all an and api by create for from get in info insert intent is it list of off on "
-    "open or send set show that the this to turn user v with"
-)
-_IGNORED = frozenset(_GENERIC.split())
+from droidcall.english.topics import could_stand_in, topics_of
 
 
 def with_distractors(conversation: Conversation, context: Context) -> Conversation:
@@ -83,8 +62,10 @@ def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[To
     elif wanted > len(tools):
         pool = context.catalog.tools(conversation.shape)
         if _only_declines(conversation):  # a distractor might be just what it declines for lack of
-            asked = _topics(conversation.request)
-            pool = [tool for tool in pool if not asked & _topics(f"{tool.name} {tool.description}")]
+            asked = topics_of(conversation.request)
+            pool = [
+                tool for tool in pool if not asked & topics_of(f"{tool.name} {tool.description}")
+            ]
         drawn = rng.sample(pool, min(len(pool), wanted))
         tools += [tool for tool in drawn if conversation.tool(tool.name) is None][
             : wanted - len(tools)
@@ -109,19 +90,3 @@ def harmless_tools(conversation: Conversation, context: Context, most: int) -> l
         if not any(could_stand_in(t, each) for each in needed)
     )
     return list(islice(tools, most))
-
-
-def could_stand_in(tool: Tool, needed: Tool) -> bool:
-    """Whether `tool` might do the job of `needed`. In doubt it is yes: a wrong refusal is worse."""
-    if tool.name == needed.name or _topics(tool.name) & _topics(needed.name):
-        return True
-    ours, theirs = _topics(tool.description), _topics(needed.description)
-    return bool(ours & theirs) and 2 * len(ours & theirs) >= min(len(ours), len(theirs))
-
-
-@lru_cache(maxsize=8192)
-def _topics(text: str) -> frozenset[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    words = {word for word in re.findall(r"[^\W\d_]+", spaced) if word not in _IGNORED}
-    stems = {word.removesuffix("s") for word in words} - _IGNORED
-    return frozenset(_TOPICS.get(stem, stem) for stem in stems)

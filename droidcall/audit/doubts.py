@@ -1,17 +1,13 @@
 """Labels that break no schema and still look wrong."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Tool
 from droidcall.conversation.problems import Problem, clip
-from droidcall.conversation.times import parse_time
-from droidcall.conversation.typenames import items_of
-from droidcall.english.dates import DAYS
-from droidcall.english.grounding import ADDRESS, find_ungrounded
+from droidcall.english.addresses import ADDRESS, address_parameters, takes_several
+from droidcall.english.grounding import find_ungrounded, find_wrong_weekday
 from droidcall.syntax.marked import MARK
 
 DOUBTS = {
@@ -26,15 +22,12 @@ DOUBTS = {
     ),
     "empty-value": "A required argument is empty.",
 }
-_DAY = re.compile("|".join(DAYS).lower())
-_TAKES_SEVERAL = re.compile("addresses|separated|recipients", re.IGNORECASE)
-_ASKS_FOR_ADDRESS = re.compile(r"^(\S+ ){0,4}e-?mail address", re.IGNORECASE)
 
 
 def find_doubts(conversation: Conversation) -> Iterator[Problem]:
     """What looks wrong in a valid row's labels."""
     yield from _own_answer(conversation)
-    weekdays = list(_weekday(conversation))
+    weekdays = list(find_wrong_weekday(conversation))
     yield from weekdays
     yield from (
         p
@@ -63,46 +56,17 @@ def _own_answer(conversation: Conversation) -> Iterator[Problem]:
             yield Problem("answer-in-request", "The request holds its own calls. Cut them out.")
 
 
-def _weekday(conversation: Conversation) -> Iterator[Problem]:
-    named = _DAY.findall(conversation.request.lower())
-    if not named:
-        return
-    texts = [text for call in conversation.calls for text in references.strings_in(call.arguments)]
-    dates = [when for text in texts if (when := parse_time(text))]
-    if not dates or any(DAYS[when.weekday()].lower() in named for when in dates):
-        return
-    # A weekday that the request dictates into a subject or a body says nothing of the date.
-    if unexplained := Counter(named) - Counter(_DAY.findall(" ".join(texts).lower())):
-        said, labelled = next(iter(unexplained)).title(), DAYS[dates[0].weekday()]
-        message = f"The request says {said}, but {dates[0]:%Y-%m-%d} is a {labelled}. Mend one."
-        yield Problem("weekday-mismatch", message)
-
-
 def _values(call: Call, tool: Tool) -> Iterator[Problem]:
     for name, value in call.arguments.items():
         place = f"{call.name}({name})"
         is_empty = not value.strip() if isinstance(value, str) else value in ([], {})
         if is_empty and name in tool.required:
             yield Problem("empty-value", f"{place} is required, and empty. Fill it in.")
-        elif name in _address_parameters(tool):
+        elif name in address_parameters(tool):
             for text in references.strings_in(value):
-                if len(ADDRESS.findall(text)) > 1 and not _TAKES_SEVERAL.search(
-                    str(tool.properties[name])
-                ):
+                if len(ADDRESS.findall(text)) > 1 and not takes_several(tool.properties[name]):
                     message = f"{place}: {clip(text)} is several addresses. Make a call for each."
                     yield Problem("not-an-address", message)
                 elif text and not ADDRESS.search(text) and references.target(text) is None:
                     message = f"{place}: {clip(text)} is no email address. Write one."
                     yield Problem("not-an-address", message)
-
-
-@lru_cache(maxsize=4096)
-def _address_parameters(tool: Tool) -> set[str]:
-    is_mail = "mail" in tool.name.lower()
-    return {
-        name
-        for name, schema in tool.properties.items()
-        if "email" in (schema.get("format"), items_of(schema).get("format"), name.lower())
-        or (is_mail and name.lower() in ("to", "cc", "bcc"))
-        or (_ASKS_FOR_ADDRESS.search(text := str(schema.get("description"))) and " or " not in text)
-    }

@@ -9,7 +9,7 @@ MOVED = {
     "builders.cluster": "pipeline.cluster",
     "builders.configs": "builders.config",
     "builders.convert": "pipeline.convert",
-    "builders.negatives": "builders.distractors",
+    "builders.negatives": "english.topics",
     "builders.rows": "pipeline.rows",
     "builders.tally": "pipeline.tally",
     "builders.workers": "pipeline.workers",

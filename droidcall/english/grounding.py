@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
@@ -12,9 +13,10 @@ from droidcall.conversation.model import Call, Conversation, Tool
 from droidcall.conversation.problems import Problem, clip
 from droidcall.conversation.times import parse_time
 from droidcall.english import dates
+from droidcall.english.addresses import ADDRESS
+from droidcall.english.dates import DAYS
 from droidcall.english.numbers import numbers_in
 
-ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+")
 _PHONE = re.compile(r"\+?[\d(][\d ().-]{1,24}\d")
 _HOURS_AND_MINUTES = re.compile(r"([01]\d|2[0-3]):([0-5]\d)(?::00)?")
 # Times that are worked out in ways that we don't follow.
@@ -28,6 +30,7 @@ _LOOSE_DATE = re.compile(
 )
 _WHOLE_DAY = ((0, 0), (23, 59))
 _UNIT_FACTORS = (1, 60, 3600, 1440, 24, 7, 12, 100, 1000, 1024)
+_DAY = re.compile("|".join(DAYS).lower())
 
 
 def find_ungrounded(conversation: Conversation) -> Iterator[Problem]:
@@ -152,3 +155,19 @@ def _date_problem(when: datetime, text: str, now: datetime | None) -> Problem | 
     first = mentions[0]
     meant = f"{clip(first.words)} is {first.readings[0]:%Y-%m-%d}"
     return Problem("date-mismatch", f"{meant}, but the label is {when:%Y-%m-%d}. Mend one.")
+
+
+def find_wrong_weekday(conversation: Conversation) -> Iterator[Problem]:
+    """A weekday of the request on which no labelled date falls."""
+    named = _DAY.findall(conversation.request.lower())
+    if not named:
+        return
+    texts = [text for call in conversation.calls for text in references.strings_in(call.arguments)]
+    dates = [when for text in texts if (when := parse_time(text))]
+    if not dates or any(DAYS[when.weekday()].lower() in named for when in dates):
+        return
+    # A weekday that the request dictates into a subject or a body says nothing of the date.
+    if unexplained := Counter(named) - Counter(_DAY.findall(" ".join(texts).lower())):
+        said, labelled = next(iter(unexplained)).title(), DAYS[dates[0].weekday()]
+        message = f"The request says {said}, but {dates[0]:%Y-%m-%d} is a {labelled}. Mend one."
+        yield Problem("weekday-mismatch", message)

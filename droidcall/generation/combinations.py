@@ -5,12 +5,10 @@ import re
 
 from droidcall.conversation.model import Tool
 from droidcall.conversation.typenames import items_of, types_of
+from droidcall.english.topics import telling_words
 from droidcall.support.jsontext import Object
 
 Link = tuple[Tool, Tool]  # the producer and the consumer
-
-_COMMON = "the and for that its what was one any such with this from new their name string list"
-_IGNORED = frozenset(_COMMON.split())
 
 
 def find_links(tools: list[Tool]) -> list[Link]:
@@ -19,13 +17,13 @@ def find_links(tools: list[Tool]) -> list[Link]:
     for producer in tools:
         if producer.returns is None:
             continue
-        told = _words(producer.returns.get("description", ""))
+        told = telling_words(producer.returns.get("description", ""))
         # A look-up names what it can return where it describes its key: "phone" or "email".
-        told |= _words(re.findall(r'"(\w+)"', str(producer.properties)))
+        told |= telling_words(re.findall(r'"(\w+)"', str(producer.properties)))
         for consumer in tools:
             for name, schema in consumer.properties.items() if consumer is not producer else ():
                 if _kinds(producer.returns) & _kinds(schema) and "enum" not in schema:
-                    wanted = _words(f"{name} {schema.get('description', '')}")
+                    wanted = telling_words(f"{name} {schema.get('description', '')}")
                     link = (producer, consumer)
                     by_type[link] = by_type.get(link, False) or bool(told & wanted)
     return [link for link, agrees in by_type.items() if agrees] or list(by_type)
@@ -33,14 +31,6 @@ def find_links(tools: list[Tool]) -> list[Link]:
 
 def _kinds(schema: Object) -> set[str]:
     return set(types_of(items_of(schema)) or types_of(schema)) - {"null", "boolean"}
-
-
-def _words(text: object) -> set[str]:
-    return {
-        w.removesuffix("s")
-        for w in re.findall(r"[a-z]{2,}", str(text).lower())
-        if w not in _IGNORED and (len(w) > 2 or w == "id")
-    }
 
 
 def draw_chain(links: list[Link], chance: random.Random) -> list[Tool]:

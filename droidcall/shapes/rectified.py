@@ -3,12 +3,13 @@
 import re
 
 from droidcall.conversation.model import Conversation, Turn
+from droidcall.english.orders import without_orders
 from droidcall.shapes import transcript
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.results import open_calls
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
-from droidcall.syntax import declarations, tags
+from droidcall.syntax import tags
 
 OWN_ROLES = ("reasoning", "tool_call", "tool_output", "answer")
 _STEP = re.compile(r"(<think>.*?</think>)\n(<(tool_call|answer)>.*)", re.DOTALL)
@@ -57,7 +58,7 @@ def read(row: Object, messages: list[Object]) -> Conversation:
             declared, conversation.system = tags.parse_system(content)
             transcript.add_tools(conversation, declared)
             if declared and not content.startswith(tags.PROTOCOL):
-                conversation.system = declarations.without_orders(conversation.system)
+                conversation.system = without_orders(conversation.system)
                 conversation.left_out.add("system text on how to call")
         elif role in ("system", "user"):
             turns.append(Turn(role, content))

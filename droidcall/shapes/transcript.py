@@ -6,6 +6,7 @@ from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.fields import flattened, one_of
 from droidcall.conversation.model import ASK, CALL, KINDS, Call, Conversation, Turn
 from droidcall.conversation.problems import clip
+from droidcall.english.orders import without_orders
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.results import add_results_in_request
 from droidcall.support.errors import RowError
@@ -152,7 +153,7 @@ def remove_orders(conversation: Conversation) -> None:
     if "tagged-calls" in conversation.repairs or (
         conversation.tools and declarations.orders_a_syntax(conversation.system)
     ):
-        system = declarations.without_orders(conversation.system)
+        system = without_orders(conversation.system)
         if system != conversation.system:
             conversation.system = system
             conversation.left_out.add("system text on how to call")

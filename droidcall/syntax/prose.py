@@ -9,6 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from droidcall.conversation.problems import clip
+from droidcall.english.orders import (
+    announces_example,
+    speaks_of_tools,
+)
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import try_loads
 from droidcall.syntax import code, marked, pythonic, tags
@@ -36,8 +40,6 @@ _BRACKETED_NAME = re.compile(
 )
 _PUNCTUATED_NAME = re.compile(r"(\w[\w .-]{2,80}?)\s*(?:[:=-]+>?\s*)?[\[{<|]")
 _WORDS = re.compile(r"""["'>.]([\w-]+)(?=["'<])""")
-_EXAMPLE_AHEAD = re.compile(r"\b(?:example|like this|would)\b[^\n]*\s*$", re.IGNORECASE)
-_LISTS_TOOLS = re.compile(r"\b(?:functions?|tools?|APIs?)\b", re.IGNORECASE)
 
 
 def split_reply(reply: str, parameters: Parameters, system: str = "") -> tuple[str, list[Any]]:
@@ -130,7 +132,7 @@ def _is_other_syntax(text: str, parameters: Parameters, system: str) -> bool:
     if not named or try_loads(text) is not None:
         return False
     # A row without tools may list them in its system text, in a form that can't be read either.
-    is_listed = not parameters and named[1] in system and _LISTS_TOOLS.search(system)
+    is_listed = not parameters and named[1] in system and speaks_of_tools(system)
     return named[1] in parameters or bool(is_listed)
 
 
@@ -161,7 +163,7 @@ def _lines(text: str, parameters: Parameters) -> list[Span]:
         if name not in parameters and (follows_prose or not is_plain):
             continue
         span = _read_line(text, start, parameters, is_list)
-        is_doubtful = not is_list or _EXAMPLE_AHEAD.search(text[max(start - 200, position) : start])
+        is_doubtful = not is_list or announces_example(text[max(start - 200, position) : start])
         if span and follows_prose and is_doubtful:
             message = (
                 f"{clip(rest)} may be a call or an example. Move it to `tool_calls`, or fence it."
