@@ -20,10 +20,11 @@ from droidcall.builders import cleaned, templates
 from droidcall.builders.clarifications import clarification_of
 from droidcall.builders.options import Context
 from droidcall.conversation.model import Conversation, Turn
-from droidcall.evaluation import intervals, results
+from droidcall.evaluation import results
 from droidcall.evaluation.dialogue import first_request
 from droidcall.inference.models import Template
 from droidcall.pipeline.rows import ValidRows, read_valid
+from droidcall.scoring import intervals
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.data import hold_out
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from droidcall.conversation.model import Call
 from droidcall.english.conflicts import contradicts
-from droidcall.evaluation.matched import matched
+from droidcall.scoring.matched import matched
 
 TEXT = {"type": "string"}
 TOOLS = [function("note", ["text"], text=TEXT), function("mail", ["text"], text=TEXT)]

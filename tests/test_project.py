@@ -9,12 +9,12 @@ from helpers import ROOT
 
 from droidcall.audit import report, templates
 from droidcall.cli.main import make_parser
-from droidcall.evaluation.matched import MISTAKES
 from droidcall.generation.judging import REASONS
+from droidcall.scoring.matched import MISTAKES
 
 ORDER = """
 support conversation english simulation syntax files catalogs shapes sources validators
-builders pipeline publishing audit inference evaluation generation training shipping api
+builders pipeline publishing audit scoring inference evaluation generation training shipping api
 droidcall_mobile_actions cli compat
 """.split()  # noqa: SIM905
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

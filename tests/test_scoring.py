@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 from helpers import TOOLS, api, call, read, write
 
-from droidcall.evaluation import intervals, semantic
-from droidcall.evaluation.scoring import score
+from droidcall.evaluation import semantic
+from droidcall.evaluation.score import score
+from droidcall.scoring import intervals
 
 NOTE = api("note", text="str", at="List[float]?", engine="str?")
 NOTE["arguments"]["text"]["match_type"] = "semantic"

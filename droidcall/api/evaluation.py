@@ -37,8 +37,8 @@ def score(
         1.0
     """
     from droidcall.builders.configs import CONFIGS
-    from droidcall.evaluation import scoring
     from droidcall.evaluation.results import write_verdicts
+    from droidcall.evaluation.score import score as score_rows
     from droidcall.evaluation.summary import describe_scores
     from droidcall.sources.locations import open_source
     from droidcall.support.files import check_output
@@ -50,7 +50,7 @@ def score(
     for path in filter(None, [passed, failed]):
         check_output(path, overwrite, opened.paths)
     syntaxes = {"hermes": "tags"} | {name: config.syntax for name, config in CONFIGS.items()}
-    scores = scoring.score(opened, metric, catalog, syntaxes.get(format, format), semantic)
+    scores = score_rows(opened, metric, catalog, syntaxes.get(format, format), semantic)
     write_verdicts(passed, failed, scores.rows, receipt=True)
     return Report(scores.summary, describe_scores(scores.summary))
 

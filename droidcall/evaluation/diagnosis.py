@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from droidcall.catalogs.tools import read_tools
-from droidcall.evaluation.definitions import definitions
-from droidcall.evaluation.exact import equal
-from droidcall.evaluation.matched import Pairing, pair_calls
 from droidcall.evaluation.results import Result, rows_of
 from droidcall.evaluation.semantic import Meanings
+from droidcall.scoring.definitions import definitions
+from droidcall.scoring.exact import equal
+from droidcall.scoring.matched import Pairing, pair_calls
 from droidcall.support.jsontext import Object
 from droidcall.syntax.jsoncalls import calls_from
 

@@ -12,9 +12,9 @@ from droidcall.builders.options import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, Call, Conversation, Turn
 from droidcall.english.replies import kind_of, kind_of_text, reports_error
-from droidcall.evaluation.kinds import spoken_text
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
+from droidcall.scoring.kinds import spoken_text
 from droidcall.simulation.results import invent
 from droidcall.simulation.steps import SUCCESS, real_value, synthetic_output
 from droidcall.support.errors import RowError

@@ -11,17 +11,18 @@ from droidcall.builders.options import Context
 from droidcall.conversation.model import CALL
 from droidcall.english.replies import kind_of
 from droidcall.evaluation import results
-from droidcall.evaluation.definitions import definitions
 from droidcall.evaluation.dialogue import Dialogue
-from droidcall.evaluation.kinds import spoken_text
 from droidcall.evaluation.preparing import choose_rows, open_dialogues
-from droidcall.evaluation.scoring import score
+from droidcall.evaluation.score import score
 from droidcall.evaluation.task import Task
 from droidcall.evaluation.weaknesses import write_held_out
 from droidcall.inference.backend import Model
-from droidcall.inference.exchange import CUT_OFF, REFUSED, Backend, Reply, describe_stops
+from droidcall.inference.exchange import Backend, Reply, describe_stops
 from droidcall.inference.packages import read_package
 from droidcall.pipeline.rows import ValidRows, read_valid
+from droidcall.scoring.definitions import definitions
+from droidcall.scoring.kinds import spoken_text
+from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import refuse_stdout, write_jsonl
 from droidcall.support.journal import open_journal

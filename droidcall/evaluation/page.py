@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.evaluation.diagnosis import diagnose
-from droidcall.evaluation.matched import MISTAKES, Pairing
 from droidcall.evaluation.results import Result, compare
+from droidcall.scoring.matched import MISTAKES, Pairing
 from droidcall.support.jsontext import Object, dumps
 from droidcall.support.pages import fill_page
 

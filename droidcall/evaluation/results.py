@@ -9,7 +9,7 @@ from typing import Annotated
 
 import msgspec
 
-from droidcall.evaluation import intervals
+from droidcall.scoring import intervals
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import check_format, write_json, write_jsonl
 from droidcall.support.jsontext import Object, loads

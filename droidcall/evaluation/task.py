@@ -6,7 +6,7 @@ from typing import Any
 from droidcall.builders.configs import config_named
 from droidcall.builders.options import TWINS, Options
 from droidcall.evaluation.offering import MODES
-from droidcall.evaluation.scoring import check_choices
+from droidcall.evaluation.score import check_choices
 from droidcall.inference.backend import Model
 from droidcall.inference.recipe import read_recipe
 from droidcall.support.errors import DroidCallError

@@ -18,8 +18,9 @@ from droidcall.generation.judging import REASONS, accept
 from droidcall.generation.remedies import remedies
 from droidcall.generation.targets import Settings, Target, make_targets
 from droidcall.inference.backend import Model
-from droidcall.inference.exchange import CUT_OFF, REFUSED, Backend, Reply, Request, describe_stops
+from droidcall.inference.exchange import Backend, Reply, Request, describe_stops
 from droidcall.pipeline.rows import read_valid
+from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import json_line, refuse_stdout, rejected_path, write_jsonl
 from droidcall.support.journal import Journal, open_journal

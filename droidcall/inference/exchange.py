@@ -6,8 +6,6 @@ from typing import Any, Protocol
 
 from droidcall.support.jsontext import Object
 
-CUT_OFF, REFUSED = "cut-off", "refused"
-
 
 def describe_stops(cut_off: int, refused: int, max_tokens: int) -> Iterator[str]:
     """A warning for each way in which replies were stopped."""

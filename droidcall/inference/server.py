@@ -7,8 +7,9 @@ from typing import Any
 
 from droidcall.builders.openai import wire_messages
 from droidcall.inference.complaints import advice_on, blamed_field, is_filtered, state_the_wait
-from droidcall.inference.exchange import CUT_OFF, REFUSED, Reply, Request
+from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.options import SERVICES, ModelOptions
+from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.errors import DroidCallError, require
 from droidcall.support.jsontext import Object
 from droidcall.support.progress import say

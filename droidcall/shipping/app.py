@@ -16,11 +16,11 @@ from droidcall.conversation.model import CALL, Call, Conversation, Tool, Turn
 from droidcall.english import dates
 from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
-from droidcall.evaluation.kinds import spoken_text
 from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
+from droidcall.scoring.kinds import spoken_text
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.replies import parse_reply

@@ -7,6 +7,7 @@ from droidcall.conversation.model import Call, Tool
 
 Tools = Mapping[str, Tool]
 SameMeaning = Callable[[str, str], bool]
+CUT_OFF, REFUSED = "cut-off", "refused"  # why a reply ended, where the model did not end it
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from droidcall.conversation import references
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.typenames import types_of
-from droidcall.evaluation.assignment import assign
-from droidcall.evaluation.verdict import SameMeaning, Tools, Verdict, match_type, same_text
+from droidcall.scoring.assignment import assign
+from droidcall.scoring.verdict import SameMeaning, Tools, Verdict, match_type, same_text
 from droidcall.support.jsontext import Object, compact
 
 MISTAKES = {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from droidcall.conversation.model import Call
-from droidcall.evaluation.verdict import SameMeaning, Tools, Verdict
+from droidcall.scoring.verdict import SameMeaning, Tools, Verdict
 
 
 def exact(predicted: list[Call], labelled: list[Call], tools: Tools, _: SameMeaning) -> Verdict:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from droidcall.conversation.model import Call, Tool
-from droidcall.evaluation.verdict import SameMeaning, Tools, Verdict, match_type, same_text
+from droidcall.scoring.verdict import SameMeaning, Tools, Verdict, match_type, same_text
 from droidcall.support.errors import DroidCallError
 
 

@@ -1,0 +1,93 @@
+"""`droidcall score`: read predictions, and judge each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from droidcall.catalogs.entries import read_catalog
+from droidcall.catalogs.tools import read_tools
+from droidcall.evaluation.semantic import METHODS, Meanings
+from droidcall.scoring.definitions import definitions, shipped_catalog_of
+from droidcall.scoring.predictions import METRICS, Prediction, judge_row, parse_response, summarise
+from droidcall.shapes.transcript import as_list
+from droidcall.sources.locations import open_source
+from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.jsontext import Object
+from droidcall.syntax.jsoncalls import calls_from
+from droidcall.syntax.replies import SYNTAXES
+
+
+@dataclass
+class Scores:
+    """The summary of a set of predictions, and the score of each."""
+
+    summary: Object
+    rows: list[Object]  # each scored row as it was given, with `row`, `score` and `mistakes`
+
+
+def check_choices(metric: str, semantic: str | None, syntax: str = "auto") -> None:
+    """Raise an error that lists the choices if one of these names is unknown."""
+    for what, name, known in [
+        ("metric", metric, tuple(METRICS)),
+        ("semantic method", semantic or "off", tuple(METHODS)),
+        ("format", syntax, SYNTAXES),
+    ]:
+        if name not in known:
+            raise DroidCallError(f"There is no {what} {name!r}. Choose from {', '.join(known)}.")
+
+
+def score(
+    source: Any,
+    metric: str = "matched",
+    catalog: str | Path | None = None,
+    syntax: str = "auto",
+    semantic: str | None = None,
+) -> Scores:
+    """Score a file or list of rows with `response` and `answers`, and perhaps `tools`.
+
+    A row with an `error` is a request that failed. It is counted apart, and not scored.
+    """
+    check_choices(metric, semantic, syntax)
+    judge, usual = METRICS[metric]
+    predictions, failed = _read(source)
+    names = {call.name for each in predictions if not each.own_tools for call in each.labelled}
+    known = {t.name: t for t in read_catalog(catalog)} if catalog else shipped_catalog_of(names)
+    for each in predictions:
+        each.tools = definitions(each.own_tools, known)
+        each.predicted = parse_response(each, syntax)
+
+    meanings = Meanings(semantic or usual)
+    verdicts = [judge_row(each, judge, meanings) for each in predictions]
+    while meanings.settle():
+        verdicts = [judge_row(each, judge, meanings) for each in predictions]
+    rows = [
+        {"row": each.number, **each.row, "score": verdict.score, "mistakes": list(verdict.mistakes)}
+        for each, verdict in zip(predictions, verdicts, strict=True)
+    ]
+    about = {"metric": metric, "semantic": semantic or usual, "failed_requests": failed}
+    return Scores(about | summarise(predictions, verdicts), rows)
+
+
+def _read(source: Any) -> tuple[list[Prediction], int]:
+    predictions, failed = [], 0
+    opened = open_source(source)
+    for number, file, _, record in opened.records():
+        row = record.value
+        try:
+            if record.error:
+                raise record.error
+            if isinstance(row, dict) and row.get("error") and not row.get("response"):
+                failed += 1
+                continue
+            if not isinstance(row, dict) or not row.keys() >= {"response", "answers"}:
+                raise RowError("malformed-row", "A prediction needs `response` and `answers`.")
+            labelled = calls_from(as_list(row["answers"], "answers"))
+            predictions.append(
+                Prediction(number, row, labelled, read_tools(row.get("tools"), set()))
+            )
+        except RowError as error:
+            raise DroidCallError(f"{file}:{record.line}: row {number}: {error}") from None
+    if not predictions:
+        cause = f"all {failed:,} requests failed" if failed else "it has no rows"
+        raise DroidCallError(f"There is nothing to score in {opened.name}: {cause}.")
+    return predictions, failed

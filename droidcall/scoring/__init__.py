@@ -1,0 +1,1 @@
+"""A label against a reply. Nothing here loads a model or reads predictions from a file."""
