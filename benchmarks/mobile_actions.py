@@ -16,9 +16,10 @@ from msgspec import structs
 import droidcall
 from droidcall.audit.leaks import find_overlaps
 from droidcall.audit.similarity import THRESHOLD
-from droidcall.builders import cleaned, templates
-from droidcall.builders.clarifications import clarification_of
+from droidcall.builders.configs import cleaned
+from droidcall.builders.narration import templates
 from droidcall.builders.options import Context
+from droidcall.builders.twins.clarifications import clarification_of
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.evaluation import results
 from droidcall.evaluation.dialogue import first_request

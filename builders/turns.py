@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from droidcall.builders.narration import Narrator
+from droidcall.builders.narration.narrator import Narrator
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.simulation.steps import Step, resolve

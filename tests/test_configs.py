@@ -27,9 +27,9 @@ from helpers import (
 from hypothesis import assume, given
 
 import droidcall
-from droidcall.builders import templates
 from droidcall.builders.configs import CONFIGS
-from droidcall.builders.negatives import could_stand_in
+from droidcall.builders.narration import templates
+from droidcall.builders.twins.negatives import could_stand_in
 from droidcall.catalogs.entries import read_catalog
 from droidcall.syntax import code
 from droidcall.syntax.prompts import read_prompt

@@ -28,7 +28,7 @@ from helpers import (
 from scripted_server import NO_CHOICES
 
 from droidcall.builders.configs import CONFIGS
-from droidcall.builders.rectified import to_stock_roles
+from droidcall.builders.configs.rectified import to_stock_roles
 from droidcall.evaluation.recorder import record
 from droidcall.inference.views import TRAINABLE
 

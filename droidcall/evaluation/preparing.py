@@ -6,10 +6,10 @@ from itertools import takewhile
 from msgspec import structs
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.failures import failure_of
 from droidcall.builders.options import Context
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import drawn_for
+from droidcall.builders.twins.failures import failure_of
 from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
 from droidcall.evaluation.offering import choose_examples, offer

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
-from droidcall.builders.openai import wire_messages
+from droidcall.builders.configs.openai import wire_messages
 from droidcall.inference.complaints import advice_on, blamed_field, is_filtered, state_the_wait
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.options import SERVICES, ModelOptions

@@ -1,8 +1,7 @@
 """A config's row as a model sees it. Training and evaluation both go through here."""
 
-from droidcall.builders import chat
 from droidcall.builders.config import View
-from droidcall.builders.configs import CONFIGS, config_named
+from droidcall.builders.configs import CONFIGS, chat, config_named
 from droidcall.builders.options import Context, Options
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.support.errors import DroidCallError

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from droidcall.builders import raw
-from droidcall.builders.configs import CONFIGS, config_named
+from droidcall.builders.configs import CONFIGS, config_named, raw
 from droidcall.builders.options import TWINS, Context, Options
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import twins_of

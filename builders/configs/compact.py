@@ -1,8 +1,8 @@
 """The compact config: no list of tools, which the model learns, and calls as one line of JSON."""
 
 from droidcall.builders.config import Config, View
+from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply, unfit
 from droidcall.builders.options import Context
-from droidcall.builders.single_reply import before_the_reply, calls_of_reply, unfit
 from droidcall.conversation.model import DECLINE, Conversation, Turn
 from droidcall.english.replies import kind_of, reports_error
 from droidcall.simulation.steps import SUCCESS

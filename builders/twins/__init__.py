@@ -3,11 +3,11 @@
 import random
 from collections.abc import Iterator
 
-from droidcall.builders.clarifications import clarification_of
 from droidcall.builders.config import Config
-from droidcall.builders.failures import failure_of
-from droidcall.builders.negatives import negative_for
 from droidcall.builders.options import Context
+from droidcall.builders.twins.clarifications import clarification_of
+from droidcall.builders.twins.failures import failure_of
+from droidcall.builders.twins.negatives import negative_for
 from droidcall.conversation.model import Conversation
 
 

@@ -2,8 +2,8 @@
 
 import random
 
-from droidcall.builders import templates
 from droidcall.builders.distractors import harmless_tools, number_of_tools
+from droidcall.builders.narration import templates
 from droidcall.builders.options import Context
 from droidcall.conversation.model import DECLINE, Conversation, Turn
 

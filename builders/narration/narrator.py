@@ -3,8 +3,8 @@
 import struct
 from itertools import cycle
 
-from droidcall.builders import templates
-from droidcall.builders.derivations import Times, derive_from_results
+from droidcall.builders.narration import templates
+from droidcall.builders.narration.derivations import Times, derive_from_results
 from droidcall.conversation.model import ANSWER, ASK, DECLINE, Conversation, Turn
 from droidcall.english import replies
 from droidcall.english.actions import Action, describe, join

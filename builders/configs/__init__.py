@@ -1,6 +1,7 @@
 """The table of configs. A new config is one module and one line here."""
 
-from droidcall.builders import (
+from droidcall.builders.config import Config
+from droidcall.builders.configs import (
     chat,
     cleaned,
     compact,
@@ -11,7 +12,6 @@ from droidcall.builders import (
     rectified,
     sharegpt,
 )
-from droidcall.builders.config import Config
 from droidcall.support.errors import DroidCallError
 
 DEFAULT = "rectified"

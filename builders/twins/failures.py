@@ -4,7 +4,7 @@ import random
 
 from msgspec import structs
 
-from droidcall.builders.narration import Narrator
+from droidcall.builders.narration.narrator import Narrator
 from droidcall.builders.options import Context
 from droidcall.conversation.model import ANSWER, Call, Conversation, Turn
 from droidcall.english.actions import describe, join

@@ -2,7 +2,7 @@
 
 from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.distractors import with_distractors
-from droidcall.builders.narration import Narrator
+from droidcall.builders.narration.narrator import Narrator
 from droidcall.builders.options import Context
 from droidcall.builders.turns import alternating, prose
 from droidcall.conversation.model import Conversation, Turn

@@ -1,0 +1,1 @@
+"""The reasoning and the confirmations that a source lacks."""
