@@ -29,11 +29,11 @@ from droidcall.builders import configs
 from droidcall.builders.config import JSON_LIST
 from droidcall.catalogs.entries import catalog_path
 from droidcall.files.splits import split_named
-from droidcall.pipeline.arrow import schema_of
+from droidcall.pipeline.arrow import arrow_schema
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Rejects
-from droidcall.pipeline.streaming import find_splits, is_small, stream
+from droidcall.pipeline.streams import find_splits, is_small, stream
 from droidcall.pipeline.tally import Tally, describe_counts, describe_each
 from droidcall.sources.catalog import catalog_for
 from droidcall.sources.locations import corrected, open_source
@@ -139,7 +139,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                 "text."
             )
         features = datasets.Features.from_arrow_schema(
-            schema_of(self.config.name, self.config.job.columns)
+            arrow_schema(self.config.name, self.config.job.columns)
         )
         return datasets.DatasetInfo(features=features)
 
@@ -181,7 +181,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                     if split not in spools:
                         sink = stack.enter_context(pa.OSFile(str(folder / split), "wb"))
                         spools[split] = stack.enter_context(
-                            pa.ipc.new_stream(sink, schema_of(name, job.columns))
+                            pa.ipc.new_stream(sink, arrow_schema(name, job.columns))
                         )
                     spools[split].write_batch(output.rows)
         if source.corrections:

@@ -11,16 +11,17 @@ from tempfile import TemporaryDirectory
 
 from droidcall.builders.options import Context
 from droidcall.inference import local
-from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Request
-from droidcall.inference.models import Template, load_model
+from droidcall.inference.model import Model
+from droidcall.inference.template import Template
 from droidcall.inference.views import view_of
+from droidcall.inference.weights import load_model
 from droidcall.pipeline.rows import read_valid
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.syntax.listing import write_listing
 from droidcall.training.data import Prepared
 from droidcall.training.examples import examples_of
-from droidcall.training.settings import Settings
+from droidcall.training.options import TrainingOptions
 from droidcall.training.trainer import arguments_for, make_trainer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -41,7 +42,7 @@ def training(rows: list, folder: Path) -> None:
     examples = [
         e for row in rows for e in examples_of(view_of(row, "compact", Context()), template)
     ]
-    data, settings = Prepared(examples), Settings()
+    data, settings = Prepared(examples), TrainingOptions()
     arguments = arguments_for(folder, settings, 0, data)
     trainer = make_trainer(load_model(MODEL), tokenizer, data, settings, arguments)
     trainer.model.train()

@@ -23,7 +23,7 @@ from droidcall.builders.twins.clarifications import clarification_of
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.evaluation import results
 from droidcall.evaluation.dialogue import first_request
-from droidcall.inference.models import Template
+from droidcall.inference.template import Template
 from droidcall.pipeline.rows import ValidRows, read_valid
 from droidcall.scoring import intervals
 from droidcall.support.tokenizers import load_tokenizer

@@ -15,7 +15,7 @@ from droidcall.api.shipping import package, predict
 from droidcall.api.training import merge, train
 from droidcall.compat.finder import Finder
 from droidcall.support.errors import DataError, DroidCallError
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 __all__ = [
     "DataError",

@@ -18,7 +18,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.cli.main import make_parser
 from droidcall.publishing import shards
 from droidcall.publishing.build import build
-from droidcall.support import staging
+from droidcall.support import folders
 
 COMMAND = [sys.executable, "-m", "droidcall.cli.main"]
 SPAWNING = "import multiprocessing as m, sys; m.set_start_method('spawn'); "
@@ -166,7 +166,7 @@ def test_a_kill_leaves_the_previous_folder_and_no_process(run, victim, start):
 
 
 def test_a_swap_cut_between_two_renames_is_undone(run, monkeypatch):
-    monkeypatch.setattr(staging, "_exchange", lambda *_: False)  # as on macOS and Windows
+    monkeypatch.setattr(folders, "_exchange", lambda *_: False)  # as on macOS and Windows
     for _ in range(2):
         run("build", "sample", "--out", "out", "--config", "raw")
     before = files_of("out")

@@ -22,9 +22,10 @@ from helpers import (
 )
 
 from droidcall.builders.options import Context
-from droidcall.inference import local, models
-from droidcall.inference.backend import Model
+from droidcall.inference import local, weights
 from droidcall.inference.exchange import Request
+from droidcall.inference.model import Model
+from droidcall.inference.template import Template
 from droidcall.inference.views import view_of
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.examples import examples_of
@@ -97,8 +98,8 @@ def test_no_bfloat16_where_a_gpu_only_emulates_it(monkeypatch):
         is_available=lambda: True,
         is_bf16_supported=lambda including_emulation=True: including_emulation,
     )
-    monkeypatch.setattr(models, "require", lambda *_: SimpleNamespace(cuda=cuda))
-    assert not models.has_bfloat16()
+    monkeypatch.setattr(weights, "require", lambda *_: SimpleNamespace(cuda=cuda))
+    assert not weights.has_bfloat16()
 
 
 @pytest.mark.slow
@@ -108,7 +109,7 @@ def test_chat_trains_under_every_gemma_4_template():
     assert len(paths) > 3
     for path in paths:
         tokenizer.chat_template = path.read_text(encoding="utf-8")
-        labels = [t for e in examples_of(view, models.Template(tokenizer)) for t in e["labels"]]
+        labels = [t for e in examples_of(view, Template(tokenizer)) for t in e["labels"]]
         text = tokenizer.decode([token for token in labels if token >= 0])
         assert (text.count("<|tool_call>call:"), "success" in text) == (2, False), path.name
         assert text.startswith("<|tool_call>call:photo{}<tool_call|>")
@@ -118,7 +119,7 @@ def test_chat_trains_under_every_gemma_4_template():
 def test_the_loss_is_the_models_own(tiny):
     import torch
 
-    model = models.load_model(str(tiny))
+    model = weights.load_model(str(tiny))
     tokens = torch.tensor([[5, 6, 7, 8], [9, 10, 11, 0]])
     labels = torch.tensor([[-100, -100, 7, 8], [-100, 10, 11, -100]])
     inputs = {"input_ids": tokens, "labels": labels, "attention_mask": (tokens > 0).long()}

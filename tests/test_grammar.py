@@ -167,7 +167,7 @@ def test_every_config_with_a_syntax_of_its_own_has_a_grammar():
 
 
 def test_special_tokens_are_spelled_as_text():
-    from droidcall.inference.constraining import Vocabulary
+    from droidcall.inference.constraints import Vocabulary
     from droidcall.support.tokenizers import load_tokenizer
 
     tokenizer = load_tokenizer(SMOL)

@@ -11,7 +11,7 @@ from helpers import ROOT, call, calls_of, chat, droid, function, numbered_rows, 
 import droidcall_mobile_actions
 from droidcall.builders.configs import CONFIGS
 from droidcall.files.parts import Part
-from droidcall.pipeline import streaming
+from droidcall.pipeline import streams
 from droidcall.publishing.build import build
 from droidcall.sources.locations import open_source
 from droidcall.sources.pinned import PINNED
@@ -71,13 +71,13 @@ def long_rows(monkeypatch):
     """A source of many chunks, and the number of rows that have been converted."""
     rows = [row | {"pad": "x" * 2**16} for row in numbered_rows(100)]
     rows[40], rows[-1] = ROWS[1], rows[-1] | {"split": "test"}
-    converted, convert = [], streaming.convert_chunk
+    converted, convert = [], streams.convert_chunk
 
     def counting(chunk, job):
         converted.extend(chunk.rows)
         return convert(chunk, job)
 
-    monkeypatch.setattr(streaming, "convert_chunk", counting)
+    monkeypatch.setattr(streams, "convert_chunk", counting)
     monkeypatch.setattr(droidcall_mobile_actions, "convert", None)
     monkeypatch.setattr(Part, "sha256", None)
     return write("rows.jsonl", rows), converted
@@ -102,10 +102,10 @@ def test_a_long_stream_converts_each_row_once_and_reports_as_it_goes(long_rows):
 def test_the_splits_of_a_built_or_pinned_source_are_known_unread(folder, monkeypatch):
     built, sample = open_source(folder), open_source("sample")
     job = droidcall_mobile_actions.DroidCallConfig(name="json", source=built).job
-    assert sum(batch.size for batch in streaming.stream(built, job, "test")) == 16
+    assert sum(batch.size for batch in streams.stream(built, job, "test")) == 16
     monkeypatch.setattr(Part, "chunks", None)
     for source in (built, replace(sample, expected=PINNED["mobile-actions"].expected)):
-        assert streaming.find_splits(source) == ["train", "test"]
+        assert streams.find_splits(source) == ["train", "test"]
 
 
 def test_on_error():

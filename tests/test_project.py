@@ -9,7 +9,7 @@ from helpers import ROOT
 
 from droidcall.audit import report, templates
 from droidcall.cli.main import make_parser
-from droidcall.generation.judging import REASONS
+from droidcall.generation.acceptance import REASONS
 from droidcall.scoring.matched import MISTAKES
 
 ORDER = """

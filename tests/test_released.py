@@ -63,4 +63,4 @@ def test_an_old_path_gives_the_very_same_module():
 
     assert (old, errors.__name__) == (errors, "droidcall.support.errors")
     with pytest.raises(ImportError):
-        from droidcall.inference.backend import Nothing  # noqa: F401
+        from droidcall.inference.model import Nothing  # noqa: F401

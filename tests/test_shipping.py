@@ -16,12 +16,12 @@ import pytest
 from helpers import TOOLS, call, droid, files_of, numbered_rows, read, write
 
 from droidcall.builders.options import Options
-from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply
+from droidcall.inference.model import Model
 from droidcall.inference.programs import LLAMA_CPP
-from droidcall.shipping.app import App, blanks_at, fill
-from droidcall.shipping.checking import compare_calls
+from droidcall.shipping.app import App, blanks_at, fill_blanks
 from droidcall.shipping.converting import litert_template
+from droidcall.shipping.trial import compare_calls
 from droidcall.support.errors import DataError
 
 SYSTEM = "Now: 2025-06-04T15:29:23, a Wednesday. Be brief."
@@ -88,7 +88,9 @@ def test_a_dialogue_remembers_only_an_open_question(run, trained, replying, monk
 
 
 def test_a_system_text_gets_its_blanks_back(trained):
-    assert fill(App.of(trained).system, blanks_at(datetime(2025, 6, 4, 15, 29, 23))) == SYSTEM
+    assert (
+        fill_blanks(App.of(trained).system, blanks_at(datetime(2025, 6, 4, 15, 29, 23))) == SYSTEM
+    )
 
 
 @pytest.mark.slow  # the quick tests run without the `package` extra
@@ -164,7 +166,7 @@ def test_a_tiny_model_is_packaged_as_gguf_and_run(run, tiny):
     )
     assert run("package", "adapter", "--out", "phone", "--json").json()["checks"]["examples"] == 4
     example, blank = read("phone/examples.jsonl")[0], Path("phone/prompt.txt").read_text()
-    assert (fill(blank, example), "{{weekday}}" in blank) == (example["prompt"], True)
+    assert (fill_blanks(blank, example), "{{weekday}}" in blank) == (example["prompt"], True)
     jsonschema.validate(json.loads(DIAL), json.loads(Path("phone/reply.schema.json").read_text()))
     assert not any(str(tiny.parent).encode() in data for data in files_of("phone").values())
 

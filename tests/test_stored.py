@@ -9,10 +9,10 @@ from helpers import ROOT, read
 
 import droidcall
 from droidcall.conversation.model import Turn
-from droidcall.evaluation.task import Task
+from droidcall.evaluation.tasks import Task
 from droidcall.evaluation.weaknesses import validation_run
-from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply
+from droidcall.inference.model import Model
 from droidcall.inference.packages import read_package
 from droidcall.shipping.app import App
 from droidcall.support.journal import open_journal

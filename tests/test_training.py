@@ -23,9 +23,9 @@ from helpers import (
 
 from droidcall.builders.options import Context, Options
 from droidcall.evaluation.dialogue import first_request
-from droidcall.evaluation.task import Task
-from droidcall.inference.backend import Model
-from droidcall.inference.models import Template
+from droidcall.evaluation.tasks import Task
+from droidcall.inference.model import Model
+from droidcall.inference.template import Template
 from droidcall.inference.views import TRAINABLE, view_of
 from droidcall.pipeline.rows import read_valid
 from droidcall.support.tokenizers import load_tokenizer

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.api.options import options_from, source_from
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 
 def build(

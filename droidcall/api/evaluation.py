@@ -6,7 +6,7 @@ from typing import Any
 
 from droidcall.api.options import fields_in, model_from, row_options_in, source_from
 from droidcall.support.errors import DroidCallError
-from droidcall.support.printing import Report, format_table
+from droidcall.support.reports import Report, format_table
 
 
 def score(
@@ -140,7 +140,7 @@ def evaluate(
     from droidcall.evaluation.plan import read_plan
     from droidcall.evaluation.results import load_results
     from droidcall.evaluation.summary import describe_scores
-    from droidcall.evaluation.task import Task
+    from droidcall.evaluation.tasks import Task
     from droidcall.support.files import check_output
 
     if bool(plan) == (source is not None or bool(model or adapter)):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from droidcall.api.options import fields_in, model_from
 from droidcall.support.errors import DroidCallError
-from droidcall.support.printing import Report, format_table
+from droidcall.support.reports import Report, format_table
 
 if TYPE_CHECKING:
     from droidcall.generation.generate import Outcome
@@ -154,9 +154,9 @@ def generate(
     functions = [functions] if isinstance(functions, str) else functions
     keywords = dict(locals())
     from droidcall.generation import generate as generation
-    from droidcall.generation.targets import Settings
+    from droidcall.generation.targets import GenerationOptions
 
-    settings = Settings(**fields_in(keywords, Settings))
+    settings = GenerationOptions(**fields_in(keywords, GenerationOptions))
     if dry_run:
         prompts = {name: r.messages for name, r in generation.first_requests(catalog, settings)}
         lines = [f"[{k}: {m['role']}]\n{m['content']}\n" for k, v in prompts.items() for m in v]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from droidcall.api.options import options_from, source_from
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 if TYPE_CHECKING:
     from droidcall.validators import Finding

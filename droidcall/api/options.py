@@ -12,7 +12,7 @@ from droidcall.support.errors import DroidCallError
 
 if TYPE_CHECKING:
     from droidcall.builders.options import Options
-    from droidcall.inference.backend import Model
+    from droidcall.inference.model import Model
     from droidcall.sources.source import Source
 
 Keywords = Mapping[str, Any]
@@ -56,7 +56,7 @@ def source_from(keywords: Keywords) -> "Source":
 
 def model_from(keywords: Keywords) -> "Model":
     """The model that `model` or `adapter` names."""
-    from droidcall.inference.backend import Model
+    from droidcall.inference.model import Model
     from droidcall.inference.recipe import base_model_of
 
     given = fields_in(keywords, Model)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from droidcall.support.printing import Report, format_table
+from droidcall.support.reports import Report, format_table
 
 
 def push(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.support.errors import DroidCallError
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 
 def package(
@@ -85,7 +85,7 @@ def converse(
     """As `predict`, for the turns of a dialogue, with the model loaded once."""
     from droidcall.conversation.times import parse_time
     from droidcall.shipping.app import INVALID, App, model_in
-    from droidcall.shipping.predicting import Chat, describe_reply
+    from droidcall.shipping.chat import Chat, describe_reply
 
     when = parse_time(now) if isinstance(now, str) else now
     if now and not when:

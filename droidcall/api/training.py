@@ -8,7 +8,7 @@ from typing import Any
 
 from droidcall.api.options import fields_in, options_from, source_from
 from droidcall.support.errors import DroidCallError
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 
 def train(
@@ -74,12 +74,12 @@ def train(
         {'set_aside': 0, 'train': 61, 'validation': 3}
     """
     keywords = dict(locals())
-    from droidcall.training.settings import PRESETS, Settings
+    from droidcall.training.options import PRESETS, TrainingOptions
     from droidcall.training.train import train as fit
 
     if preset not in PRESETS:
         raise DroidCallError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    settings = replace(PRESETS[preset], **fields_in(keywords, Settings))
+    settings = replace(PRESETS[preset], **fields_in(keywords, TrainingOptions))
     options = options_from(keywords)
     with redirect_stdout(sys.stderr):  # the trainer prints its progress
         recipe = fit(

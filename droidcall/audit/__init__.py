@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 __all__ = ["audit"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from droidcall.pipeline.tally import describe_each
 from droidcall.support.jsontext import Object
-from droidcall.support.printing import format_table
+from droidcall.support.reports import format_table
 
 _EXAMPLES = 5
 _MOST_TOOLS = 30

@@ -10,7 +10,7 @@ import droidcall
 from droidcall.api.inspection import count_findings
 from droidcall.cli import shared
 from droidcall.cli.shared import Once, at_least, calling, command
-from droidcall.support.printing import Report, printable
+from droidcall.support.reports import Report, printable
 
 
 def add_commands(commands: Any) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from droidcall.support.printing import Report
+from droidcall.support.reports import Report
 
 
 def command(

@@ -9,10 +9,10 @@ from droidcall.builders.config import NATIVE
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Conversation
-from droidcall.inference.backend import Model
+from droidcall.inference.model import Model
 from droidcall.shapes.keys import Keys
 from droidcall.support.jsontext import Object
-from droidcall.support.printing import format_table
+from droidcall.support.reports import format_table
 
 ROW_KEYS = {"metadata", "split", "id", "model"}
 CONFIG_NAMES = ", ".join(CONFIGS)

@@ -62,7 +62,7 @@ def substitute(value: Any, results: Mapping[Any, Any], returning: Container[Any]
     if target(value) is not None:
         return results.get(target(value), value)
     return replace_embedded(
-        value, lambda number: as_text(results[number]) if number in returning else None
+        value, lambda number: result_as_text(results[number]) if number in returning else None
     )
 
 
@@ -71,8 +71,8 @@ def replace_embedded(text: str, replacement: Callable[[int], str | None]) -> str
     return _REFERENCE.sub(lambda match: replacement(int(match[1])) or match[0], text)
 
 
-def as_text(result: Any) -> str:
+def result_as_text(result: Any) -> str:
     """A result as it reads inside a longer string."""
     if isinstance(result, list):
-        return ", ".join(map(as_text, result))
+        return ", ".join(map(result_as_text, result))
     return result if isinstance(result, str) else dumps(result)

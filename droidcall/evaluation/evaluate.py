@@ -12,12 +12,12 @@ from droidcall.conversation.model import CALL
 from droidcall.english.replies import kind_of
 from droidcall.evaluation import results
 from droidcall.evaluation.dialogue import Dialogue
-from droidcall.evaluation.preparing import choose_rows, open_dialogues
+from droidcall.evaluation.first_requests import choose_rows, open_dialogues
 from droidcall.evaluation.score import score
-from droidcall.evaluation.task import Task
+from droidcall.evaluation.tasks import Task
 from droidcall.evaluation.weaknesses import write_held_out
-from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Backend, Reply, describe_stops
+from droidcall.inference.model import Model
 from droidcall.inference.packages import read_package
 from droidcall.pipeline.rows import ValidRows, read_valid
 from droidcall.scoring.definitions import definitions

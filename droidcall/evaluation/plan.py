@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from droidcall.builders.options import Options
-from droidcall.evaluation.task import Task
-from droidcall.inference.backend import Model
+from droidcall.evaluation.tasks import Task
+from droidcall.inference.model import Model
 from droidcall.inference.recipe import base_model_of
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import read_toml

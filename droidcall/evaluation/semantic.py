@@ -15,7 +15,7 @@ BERTSCORE_F1 = 0.85
 
 def by_embedding(pairs: list[Pair]) -> list[bool]:
     """For each pair, whether the embeddings are close and no fact conflicts."""
-    from droidcall.inference.embedding import embed
+    from droidcall.inference.embeddings import embed
 
     texts = sorted({text for pair in pairs for text in pair}, key=lambda text: (len(text), text))
     vectors = dict(zip(texts, embed(texts), strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from droidcall.conversation.problems import clip
 from droidcall.support.jsontext import Object
-from droidcall.support.printing import format_table
+from droidcall.support.reports import format_table
 
 
 def _span(interval: list[float]) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from droidcall.generation.extract import annotated_path, api_entries, existing_entries, keep_marks
-from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Request, describe_stops
+from droidcall.inference.model import Model
 from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.files import write_jsonl
 from droidcall.support.jsontext import Object, dumps

@@ -7,7 +7,7 @@ from typing import Any
 from droidcall.audit.similarity import THRESHOLD, Similarity
 from droidcall.conversation.problems import Problem
 from droidcall.files.splits import split_of_file
-from droidcall.generation.copying import line_in_split, read_requests
+from droidcall.generation.entries import line_in_split, read_requests
 from droidcall.pipeline.rejects import Reject, check_row_output, rejects_beside
 from droidcall.sources.locations import open_source
 from droidcall.sources.origins import keep_origin

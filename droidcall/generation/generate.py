@@ -12,13 +12,13 @@ from pathlib import Path
 from droidcall.catalogs.entries import read_catalog
 from droidcall.conversation.model import Tool
 from droidcall.english.dates import current_time
-from droidcall.generation.asking import find_candidates
+from droidcall.generation.acceptance import REASONS, accept
 from droidcall.generation.dedupe import make_similarity
-from droidcall.generation.judging import REASONS, accept
+from droidcall.generation.prompts import find_candidates
 from droidcall.generation.remedies import remedies
-from droidcall.generation.targets import Settings, Target, make_targets
-from droidcall.inference.backend import Model
+from droidcall.generation.targets import GenerationOptions, Target, make_targets
 from droidcall.inference.exchange import Backend, Reply, Request, describe_stops
+from droidcall.inference.model import Model
 from droidcall.pipeline.rows import read_valid
 from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.errors import DroidCallError, RowError
@@ -50,7 +50,7 @@ class Outcome:
         return sum(len(target.rows) for target in self.targets)
 
 
-def first_requests(catalog: str | Path, settings: Settings) -> list[tuple[str, Request]]:
+def first_requests(catalog: str | Path, settings: GenerationOptions) -> list[tuple[str, Request]]:
     """What the seed round would ask, for a dry run."""
     examples = _examples(settings)
     targets = [each for each in _targets(catalog, settings)[0] if each.wanted]
@@ -61,12 +61,12 @@ def generate(
     catalog: str | Path,
     model: Model,
     out: str | Path,
-    settings: Settings | None = None,
+    settings: GenerationOptions | None = None,
     overwrite: bool = False,
 ) -> Outcome:
     """Write rows in DroidCall's shape to `out`, going on from `<out>.state` if there is one."""
     refuse_stdout(out)
-    out, settings = Path(out), settings or Settings()
+    out, settings = Path(out), settings or GenerationOptions()
     targets, held_out = _targets(catalog, settings)
     outcome = Outcome(targets)
     state = out.with_name(f"{out.name}.state")
@@ -94,7 +94,7 @@ def generate(
     return outcome
 
 
-def _targets(catalog: str | Path, settings: Settings) -> tuple[list[Target], list[str]]:
+def _targets(catalog: str | Path, settings: GenerationOptions) -> tuple[list[Target], list[str]]:
     """The targets, and the held-out requests."""
     if settings.like:
         return remedies(read_catalog(catalog), settings)
@@ -107,7 +107,7 @@ def _saved(journal: Journal, kind: str) -> Iterator[Object]:
     return (row for entry in journal.entries for row in entry[kind])
 
 
-def _examples(settings: Settings) -> list[Object]:
+def _examples(settings: GenerationOptions) -> list[Object]:
     found = read_valid(settings.examples)
     usable = [c for _, c in found.of_split("train") if len(c.turns) == 2 and c.calls]
     if not usable:
@@ -125,7 +125,7 @@ def _examples(settings: Settings) -> list[Object]:
 
 class _Generator:
     def __init__(
-        self, model: Model, settings: Settings, journal: Journal, outcome: Outcome
+        self, model: Model, settings: GenerationOptions, journal: Journal, outcome: Outcome
     ) -> None:
         self.model, self.settings, self.journal, self.outcome = model, settings, journal, outcome
         self.examples = _examples(settings)

@@ -9,13 +9,13 @@ from droidcall.evaluation.weaknesses import (
     find_weaknesses,
     validation_run,
 )
-from droidcall.generation.targets import Settings, Target
+from droidcall.generation.targets import GenerationOptions, Target
 from droidcall.pipeline.rows import Row, read_valid
 from droidcall.support.errors import DroidCallError
 from droidcall.support.progress import warn
 
 
-def remedies(tools: list[Tool], settings: Settings) -> tuple[list[Target], list[str]]:
+def remedies(tools: list[Tool], settings: GenerationOptions) -> tuple[list[Target], list[str]]:
     """The targets, and the held-out requests that their rows must not resemble."""
     result, held_out = validation_run(str(settings.like))
     if settings.held_out is not None:
@@ -43,7 +43,7 @@ def remedies(tools: list[Tool], settings: Settings) -> tuple[list[Target], list[
     return targets, [*held_out["validation"], *held_out["test"]]
 
 
-def _held_out_rows(settings: Settings) -> list[Row]:
+def _held_out_rows(settings: GenerationOptions) -> list[Row]:
     """A source without splits is held out as a whole."""
     found = read_valid(settings.held_out)
     return found.of_split("validation") + found.of_split("test") or found.rows

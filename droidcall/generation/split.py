@@ -8,8 +8,8 @@ from typing import Any
 
 from droidcall.audit.similarity import THRESHOLD
 from droidcall.files.splits import SPLITS
-from droidcall.generation.copying import Entry, line_in_split, read_requests
 from droidcall.generation.dedupe import make_similarity
+from droidcall.generation.entries import Entry, line_in_split, read_requests
 from droidcall.sources.locations import open_sources
 from droidcall.sources.origins import keep_origin, merged
 from droidcall.support.errors import DroidCallError

@@ -10,7 +10,7 @@ from typing import Any
 from droidcall.audit.similarity import THRESHOLD
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
-from droidcall.generation import asking
+from droidcall.generation import prompts
 from droidcall.generation.combinations import Link, draw_chain, find_links
 from droidcall.inference.exchange import Request
 from droidcall.support.errors import DroidCallError
@@ -22,7 +22,7 @@ _FIRST_DAY, _DAYS = datetime(2025, 1, 1), 4 * 365  # the current dates that rows
 
 
 @dataclass(frozen=True)
-class Settings:
+class GenerationOptions:
     """How many rows `generate` asks for, and within which limits."""
 
     rows: int = 300  # simple rows for each function
@@ -59,7 +59,7 @@ class Target:
     kind: str = CALL
     focus: str = ""  # further lines of the prompt
 
-    def share(self, settings: Settings) -> int:
+    def share(self, settings: GenerationOptions) -> int:
         """How many requests it can use at once."""
         missing = self.wanted - len(self.rows)
         if missing <= 0 or self.barren >= settings.patience:
@@ -68,7 +68,7 @@ class Target:
         return min(needed, settings.patience - self.barren) if self.rows else 1
 
     def request(
-        self, ahead: int, examples: list[Object], settings: Settings
+        self, ahead: int, examples: list[Object], settings: GenerationOptions
     ) -> tuple[Request, list[Tool]]:
         """The request after `ahead` others that are in flight, and the functions that it offers."""
         rng = random.Random(digest([settings.seed, self.name, self.requests + ahead]))
@@ -80,13 +80,13 @@ class Target:
         else:
             alike = [row for row in examples if _is_complex(row) == (len(tools) > 1)] or examples
             shown = rng.sample(alike, min(len(alike), _SHOWN_FOREIGN))
-            shown = shown if self.kind == CALL else [asking.EXAMPLES[self.kind]]
+            shown = shown if self.kind == CALL else [prompts.EXAMPLES[self.kind]]
         now = _FIRST_DAY + timedelta(minutes=rng.randrange(_DAYS * 24 * 60))
         request = Request(
-            asking.write_messages(
+            prompts.request_for_rows(
                 tools, shown, bool(own), settings.rows_per_request, self.kind, now, self.focus
             ),
-            schema=asking.reply_schema(tools, self.kind),
+            schema=prompts.reply_schema(tools, self.kind),
             max_tokens=settings.max_tokens,
             temperature=settings.temperature,
             seed=rng.getrandbits(31),
@@ -98,7 +98,7 @@ def _is_complex(row: Object) -> bool:
     return bool(references.whole_references(row["answers"]))
 
 
-def make_targets(tools: list[Tool], settings: Settings) -> list[Target]:
+def make_targets(tools: list[Tool], settings: GenerationOptions) -> list[Target]:
     """A target for each chosen function, and those for complex rows."""
     by_name = {tool.name: tool for tool in tools}
     for name in [*settings.functions, *(n for names in settings.combinations for n in names)]:
@@ -124,7 +124,7 @@ def make_targets(tools: list[Tool], settings: Settings) -> list[Target]:
 
 
 def _targets_by_kind(
-    tools: list[Tool], chosen: list[Tool], calling: int, settings: Settings
+    tools: list[Tool], chosen: list[Tool], calling: int, settings: GenerationOptions
 ) -> list[Target]:
     """Rows that ask and rows that decline, in their shares of all rows."""
     shares = (settings.ask_share, settings.decline_share)

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.audit.templates import check_rendering
-from droidcall.inference.constraining import Constraint, Vocabulary
+from droidcall.inference.constraints import Constraint, Vocabulary
 from droidcall.inference.exchange import Reply, Request
-from droidcall.inference.models import Template, best_device, load_model
 from droidcall.inference.options import ModelOptions
+from droidcall.inference.template import Template
+from droidcall.inference.weights import best_device, load_model
 from droidcall.scoring.verdict import CUT_OFF
 from droidcall.support.errors import DroidCallError, RowError, require
 from droidcall.support.sequences import shared_length

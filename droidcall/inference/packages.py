@@ -7,12 +7,12 @@ from droidcall.support.files import check_format
 from droidcall.support.jsontext import Object, try_loads
 
 FORMAT_VERSION = 1
-MANIFEST = "droidcall-package.json"
+PACKAGE_MANIFEST = "droidcall-package.json"
 
 
 def read_package(folder: str | Path) -> Object | None:
     """A package's manifest, or None if the folder is no package."""
-    path = Path(folder) / MANIFEST
+    path = Path(folder) / PACKAGE_MANIFEST
     if not path.is_file():
         return None
     manifest = try_loads(path.read_text(encoding="utf-8"))

@@ -12,7 +12,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.support.jsontext import Object, dumps, encode
 
 
-def schema_of(config: str, added: Sequence[str] = ()) -> Any:
+def arrow_schema(config: str, added: Sequence[str] = ()) -> Any:
     """The Arrow schema of a config's rows. An added column is text."""
     columns = {**CONFIGS[config].columns, **dict.fromkeys(added, TEXT)}
     return pa.schema([(name, _type(kind)) for name, kind in columns.items()])
@@ -33,7 +33,7 @@ def to_batch(config: str, rows: list[Object], added: Sequence[str] = ()) -> Any:
             values = [row[name] for row in rows]
             texts = [v if v is None or isinstance(v, str) else dumps(v) for v in values]
             arrays.append(pa.array(texts, pa.string()))
-    return pa.RecordBatch.from_arrays(arrays, schema=schema_of(config, added))
+    return pa.RecordBatch.from_arrays(arrays, schema=arrow_schema(config, added))
 
 
 # The arrays are put together from buffers, because pa.array imports pandas: 0.4 s and 60 MiB.

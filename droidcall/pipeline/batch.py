@@ -16,7 +16,7 @@ from droidcall.files.chunks import Chunk
 from droidcall.files.records import Record
 from droidcall.files.splits import SPLITS
 from droidcall.pipeline import columns
-from droidcall.pipeline.capping import rank
+from droidcall.pipeline.cap import rank
 from droidcall.pipeline.rejects import Reject
 from droidcall.pipeline.tally import Kind, Tally
 from droidcall.sources.catalog import Catalog

@@ -14,7 +14,7 @@ from droidcall.builders.options import Options
 from droidcall.catalogs.entries import catalog_path
 from droidcall.files.splits import SPLITS, split_named
 from droidcall.pipeline.batch import Job
-from droidcall.pipeline.capping import highest_rank
+from droidcall.pipeline.cap import highest_rank
 from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import Tally
@@ -29,9 +29,9 @@ from droidcall.sources.origins import Origin, checked_licenses, one_or_list
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import json_line, name_of, sha256_of, write_json
+from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.jsontext import Object
 from droidcall.support.progress import say, warn
-from droidcall.support.staging import refuse_foreign_files, replacing_folder
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from droidcall.conversation.model import CALL, Call, Conversation, Tool, Turn
 from droidcall.english import dates
 from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
-from droidcall.inference.backend import Model
 from droidcall.inference.exchange import Reply, Request
+from droidcall.inference.model import Model
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
 from droidcall.scoring.kinds import spoken_text
@@ -42,7 +42,7 @@ def blanks_at(now: datetime) -> dict[str, str]:
     return {"date": now.date().isoformat(), "time": f"{now:%H:%M:%S}", "weekday": weekday}
 
 
-def fill(template: str, values: dict[str, str]) -> str:
+def fill_blanks(template: str, values: dict[str, str]) -> str:
     """Replace each {{name}} in one pass, so that braces in a value stay text."""
     return re.sub(r"\{\{(\w+)\}\}", lambda match: values.get(match[1], match[0]), template)
 
@@ -73,7 +73,9 @@ class App:
 
     def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:
         """The prompt for a dialogue that ends with the user's turn."""
-        row = Conversation(fill(self.system, blanks), self.tools, [*turns, Turn("assistant", "…")])
+        row = Conversation(
+            fill_blanks(self.system, blanks), self.tools, [*turns, Turn("assistant", "…")]
+        )
         context = Context(self.options, tools_are_chosen=True)
         try:
             return replace(first_request(row, [], self.config, context), max_tokens=max_tokens)

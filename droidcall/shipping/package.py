@@ -7,18 +7,18 @@ from tempfile import TemporaryDirectory
 from droidcall.builders.configs import config_named
 from droidcall.conversation.model import ASK, Turn
 from droidcall.inference.exchange import Request
-from droidcall.inference.models import Template
-from droidcall.inference.packages import FORMAT_VERSION, MANIFEST, read_package
+from droidcall.inference.packages import FORMAT_VERSION, PACKAGE_MANIFEST, read_package
 from droidcall.inference.recipe import RECIPE, read_recipe
+from droidcall.inference.template import Template
 from droidcall.pipeline.rows import read_valid
 from droidcall.shipping import converting
-from droidcall.shipping.app import App, blanks_at, fill, model_in
-from droidcall.shipping.checking import check_examples, prompt_text, prompt_tokens
+from droidcall.shipping.app import App, blanks_at, fill_blanks, model_in
+from droidcall.shipping.trial import check_examples, prompt_text, prompt_tokens
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.files import check_format, sha256_of, write_json, write_jsonl
+from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.support.progress import say
-from droidcall.support.staging import refuse_foreign_files, replacing_folder
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.syntax.jsoncalls import reply_schema
 from droidcall.training.merge import merge
@@ -88,7 +88,7 @@ def package(
             "checks": checks,
             "files": {path.name: sha256_of(path) for path in sorted(new.iterdir())},
         }
-        write_json(new / MANIFEST, manifest)
+        write_json(new / PACKAGE_MANIFEST, manifest)
     return manifest
 
 
@@ -120,7 +120,7 @@ def _example_requests(app: App, source: object, catalog: str | Path | None) -> l
 def _blank_prompt(app: App, template: Template, texts: list[str], requests: list[Request]) -> str:
     blank = prompt_text(app.request([Turn("user", "{{request}}")], {}), template)
     for text, request in zip(texts, requests, strict=True):
-        if fill(blank, {**_NOW, "request": text}) != prompt_text(request, template):
+        if fill_blanks(blank, {**_NOW, "request": text}) != prompt_text(request, template):
             raise DataError(
                 f"The chat template changes the request {text!r}. Pass other --examples."
             )
@@ -152,8 +152,8 @@ def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> No
 
 
 def _check_ours(folder: Path) -> None:
-    path = folder / MANIFEST
+    path = folder / PACKAGE_MANIFEST
     manifest = try_loads(path.read_text(encoding="utf-8")) if path.is_file() else None
     if manifest:
         check_format(manifest, FORMAT_VERSION, path)
-    refuse_foreign_files(folder, {*manifest["files"], MANIFEST} if manifest else set())
+    refuse_foreign_files(folder, {*manifest["files"], PACKAGE_MANIFEST} if manifest else set())

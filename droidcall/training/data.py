@@ -8,7 +8,7 @@ from droidcall.builders.configs import config_named
 from droidcall.builders.options import Context, Options
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import twins_of
-from droidcall.inference.models import Template
+from droidcall.inference.template import Template
 from droidcall.inference.views import view_of
 from droidcall.pipeline.rows import Row, ValidRows
 from droidcall.pipeline.tally import describe_each

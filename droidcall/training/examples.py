@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from droidcall.audit.templates import check_rendering
 from droidcall.builders.config import View
-from droidcall.inference.models import Template
+from droidcall.inference.template import Template
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 

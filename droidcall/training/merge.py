@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from droidcall.inference.models import load_model
 from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, base_model_of, read_recipe
+from droidcall.inference.weights import load_model
 from droidcall.support.errors import require
 from droidcall.support.files import write_json
-from droidcall.support.staging import refuse_foreign_files, replacing_folder
+from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.tokenizers import load_tokenizer
 
 

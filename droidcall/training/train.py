@@ -6,9 +6,10 @@ from typing import Any
 
 from droidcall.builders.configs import config_named
 from droidcall.builders.options import Options
-from droidcall.inference.models import Template, load_model
 from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, describe_app, read_recipe
+from droidcall.inference.template import Template
 from droidcall.inference.views import TRAINABLE
+from droidcall.inference.weights import load_model
 from droidcall.pipeline.rows import read_valid
 from droidcall.support.errors import DroidCallError, require
 from droidcall.support.files import refuse_stdout, write_json
@@ -16,7 +17,7 @@ from droidcall.support.jsontext import Object, digest, try_loads
 from droidcall.support.progress import say
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.data import prepare
-from droidcall.training.settings import Settings
+from droidcall.training.options import TrainingOptions
 from droidcall.training.trainer import arguments_for, make_trainer
 
 _CHECKPOINTS = "checkpoints"
@@ -30,7 +31,7 @@ def train(
     config: str,
     model: str,
     out: str | Path,
-    settings: Settings | None = None,
+    settings: TrainingOptions | None = None,
     options: Options | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
@@ -42,7 +43,7 @@ def train(
     Under `accelerate launch`, every process but the first returns None.
     """
     refuse_stdout(out)
-    out, settings, options = Path(out), settings or Settings(), options or Options()
+    out, settings, options = Path(out), settings or TrainingOptions(), options or Options()
     if config not in TRAINABLE:
         raise DroidCallError(f"A model can't learn from {config!r}. Use {', '.join(TRAINABLE)}.")
     if options.negatives and not config_named(config).lists_tools:
@@ -101,8 +102,8 @@ def train(
 
 
 def _as_begun(
-    out: Path, config: str, settings: Settings, options: Options
-) -> tuple[Settings, Options]:
+    out: Path, config: str, settings: TrainingOptions, options: Options
+) -> tuple[TrainingOptions, Options]:
     """A run that version 0.1 began goes on with the batches and the tools that it had."""
     earlier = (read_recipe(out) or {}).get("settings")
     if not earlier or earlier.get("like_lengths"):

@@ -5,16 +5,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from droidcall.inference.models import best_device, has_bfloat16
+from droidcall.inference.weights import best_device, has_bfloat16
 from droidcall.support.errors import require
 from droidcall.training.data import Prepared
 from droidcall.training.examples import IGNORED
-from droidcall.training.settings import Settings
+from droidcall.training.options import TrainingOptions
 
 _LONG_ROW = 512  # tokens; from here on a CPU gains nothing from a batch, and pays for its memory
 
 
-def arguments_for(folder: Path, settings: Settings, seed: int, data: Prepared) -> Any:
+def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prepared) -> Any:
     """The trainer's arguments. Its checkpoints go to `folder`."""
     on_cpu = best_device() == "cpu"
     is_short = fmean(len(each["input_ids"]) for each in data.train) < _LONG_ROW
@@ -60,7 +60,7 @@ def arguments_for(folder: Path, settings: Settings, seed: int, data: Prepared) -
 
 
 def make_trainer(
-    model: Any, tokenizer: Any, data: Prepared, settings: Settings, arguments: Any
+    model: Any, tokenizer: Any, data: Prepared, settings: TrainingOptions, arguments: Any
 ) -> Any:
     """A trainer with LoRA on all linear layers."""
     from datasets import Dataset

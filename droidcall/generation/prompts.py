@@ -67,7 +67,7 @@ _COMPLEX = (
 )
 
 
-def write_messages(
+def request_for_rows(
     tools: list[Tool],
     examples: list[Object],
     are_own: bool,

@@ -52,7 +52,7 @@ def _offer(conversation: Conversation, mode: str, context: Context) -> list[Tool
 
 
 def _retrieve(conversations: list[Conversation], context: Context) -> list[list[Tool]]:
-    from droidcall.inference.embedding import embed
+    from droidcall.inference.embeddings import embed
 
     pools = [_all_tools(each, context) if each.calls else each.tools for each in conversations]
     texts = sorted({_text(tool) for pool in pools for tool in pool} | {""})

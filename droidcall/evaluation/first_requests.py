@@ -12,8 +12,8 @@ from droidcall.builders.twins import drawn_for
 from droidcall.builders.twins.failures import failure_of
 from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
-from droidcall.evaluation.offering import choose_examples, offer
-from droidcall.evaluation.task import Task
+from droidcall.evaluation.offers import choose_examples, offer
+from droidcall.evaluation.tasks import Task
 from droidcall.files.splits import SPLITS, split_named
 from droidcall.inference.views import grammar_of, view_of
 from droidcall.pipeline.rows import Row, ValidRows, read_valid

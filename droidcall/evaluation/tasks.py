@@ -5,9 +5,9 @@ from typing import Any
 
 from droidcall.builders.configs import config_named
 from droidcall.builders.options import TWINS, Options
-from droidcall.evaluation.offering import MODES
+from droidcall.evaluation.offers import MODES
 from droidcall.evaluation.score import check_choices
-from droidcall.inference.backend import Model
+from droidcall.inference.model import Model
 from droidcall.inference.recipe import read_recipe
 from droidcall.support.errors import DroidCallError
 from droidcall.support.progress import warn

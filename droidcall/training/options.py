@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingOptions:
     """How to train. The defaults suit a model under a billion parameters, and hundreds of rows."""
 
     epochs: float = 3.0
@@ -22,9 +22,9 @@ class Settings:
 
 
 PRESETS = {
-    "small": Settings(),
+    "small": TrainingOptions(),
     # The DroidCall paper's LoRA. Its code sets alpha to 32.
-    "paper": Settings(
+    "paper": TrainingOptions(
         epochs=24, learning_rate=1.41e-5, rank=8, alpha=16, gradient_accumulation=16, dropout=0.08
     ),
 }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from droidcall.inference.models import best_device
+from droidcall.inference.weights import best_device
 from droidcall.support.errors import require
 from droidcall.support.progress import progress
 from droidcall.support.tokenizers import load_tokenizer, loading

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from droidcall.inference.exchange import Reply, Request
-from droidcall.inference.models import Template
 from droidcall.inference.runtime import NAME, Runtime
+from droidcall.inference.template import Template
 from droidcall.shipping.app import App
 from droidcall.support.errors import DataError
 from droidcall.support.jsontext import Object
