@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from droidcall.builders.options import Context, Options
-from droidcall.conversation.model import Conversation, Tool
+from droidcall.builders.options import Context
+from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.support.jsontext import Object
+from droidcall.syntax.form import Syntax
 
 # How a column is stored in Arrow and Parquet. A tuple is a list of objects with those text fields.
 TEXT = "text"
 JSON_TEXT = "JSON text"  # objects in JSONL; one string in Arrow, which would pad them with nulls
 JSON_LIST = "list of Json"
 Column = str | tuple[str, ...]
-
-NATIVE = "native"  # the reply syntax of the model's own chat template
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,15 @@ class Config:
     build: Callable[[Conversation, Context], list[Object]] | None  # None copies the record unread
     about: str = ""  # its line in the card
     view: Callable[[Conversation, Context], View] | None = None  # None: not for `train`
-    syntax: str = NATIVE  # of a model's reply
-    one_reply: bool = False  # the model makes all its calls at once, and sees no result
-    stop: tuple[str, ...] = ()  # where a model's reply ends
+    syntax: Syntax | None = None  # of a model's reply; None leaves it to the chat template
+    one_reply: bool = False  # the model makes all its calls at once, before any result
     marks_turns: bool = False  # its rows can mark a turn as not to be learned
     fills_every_row: bool = False  # with distractors, whatever the row's shape
-    shows_results: bool = True
     side_file: SideFile | None = None
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change
     lists_tools: bool = True  # False: the model learns its tools, so no twin can lack one
-    grammar: Callable[[list[Tool], Options], str] | None = None  # the GBNF of a reply
+
+    @property
+    def shows_results(self) -> bool:
+        """Whether a model ever sees what a call returned."""
+        return self.syntax is None or self.syntax.write_results is not None

@@ -35,7 +35,7 @@ from droidcall.inference.views import TRAINABLE
 
 def replaying(source, config):
     """A model that has learned the config's rows by heart, and knows no other prompt."""
-    rows = built(source, config if CONFIGS[config].syntax != "native" else "openai")
+    rows = built(source, config if CONFIGS[config].syntax else "openai")
     if config == "functiongemma":
         replies = {row["prompt"]: row["completion"] for row in rows}
         return lambda request: replies.get(request["prompt"], "Done.")

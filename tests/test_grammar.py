@@ -8,13 +8,14 @@ from helpers import SMOL, conversation_of, function
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Context, Options
 from droidcall.catalogs.tools import read_tools
+from droidcall.conversation.model import Call
 from droidcall.inference.exchange import Reply
 from droidcall.inference.views import grammar_of, view_of
 from droidcall.pipeline.rows import read_valid
 from droidcall.shipping.app import App
+from droidcall.syntax.replies import REPLY_SYNTAXES, parse_reply
 from droidcall.validators.checks import check_conversation
 
 pytestmark = pytest.mark.slow
@@ -162,8 +163,13 @@ def test_an_invalid_call_is_not_accepted(reply):
     assert accepts("compact", TOOLS, "Which day? I can't tell.")
 
 
-def test_every_config_with_a_syntax_of_its_own_has_a_grammar():
-    assert all(each.grammar for each in CONFIGS.values() if each.syntax != "native")
+@pytest.mark.parametrize("syntax", REPLY_SYNTAXES.values(), ids=REPLY_SYNTAXES)
+def test_every_syntax_reads_what_it_writes_also_untold(syntax):
+    text = syntax.write([Call("dial", {"number": "1"}, 0)])
+    for name in (syntax.name, "auto"):
+        assert [(c.name, c.arguments) for c in parse_reply(text, name)] == [
+            ("dial", {"number": "1"})
+        ]
 
 
 def test_special_tokens_are_spelled_as_text():

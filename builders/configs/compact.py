@@ -5,7 +5,6 @@ from droidcall.builders.configs.single_reply import before_the_reply, calls_of_r
 from droidcall.builders.options import Context
 from droidcall.conversation.model import DECLINE, Conversation, Turn
 from droidcall.english.replies import kind_of, reports_error
-from droidcall.simulation.steps import SUCCESS
 from droidcall.support.jsontext import Object
 from droidcall.syntax import oneline
 
@@ -20,7 +19,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
         first, answer = replies
         # The results are written here, so their absence from the calls is worth no warning.
         calls = calls_of_reply(conversation, [first], Context())
-        results = oneline.write_results([call.result or SUCCESS for call in first.calls])
+        results = oneline.write_results(first.calls)
         said += [("assistant", oneline.write_calls(calls)), ("user", results)]
         said += [("assistant", answer.text)]
     elif calls := calls_of_reply(conversation, replies, context):
@@ -53,8 +52,7 @@ CONFIG = Config(
     build,
     "One request, and its calls as one line of JSON. No tools are listed: a model learns them.",
     view=lambda conversation, context: View(**build(conversation, context)[0]),
-    syntax="json",
+    syntax=oneline.SYNTAX,
     one_reply=True,
     lists_tools=False,
-    grammar=lambda tools, _: oneline.grammar(tools),
 )

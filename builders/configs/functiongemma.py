@@ -47,7 +47,5 @@ CONFIG = Config(
     build,
     "Rendered for FunctionGemma, without the BOS token. There is a row for each model turn.",
     view=lambda conversation, context: View(rendered=build(conversation, context)),
-    syntax="functiongemma",
-    stop=(gemma.START_RESPONSE, gemma.END_TURN),
-    grammar=lambda tools, _: gemma.grammar(tools),
+    syntax=gemma.SYNTAX,
 )

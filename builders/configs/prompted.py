@@ -8,7 +8,8 @@ from droidcall.builders.distractors import offered_tools
 from droidcall.builders.options import Context
 from droidcall.conversation.model import Conversation
 from droidcall.support.jsontext import Object
-from droidcall.syntax import code, jsoncalls, listing, prompts
+from droidcall.syntax import listing, prompts
+from droidcall.syntax.replies import REPLY_SYNTAXES
 
 
 def build(conversation: Conversation, context: Context, syntax: str, short: bool) -> list[Object]:
@@ -23,8 +24,11 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
     user = prompts.fill(wording.user, functions=functions, query=first.text, start=start, end=end)
-    write = code.write_calls if syntax == "code" else jsoncalls.write_calls
-    reply = f"{start}{write(calls)}{end}" if calls else conversation.turns[-1].text
+    reply = (
+        f"{start}{REPLY_SYNTAXES[syntax].write(calls)}{end}"
+        if calls
+        else conversation.turns[-1].text
+    )
     said = [
         ("system", "\n\n".join(filter(None, [system, conversation.system]))),
         ("user", user),
@@ -37,15 +41,13 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
 def config(syntax: str, short: bool) -> Config:
     """The config whose replies are in `syntax`. A short one does not explain that syntax."""
     rows = partial(build, syntax=syntax, short=short)
-    language, module = ("Python", code) if syntax == "code" else ("JSON", jsoncalls)
+    language = "Python" if syntax == "code" else "JSON"
     return Config(
         {"messages": ("role", "content")},
         rows,
         f"One request, and its calls as {language}, with a {'short' if short else 'long'} prompt.",
         view=lambda conversation, context: View(**rows(conversation, context)[0]),
-        syntax=syntax,
+        syntax=REPLY_SYNTAXES[syntax],
         one_reply=True,
         fills_every_row=True,
-        shows_results=False,
-        grammar=lambda tools, options: module.grammar(tools, *options.separators),
     )

@@ -79,16 +79,12 @@ CONFIG = Config(
     build,
     "JSON text of a list of `role` and `content`: reason, call, read the result, answer.",
     view=lambda conversation, context: View(to_stock_roles(messages(conversation, context))),
-    syntax="tags",
-    stop=("<tool_response>",),
-    grammar=lambda tools, _: tags.grammar(tools),
+    syntax=tags.SYNTAX,
 )
 CHAT_CONFIG = Config(
     {"messages": ("role", "content")},
     lambda conversation, context: [{"messages": to_stock_roles(messages(conversation, context))}],
     "`rectified` in the roles system, user and assistant, for any trainer and chat template.",
     view=CONFIG.view,
-    syntax=CONFIG.syntax,
-    stop=CONFIG.stop,
-    grammar=CONFIG.grammar,
+    syntax=tags.SYNTAX,
 )

@@ -49,7 +49,9 @@ def score(
     opened = open_source(source)
     for path in filter(None, [passed, failed]):
         check_output(path, overwrite, opened.paths)
-    syntaxes = {"hermes": "tags"} | {name: config.syntax for name, config in CONFIGS.items()}
+    syntaxes = {"hermes": "tags"} | {
+        name: config.syntax.name if config.syntax else "auto" for name, config in CONFIGS.items()
+    }
     scores = score_rows(opened, metric, catalog, syntaxes.get(format, format), semantic)
     write_verdicts(passed, failed, scores.rows, receipt=True)
     return Report(scores.summary, describe_scores(scores.summary))

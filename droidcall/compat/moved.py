@@ -50,7 +50,7 @@ MOVED = {
     "inference.embedding": "inference.embeddings",
     "inference.journal": "support.journal",
     "inference.models": "inference.weights inference.template",
-    "inference.views": "compat.retired builders.config builders.configs.rectified",
+    "inference.views": "compat.retired builders.configs.rectified",
     "publishing.staging": "support.folders",
     "sources.catalog": "catalogs.entries",
     "sources.catalogs": "",
@@ -77,6 +77,7 @@ MOVED = {
     "sources.source": "files.parts",
     "sources.splits": "files.splits",
     "sources.tools": "catalogs.tools",
+    "syntax.code": "syntax.form",
     "syntax.gemma": "syntax.gemma_tools",
     "training.settings": "training.options",
 }

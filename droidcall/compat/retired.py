@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from droidcall.api.options import model_from, row_options_in
-from droidcall.builders.config import NATIVE
 from droidcall.builders.configs import CONFIGS
 from droidcall.builders.options import Options
 from droidcall.conversation.model import Conversation
@@ -16,8 +15,14 @@ from droidcall.support.reports import format_table
 
 ROW_KEYS = {"metadata", "split", "id", "model"}
 CONFIG_NAMES = ", ".join(CONFIGS)
-SYNTAX = {name: config.syntax for name, config in CONFIGS.items() if config.syntax != NATIVE}
-ONE_REPLY = tuple(dict.fromkeys(each.syntax for each in CONFIGS.values() if each.one_reply))
+NATIVE = "native"
+SYNTAX = {name: config.syntax.name for name, config in CONFIGS.items() if config.syntax}
+ONE_REPLY = ("code", "json")
+
+
+def syntax_of(config: str) -> str:
+    """The name of the syntax in which a model replies to the config's prompts."""
+    return SYNTAX.get(config, NATIVE)
 
 
 def given_options(arguments: Namespace) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import structs
 
-from droidcall.builders.config import NATIVE
 from droidcall.builders.configs import config_named
 from droidcall.builders.messages import write_messages
 from droidcall.builders.options import Context
@@ -16,10 +15,10 @@ from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
 from droidcall.scoring.kinds import spoken_text
 from droidcall.simulation.results import invent
-from droidcall.simulation.steps import SUCCESS, real_value, synthetic_output
+from droidcall.simulation.steps import real_value, synthetic_output
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps
-from droidcall.syntax import gemma, oneline, tags
+from droidcall.syntax import gemma
 from droidcall.syntax.replies import parse_reply
 
 
@@ -46,15 +45,14 @@ def first_request(
         turns = [turn for example in examples for turn in _standalone(example).turns]
         whole = structs.replace(conversation, turns=turns + conversation.turns)
         view = view_of(structs.replace(whole, tools=list(tools.values())), config, context)
-    stop = traits.stop
+    stop = traits.syntax.stop if traits.syntax else ()
     if view.rendered:
         prompts = [row["prompt"] for row in view.rendered]
         return Request(text=[p for p in prompts if p.endswith("model\n")][-1], stop=stop)
     asked = [i for i, message in enumerate(view.messages) if message["role"] == "user"]
-    if traits.syntax == "tags":  # a result is a user turn too, and follows a call
-        asked = [i for i in asked if not view.messages[i - 1]["content"].endswith("</tool_call>")]
-    elif traits.one_reply:
-        asked = [i for i in asked if not oneline.parse_results(view.messages[i]["content"])]
+    if traits.syntax:  # a result is a user turn too
+        said = ["", *(message["content"] for message in view.messages)]
+        asked = [i for i in asked if not traits.syntax.holds_results(said[i], said[i + 1])]
     first, *rest = view.messages[: asked[-1] + 1]
     messages = [first, *earlier, *rest] if first["role"] == "system" else [*earlier, first, *rest]
     return Request(messages, view.tools, stop=stop)
@@ -176,15 +174,11 @@ class Dialogue:
             call.name: str(call.result) for call in self._real if reports_error(str(call.result))
         }
         if real.keys() & {call.name for call in calls}:
-            results = [str(each.result) for each in self._real]
+            answered = self._real
             if [call.name for call in calls] != [call.name for call in self._real]:
-                results = [real.get(call.name, SUCCESS) for call in calls]
-            added = [
-                {"role": "assistant", "content": reply.text},
-                {"role": "user", "content": oneline.write_results(results)},
-            ]
+                answered = [Call(call.name, {}, result=real.get(call.name)) for call in calls]
             self.after_error = ""
-            self.request = replace(request, messages=request.messages + added)
+            self.request = self._continued(request, reply, answered)
 
     def _go_on(self, request: Request, reply: Reply, calls: list[Call]) -> None:
         said = [{"name": call.name, "arguments": call.arguments} for call in calls]
@@ -236,17 +230,16 @@ class Dialogue:
         return Call(call.name, call.arguments, id, synthetic_output(self._values.get(position)))
 
     def _continued(self, request: Request, reply: Reply, calls: list[Call]) -> Request:
-        if request.text is not None:
-            results = "".join(gemma.write_response(call.name, str(call.result)) for call in calls)
-            said = reply.text.partition(gemma.START_RESPONSE)[0]
-            return replace(request, text=request.text + said + results)
-        if self._config.syntax == NATIVE:
-            added = write_messages(
-                "", [Turn("assistant", reply.text if reply.calls else "", calls)]
-            )
-        else:
-            said = reply.text + "".join(map(tags.write_call, calls if reply.calls else []))
-            results = "\n".join(tags.write_response(str(call.result)) for call in calls)
+        syntax = self._config.syntax
+        if syntax is None or syntax.write_results is None:
+            text = reply.text if reply.calls else ""
+            added = write_messages("", [Turn("assistant", text, calls)])
+        elif request.text is not None:
+            said = reply.text.partition(syntax.stop[0])[0]
+            return replace(request, text=request.text + said + syntax.write_results(calls))
+        else:  # a server may have taken the calls out of the text
+            said = reply.text + (syntax.write(calls) if reply.calls else "")
+            results = syntax.write_results(calls)
             added = [{"role": "assistant", "content": said}, {"role": "user", "content": results}]
         added[0] |= reply.reasoning
         return replace(request, messages=request.messages + added)

@@ -20,7 +20,6 @@ from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.support.progress import say
 from droidcall.support.tokenizers import load_tokenizer
-from droidcall.syntax.jsoncalls import reply_schema
 from droidcall.training.merge import merge
 
 _README = Path(__file__).with_name("android.md")
@@ -143,12 +142,10 @@ def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> No
     write_json(
         folder / RECIPE, {key: recipe[key] for key in _RECORDED if key in recipe} | {"tools": tools}
     )
-    if config.grammar:
+    if config.syntax:
         (folder / "grammar.gbnf").write_bytes(app.grammar().encode())
-    if config.syntax == "json":
-        write_json(
-            folder / "reply.schema.json", reply_schema(app.tools, has_ids=config.lists_tools)
-        )
+    if config.syntax and config.syntax.schema:
+        write_json(folder / "reply.schema.json", config.syntax.schema(app.tools))
 
 
 def _check_ours(folder: Path) -> None:

@@ -2,11 +2,11 @@
 
 import ast
 import keyword
-import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from droidcall.conversation import references
@@ -14,13 +14,13 @@ from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, is_too_deep
-from droidcall.syntax import gbnf
+from droidcall.syntax import gbnf, pythonic
+from droidcall.syntax.form import Parameters, Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
+from droidcall.syntax.jsoncalls import calls_from
+from droidcall.syntax.literals import RESULT, value_of
+from droidcall.syntax.marked import MARK
 
-Parameters = Mapping[str, Mapping[str, Object]]  # each function's parameters and schemas
-
-_RESULT = re.compile(r"result(0|[1-9][0-9]{0,2})")
-_JSON_CONSTANTS = {"true": True, "false": False, "null": None}
 _CALL_START = re.compile(
     r"(?<![\w.])(?P<variable>[^\W\d]\w*[ \t]*=[ \t]*)?(?P<name>[^\W\d][\w.]*)\("
 )
@@ -54,8 +54,9 @@ def write_calls(calls: Sequence[Call]) -> str:
     return "\n".join(lines)
 
 
-def grammar(tools: Sequence[Tool], start: str, end: str) -> str:
+def grammar(tools: Sequence[Tool], separators: Separators) -> str:
     """The GBNF of a reply: what `write_calls` writes, between the separators, or words."""
+    start, end = separators
     text = gbnf.quoted_text(is_never_a_reference=True)
     dialect = Dialect(literal, lambda key: f"{dumps(key)}: ", text, f'{text} ": "', '", "')
     built = CallGrammar(tools, dialect, has_references=True)
@@ -99,19 +100,6 @@ def parse_calls(text: str, parameters: Parameters | None = None) -> list[Call]:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         message = f"{clip(text)} is not a list of calls such as result0 = f(a=1): {error}."
         raise RowError("malformed-row", message) from None
-
-
-def parse_value(text: str) -> Any:
-    """Read a Python literal that has a JSON form. Nothing is run."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            value = _value(ast.parse(f"({text}\n)", mode="eval").body, None)
-        if is_too_deep(value):
-            raise ValueError("it is nested too deeply")
-        return value
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise RowError("malformed-row", f"{clip(text)} is not a value: {error}.") from None
 
 
 def find_calls(text: str, parameters: Parameters) -> list[Call]:
@@ -178,7 +166,7 @@ def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
         variable = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
         parsed.append((variable, statement.value))
     # `result3` keeps its number, so that "#3" in a list still points at it.
-    numbers = [int(m[1]) if (m := _RESULT.fullmatch(name)) else None for name, _ in parsed]
+    numbers = [int(m[1]) if (m := RESULT.fullmatch(name)) else None for name, _ in parsed]
     if None in numbers or len(set(numbers)) < len(numbers):
         numbers = list(range(len(parsed)))
     variables: dict[str, int | None] = {}
@@ -195,9 +183,11 @@ def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
 def _arguments(node: ast.Call, names: Sequence[str], variables: dict[str, int | None]) -> Object:
     if len(node.args) > len(names):
         raise ValueError("an argument has no name")
-    pairs = [(name, _value(each, variables)) for name, each in zip(names, node.args, strict=False)]
+    pairs = [
+        (name, value_of(each, variables)) for name, each in zip(names, node.args, strict=False)
+    ]
     for item in node.keywords:
-        value = _value(item.value, variables)
+        value = value_of(item.value, variables)
         if item.arg is None and not isinstance(value, dict):
             raise ValueError("** needs a dict")
         pairs += value.items() if item.arg is None else [(item.arg, value)]
@@ -207,29 +197,22 @@ def _arguments(node: ast.Call, names: Sequence[str], variables: dict[str, int | 
     return arguments
 
 
-def _value(node: ast.expr, variables: dict[str, int | None] | None) -> Any:
-    """Without `variables`, no name is a reference."""
-    if isinstance(node, ast.Name):
-        if variables and node.id in variables:
-            return f"#{variables[node.id]}"
-        if variables is not None and (match := _RESULT.fullmatch(node.id)):
-            return f"#{match[1]}"
-        if node.id in _JSON_CONSTANTS:
-            return _JSON_CONSTANTS[node.id]
-    if isinstance(node, ast.List | ast.Tuple):
-        return [_value(item, variables) for item in node.elts]
-    if isinstance(node, ast.Dict):
-        keys = [key and _value(key, variables) for key in node.keys]
-        if all(isinstance(key, str) for key in keys):
-            return {k: _value(v, variables) for k, v in zip(keys, node.values, strict=True)}
-    if isinstance(node, ast.Constant | ast.UnaryOp):
-        value = ast.literal_eval(node)
-        if isinstance(value, str):
-            return value.encode("utf-16", "surrogatepass").decode("utf-16")  # "\ud83d\ude00"
-        if (
-            value is None
-            or isinstance(value, int)
-            or (type(value) is float and math.isfinite(value))
-        ):
-            return value
-    raise ValueError(f"{clip(ast.unparse(node))} is neither a JSON value nor a result")
+def _parse_reply(text: str, parameters: Parameters) -> list[Call]:
+    if not pythonic.starts_call_list(text.strip(), parameters):
+        return find_calls(text, parameters)
+    with suppress(RowError):  # it may hold references
+        return calls_from(pythonic.read_calls(text.strip(), 0, parameters)[0])
+    if calls := find_calls(text, parameters):
+        return calls
+    raise RowError("malformed-row", f"{clip(text)} starts a call that can't be read.")
+
+
+def _find(text: str, parameters: Parameters) -> int | None:
+    if pythonic.starts_call_list(text.strip(), parameters):
+        return 0
+    start = next((start for start, _ in call_spans(text, parameters)), None)
+    # Prose may name a function, as in "I'll use dial()", before a marked call.
+    return None if start is None or (MARK.search(text) and not is_statement(text, start)) else start
+
+
+SYNTAX = Syntax("code", write_calls, _parse_reply, grammar, _find)

@@ -10,6 +10,7 @@ from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, loads, too_deep, try_loads
 from droidcall.support.limits import MAX_DEPTH
 from droidcall.syntax import gbnf
+from droidcall.syntax.form import Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
 
 ESCAPE = "<escape>"
@@ -74,7 +75,7 @@ def write_calls(calls: Sequence[Call]) -> str:
     return "".join(write_block("call", call.name, write_value(call.arguments)) for call in calls)
 
 
-def grammar(tools: Sequence[Tool]) -> str:
+def grammar(tools: Sequence[Tool], _: Separators) -> str:
     """The GBNF of a turn: calls of these tools, or words."""
     tokens = [ESCAPE, "<bos>", "<eos>", "<pad>", "<start_of_turn>", END_TURN]
     tokens += ["<start_function_", "<end_function_"]
@@ -189,3 +190,13 @@ def _parse_key(text: str, position: int) -> tuple[str, int]:
     if not text.startswith(":", end):
         raise _broken(text)
     return key, end + 1
+
+
+SYNTAX = Syntax(
+    "functiongemma",
+    write_calls,
+    lambda text, _: parse_calls(text),
+    grammar,
+    write_results=lambda calls: "".join(write_response(c.name, str(c.result)) for c in calls),
+    stop=(START_RESPONSE, END_TURN),
+)

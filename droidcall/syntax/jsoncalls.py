@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from droidcall.conversation.model import Call, Tool
@@ -11,12 +12,14 @@ from droidcall.conversation.schemas import inlined
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, loads
 from droidcall.syntax import gbnf
+from droidcall.syntax.form import Parameters, Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
 
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 _OPENING = re.compile(r'\[\s*[\]{]|\{\s*"')
 _DECODER = json.JSONDecoder()
+_JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
 
 
 def write_calls(calls: Sequence[Call]) -> str:
@@ -24,8 +27,9 @@ def write_calls(calls: Sequence[Call]) -> str:
     return dumps([call.to_json() for call in calls], indent=2)
 
 
-def grammar(tools: Sequence[Tool], start: str, end: str) -> str:
+def grammar(tools: Sequence[Tool], separators: Separators) -> str:
     """The GBNF of a reply: what `write_calls` writes, between the separators, or words."""
+    start, end = separators
     text, gap = gbnf.quoted_text(is_never_a_reference=True), r'"\n" " "{0,40}'
     dialect = Dialect(dumps, lambda key: f"{dumps(key)}: ", text, f'{text} ": "', f'"," {gap}', gap)
     built, closing = CallGrammar(tools, dialect, has_references=True), gbnf.literal("}\n  }")
@@ -120,3 +124,36 @@ def find_json(text: str, attempts: int = 200) -> Iterator[tuple[int, int, Any]]:
         attempts -= value is None
         position = end or start + 1
         yield start, position, value
+
+
+def find_calls(text: str, parameters: Parameters) -> list[Call]:
+    """Read the calls amid prose and code fences. A broken call raises."""
+    calls = []
+    for start, _, value in find_json(text):
+        if value is None and re.search("""["']name["']""", text[start : start + 200]):
+            raise RowError("invalid-json", f"{clip(text[start:])} is not valid JSON.")
+        if isinstance(value, dict) and "name" not in value:
+            value = value.get("tool_calls") or value.get("calls") or value.get("answers") or value
+        if any(map(_is_call, value if isinstance(value, list) else [value])):
+            calls += calls_from(value)
+    if not calls and re.search(r"\{\s*'name'", text):
+        raise RowError("invalid-json", f"{clip(text)} has single quotes, which JSON lacks.")
+    return calls
+
+
+def _is_call(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    is_bare = value.keys() <= {"id", "name"}
+    has_arguments = is_bare or not value.keys().isdisjoint(ARGUMENT_KEYS)
+    return isinstance(value.get("function"), dict) or ("name" in value and has_arguments)
+
+
+def _find(text: str, _: Parameters) -> int | None:
+    opening = _JSON_START.search(text)
+    return opening.start() if opening else None
+
+
+SYNTAX = Syntax(
+    "json", write_calls, find_calls, grammar, _find, schema=partial(reply_schema, has_ids=True)
+)

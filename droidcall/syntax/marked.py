@@ -11,7 +11,7 @@ from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, loads, try_loads
 from droidcall.syntax import gemma, pythonic
-from droidcall.syntax.code import Parameters
+from droidcall.syntax.form import Parameters
 from droidcall.syntax.jsoncalls import value_end
 from droidcall.syntax.pythonic import skip_gap
 

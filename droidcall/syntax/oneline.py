@@ -1,10 +1,13 @@
 """The `compact` syntax: the calls as one line of JSON, and their results as another."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from droidcall.conversation.model import Call, Tool
+from droidcall.simulation.steps import SUCCESS
 from droidcall.support.jsontext import compact, dumps, try_loads
-from droidcall.syntax import gbnf
+from droidcall.syntax import gbnf, jsoncalls
+from droidcall.syntax.form import Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
 
 SKIPPED = '{"status": "skipped"}'  # the result of a call that needed a failed one's
@@ -19,8 +22,9 @@ def write_calls(calls: Sequence[Call]) -> str:
     return compact([{"name": call.name, "arguments": call.arguments} for call in calls])
 
 
-def write_results(results: Sequence[str]) -> str:
+def write_results(calls: Sequence[Call]) -> str:
     """What the app tells the model when a call has failed: a result for each call."""
+    results = [call.result or SUCCESS for call in calls]
     parsed = [(try_loads(text), text) for text in results]
     return compact({"results": [v if isinstance(v, dict | list) else text for v, text in parsed]})
 
@@ -33,7 +37,7 @@ def parse_results(text: str) -> list[str] | None:
     return [each if isinstance(each, str) else dumps(each) for each in value["results"]]
 
 
-def grammar(tools: Sequence[Tool]) -> str:
+def grammar(tools: Sequence[Tool], _: Separators) -> str:
     """The GBNF of a reply: calls of these tools, or words."""
     text = gbnf.quoted_text(is_never_a_reference=True)
     dialect = Dialect(compact, lambda key: f"{compact(key)}:", text, f'{text} ":"', '","')
@@ -44,3 +48,14 @@ def grammar(tools: Sequence[Tool]) -> str:
         '","',
     )
     return built.rules.text(f'"[" {calls} "]" | {gbnf.PROSE}')
+
+
+SYNTAX = Syntax(
+    "compact",
+    write_calls,
+    jsoncalls.find_calls,
+    grammar,
+    schema=partial(jsoncalls.reply_schema, has_ids=False),
+    write_results=write_results,
+    holds_results=lambda _, message: bool(parse_results(message)),
+)

@@ -16,8 +16,9 @@ from droidcall.english.orders import (
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import try_loads
 from droidcall.syntax import code, marked, pythonic, tags
-from droidcall.syntax.code import Parameters
+from droidcall.syntax.form import Parameters
 from droidcall.syntax.marked import Span
+from droidcall.syntax.pythonic import starts_call_list
 
 _MAY_HOLD_A_CALL = re.compile(r"[<\[{(✿]|Action Input:")
 _EXAMPLE = re.compile(r"```(?!tool_c).*?```|`[^`\n]+`", re.DOTALL)
@@ -33,7 +34,6 @@ _LEFT_OVER = re.compile(
 _LINE_START = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 _JSON_NAME = re.compile(r"""(?:\[\s*)?\{[^{}]{0,200}?(?:\{\s*)?["']name["']\s*:\s*["']([^"'\n]*)""")
 _JSON_ARGUMENTS = re.compile(r"""["']arguments["']\s*:""")
-_FIRST_ARGUMENT = re.compile(r"\(\s*(?:[\w-]+\s*=|\)\s*[],](?!\())")
 _ASSIGNED = re.compile(r"result\d+ *= *")
 _BRACKETED_NAME = re.compile(
     r"""[\[{<(][\s\[{<("'#]*(\w[\w .-]{2,80}?)["']?\s*(?:[:=|-]+>?\s*)?[\[{<(|]"""
@@ -92,13 +92,6 @@ def _is_named_only(text: str, mark: re.Match[str]) -> bool:
 
 def _is_within_a_sentence(before: str, after: str) -> bool:
     return bool(re.search(r"[\w,] $", before[-2:]) and re.match(r" [a-z]|[,.]", after))
-
-
-def starts_call_list(text: str, parameters: Parameters) -> bool:
-    """Whether a text starts like `[f(a=1)`, and not like a link or a remark in brackets."""
-    start = pythonic.skip_gap(text, 1)
-    named = text.startswith("[") and pythonic.name_at(text, start, parameters)
-    return bool(named and (named[0] in parameters or _FIRST_ARGUMENT.match(text, named[1])))
 
 
 def _unmarked(text: str, parameters: Parameters, system: str) -> list[Span]:

@@ -11,13 +11,14 @@ from typing import Any
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
-from droidcall.syntax import code
-from droidcall.syntax.code import Parameters
+from droidcall.syntax.form import Parameters
+from droidcall.syntax.literals import parse_value
 
 _TOKEN = re.compile(r"""[][(){},]|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?""", re.DOTALL)
 _NAME = re.compile(r"(?:default_api\.)?(\w[^][(){}<>\"'=,\n]{0,200})(?=\()")
 _KEYWORD = re.compile(r"""\s*([^][(){}"'=,*]+?)\s*=(?!=)""")
 _GAP = re.compile(r"(?:[\s,;]|\\n)*")  # some Hermes rows have their line breaks escaped
+_FIRST_ARGUMENT = re.compile(r"\(\s*(?:[\w-]+\s*=|\)\s*[],](?!\())")
 
 
 def _depths(text: str, start: int) -> Iterator[tuple[re.Match[str], int]]:
@@ -79,7 +80,7 @@ def _read_call(text: str, start: int, parameters: Parameters) -> tuple[Object, i
         key = keyword[1] if keyword else next(positional, None)
         if key is None or key in arguments:
             raise _broken(text[start:end])
-        arguments[key] = code.parse_value(piece[keyword.end() if keyword else 0 :])
+        arguments[key] = parse_value(piece[keyword.end() if keyword else 0 :])
     return {"name": name, "arguments": arguments}, end
 
 
@@ -87,10 +88,17 @@ def read_literal(text: str, start: int) -> tuple[Any, int] | None:
     """The Python dict or list at `start` and its end, or None if it is broken."""
     end = bracket_end(text, start)
     try:
-        return (code.parse_value(text[start:end]), end) if end else None
+        return (parse_value(text[start:end]), end) if end else None
     except RowError:
         return None
 
 
 def _broken(text: str) -> RowError:
     return RowError("malformed-row", f"{clip(text)} starts a call such as f(a=1) and breaks it.")
+
+
+def starts_call_list(text: str, parameters: Parameters) -> bool:
+    """Whether a text starts like `[f(a=1)`, and not like a link or a remark in brackets."""
+    start = skip_gap(text, 1)
+    named = text.startswith("[") and name_at(text, start, parameters)
+    return bool(named and (named[0] in parameters or _FIRST_ARGUMENT.match(text, named[1])))

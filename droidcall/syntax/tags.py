@@ -10,8 +10,10 @@ from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import dumps, escape_tags, loads, try_loads
 from droidcall.syntax import gbnf
+from droidcall.syntax.form import Parameters, Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
-from droidcall.syntax.jsoncalls import call_from, find_json, value_end
+from droidcall.syntax.jsoncalls import call_from, calls_from, find_json, value_end
+from droidcall.syntax.marked import MARK, find_marked
 
 PROTOCOL = (
     "You operate a device by calling the tools below. Before each step, reason inside "
@@ -48,7 +50,7 @@ def write_call(call: Call) -> str:
     return f"<tool_call>{escape_tags(body)}</tool_call>"
 
 
-def grammar(tools: Sequence[Tool]) -> str:
+def grammar(tools: Sequence[Tool], _: Separators) -> str:
     """The GBNF of a turn: a thought, and then one call or the answer."""
 
     def write(value: Any) -> str:
@@ -170,3 +172,24 @@ def _around(content: str, start: int, end: int) -> str:
     before = content[:start].removeprefix(PROTOCOL).strip()
     after = content[end:].removeprefix("\n\n")
     return f"{before}\n\n{after}" if before and after else before or after
+
+
+def _parse_reply(text: str, parameters: Parameters) -> list[Call]:
+    return [call for span in find_marked(text, parameters) for call in calls_from(span.calls)]
+
+
+def _find(text: str, _: Parameters) -> int | None:
+    mark = MARK.search(text)
+    return 0 if text.lstrip().startswith("<answer>") else mark and mark.start()
+
+
+SYNTAX = Syntax(
+    "tags",
+    lambda calls: "".join(map(write_call, calls)),
+    _parse_reply,
+    grammar,
+    _find,
+    write_results=lambda calls: "\n".join(write_response(str(call.result)) for call in calls),
+    holds_results=lambda before, _: before.endswith("</tool_call>"),
+    stop=("<tool_response>",),
+)
