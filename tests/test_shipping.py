@@ -18,9 +18,9 @@ from helpers import TOOLS, call, droid, files_of, numbered_rows, read, write
 from droidcall.builders.options import Options
 from droidcall.inference.exchange import Reply
 from droidcall.inference.model import Model
-from droidcall.inference.programs import LLAMA_CPP
+from droidcall.inference.runtimes.gguf import LLAMA_CPP
+from droidcall.inference.runtimes.litertlm import litert_template
 from droidcall.shipping.app import App, blanks_at, fill_blanks
-from droidcall.shipping.converting import litert_template
 from droidcall.shipping.trial import compare_calls
 from droidcall.support.errors import DataError
 

@@ -73,12 +73,9 @@ class LocalModel:
                 yield from zip(batch, replies, strict=True)
 
     def _prompt(self, request: Request) -> list[int]:
-        if request.text is not None:
-            return self._template.encode(request.text, add_bos=True)
-        text = self._template.render(request.messages, request.tools, open_reply=True)
-        for problem in check_rendering(text, [], request.tools):
+        for problem in check_rendering(self._template.prompt_text(request), [], request.tools):
             raise DroidCallError(problem.message)
-        return self._template.encode(text)
+        return self._template.prompt_tokens(request)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -9,7 +9,8 @@ from droidcall.inference.exchange import Backend
 from droidcall.inference.local import LocalModel
 from droidcall.inference.options import ModelOptions
 from droidcall.inference.packages import read_package
-from droidcall.inference.runtime import Runtime
+from droidcall.inference.runtimes import runtime_named
+from droidcall.inference.runtimes.runtime import Runtime
 from droidcall.inference.server import Server
 
 
@@ -20,7 +21,9 @@ class Model(ModelOptions):
     def open(self) -> Backend:
         """Load the weights, start a package's runtime, or make the server's client."""
         if self.is_local and (package := read_package(self.name)):
-            return Runtime(Path(self.name) / package["model"], self.timeout)
+            return runtime_named(package["format"])(
+                Path(self.name) / package["model"], self.timeout
+            )
         return LocalModel(self) if self.is_local else Server(self)
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from droidcall.inference.exchange import Request
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 from droidcall.support.tokenizers import render
@@ -39,3 +40,11 @@ class Template:
         bos = self.tokenizer.bos_token_id
         usually_adds = add_bos and self.tokenizer("a")["input_ids"][0] == bos
         return [bos, *tokens] if usually_adds else list(tokens)
+
+    def prompt_text(self, request: Request) -> str:
+        """The text that the model reads."""
+        return request.text or self.render(request.messages, request.tools, open_reply=True)
+
+    def prompt_tokens(self, request: Request) -> list[int]:
+        """The tokens that the model reads."""
+        return self.encode(self.prompt_text(request), add_bos=request.text is not None)

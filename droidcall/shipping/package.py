@@ -9,12 +9,13 @@ from droidcall.conversation.model import ASK, Turn
 from droidcall.inference.exchange import Request
 from droidcall.inference.packages import FORMAT_VERSION, PACKAGE_MANIFEST, read_package
 from droidcall.inference.recipe import RECIPE, read_recipe
+from droidcall.inference.runtimes import runtime_named
+from droidcall.inference.runtimes.runtime import Conversion
 from droidcall.inference.template import Template
 from droidcall.pipeline.rows import read_valid
-from droidcall.shipping import converting
 from droidcall.shipping.app import App, blanks_at, fill_blanks, model_in
-from droidcall.shipping.trial import check_examples, prompt_text, prompt_tokens
-from droidcall.support.errors import DataError, DroidCallError
+from droidcall.shipping.trial import check_examples
+from droidcall.support.errors import DataError, DroidCallError, require
 from droidcall.support.files import check_format, sha256_of, write_json, write_jsonl
 from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.jsontext import Object, try_loads
@@ -43,11 +44,13 @@ def package(
             f"{folder} is a package already. Name the adapter or the merged model."
         )
     app = App.of(folder, catalog)
+    runtime = runtime_named(format)
     quantization = _checked_choice(app, format, quantization)
     texts = _example_requests(app, examples, catalog)
     requests = [app.request([Turn("user", text)], _NOW, _REPLY_TOKENS) for text in texts]
     with replacing_folder(out, _check_ours) as new, TemporaryDirectory(dir=new.parent) as name:
-        converting.find_tools(format, quantization)
+        require("openai", "package")
+        runtime.find_tools(quantization)
         work, source = Path(name), model_in(folder, trust_remote_code)
         merged = work / "merged" if source.adapter else folder
         if source.adapter:
@@ -55,21 +58,16 @@ def package(
         template = Template(load_tokenizer(merged, None, trust_remote_code))
         blank = _blank_prompt(app, template, texts, requests)
         model = new / f"model.{format}"
-        if format == "gguf":
-            converting.to_gguf(merged, model, quantization, work)
-        else:
-            needed = (
-                max(len(prompt_tokens(each, template)) for each in requests) + 2 * _REPLY_TOKENS
-            )
-            room = -(-needed // 1024) * 1024
-            converting.to_litertlm(merged, model, template.tokenizer, room, work)
+        room = max(len(template.prompt_tokens(each)) for each in requests) + 2 * _REPLY_TOKENS
+        runtime.convert(Conversion(merged, model, quantization, template.tokenizer, room, work))
         say("Trying the examples in the source model and in the runtime …")
         answered = dict(source.open().complete(requests))
         before = [answered[index] for index in range(len(requests))]
-        replies, checks = check_examples(model, app, template, requests, before)
+        with runtime(model) as running:
+            replies, checks = check_examples(running, app, template, requests, before)
         tried = (
-            {**_NOW, "request": text, "prompt": prompt_text(request, template), "reply": reply.text}
-            | {"prompt_tokens": prompt_tokens(request, template), "calls": app.read(reply)["calls"]}
+            {**_NOW, "request": text, "prompt": template.prompt_text(request), "reply": reply.text}
+            | {"prompt_tokens": template.prompt_tokens(request), "calls": app.read(reply)["calls"]}
             for text, request, reply in zip(texts, requests, replies, strict=True)
         )
         write_jsonl(new / "examples.jsonl", tried)
@@ -92,18 +90,17 @@ def package(
 
 
 def _checked_choice(app: App, format: str, quantization: str | None) -> str:
-    if format not in converting.QUANTIZATIONS:
-        raise DroidCallError(f"There is no format {format!r}. Choose gguf or litertlm.")
-    choices = {name.lower(): name for name in converting.QUANTIZATIONS[format]}
+    runtime = runtime_named(format)
+    choices = {name.lower(): name for name in runtime.quantizations}
     chosen = choices.get((quantization or next(iter(choices))).lower())
     if not chosen:
         raise DroidCallError(
             f"{format} has no {quantization}. Choose {', '.join(choices.values())}."
         )
     probe = app.request([Turn("user", "…")], _NOW)
-    if format == "litertlm" and (probe.text is not None or probe.tools):
+    if runtime.takes_only_messages and (probe.text is not None or probe.tools):
         raise DroidCallError(
-            f"LiteRT-LM's server can't be given `{app.config}` prompts as they were trained, "
+            f"The server of {format} can't be given `{app.config}` prompts as they were trained, "
             "so the package could not be checked. Use --format gguf, or train on `compact`."
         )
     return chosen
@@ -117,9 +114,9 @@ def _example_requests(app: App, source: object, catalog: str | Path | None) -> l
 
 
 def _blank_prompt(app: App, template: Template, texts: list[str], requests: list[Request]) -> str:
-    blank = prompt_text(app.request([Turn("user", "{{request}}")], {}), template)
+    blank = template.prompt_text(app.request([Turn("user", "{{request}}")], {}))
     for text, request in zip(texts, requests, strict=True):
-        if fill_blanks(blank, {**_NOW, "request": text}) != prompt_text(request, template):
+        if fill_blanks(blank, {**_NOW, "request": text}) != template.prompt_text(request):
             raise DataError(
                 f"The chat template changes the request {text!r}. Pass other --examples."
             )
@@ -130,7 +127,7 @@ def _after_a_question(app: App, template: Template, blank: str) -> str | None:
     """What follows the prompt once the user has answered, if the template only adds to it."""
     question = Turn("assistant", "{{question}}", stated_kind=ASK)
     turns = [Turn("user", "{{request}}"), question, Turn("user", "{{answer}}")]
-    longer = prompt_text(app.request(turns, {}), template)
+    longer = template.prompt_text(app.request(turns, {}))
     return longer[len(blank) :] if longer.startswith(blank) else None
 
 

@@ -8,32 +8,65 @@ import subprocess
 import sys
 import time
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as HttpRequest
 
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.options import ModelOptions
-from droidcall.inference.programs import find_program, run
 from droidcall.inference.server import Server
+from droidcall.inference.template import Template
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, dumps, loads
 
-CONTEXT = 4096  # tokens of a prompt and its reply
 NAME = "droidcall"
 _PR_SET_PDEATHSIG = 1
 
 
-class Runtime:
-    """A backend that asks llama-server or litert-lm, one request at a time, as a phone would."""
+class Conversion(NamedTuple):
+    """A merged model that is to become a runtime's file."""
+
+    merged: Path
+    out: Path
+    quantization: str
+    tokenizer: Any
+    room: int  # the tokens of a prompt and its reply
+    work: Path  # a folder for what is not kept
+
+
+class Runtime(ABC):
+    """Converts a model, and answers for it one request at a time, as a phone would."""
+
+    quantizations: tuple[str, ...]  # the first is the default
+    token_check: str  # what `check_prompt` shows of the tokens, for the manifest
+    takes_only_messages = False  # no tools, no rendered prompt and no grammar
+    health_route: str
+
+    @classmethod
+    @abstractmethod
+    def find_tools(cls, quantization: str) -> None:
+        """Fail, or download, before any long work."""
+
+    @classmethod
+    @abstractmethod
+    def convert(cls, job: Conversion) -> None:
+        """Write the model's file."""
+
+    @abstractmethod
+    def command(self, model: Path, home: str, environment: dict[str, str]) -> list[str | Path]:
+        """The server's command, less host and port. It may keep files in the folder `home`."""
+
+    @abstractmethod
+    def check_prompt(self, request: Request, template: Template) -> str | None:
+        """How the runtime reads a prompt otherwise than training did, or None."""
 
     def __init__(self, model: Path, timeout: float = 120.0) -> None:
-        self.is_gguf = model.suffix == ".gguf"
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self._url = f"http://127.0.0.1:{port}"
@@ -41,16 +74,8 @@ class Runtime:
             NAME, base_url=f"{self._url}/v1", concurrency=1, timeout=timeout, retries=0
         )
         self._server, self._home = Server(options), TemporaryDirectory()
-        environment = {**os.environ, "LITERT_LM_DIR": self._home.name}  # for its copy of the model
-        words: list[str | Path]
-        if self.is_gguf:
-            words = [find_program("llama-server"), "-m", model, "--offline"]
-            words += ["-np", "1", "-c", str(CONTEXT)]
-            # In several models, special tokens are the call syntax. The reply is ours to parse.
-            words += ["--special", "--jinja", "--reasoning-format", "none", "--skip-chat-parsing"]
-        else:
-            words = [find_program("litert-lm"), "serve"]
-            run([words[0], "import", model.absolute(), NAME], "Loading the model", environment)
+        environment = dict(os.environ)
+        words = self.command(model, self._home.name, environment)
         self._log = Path(self._home.name, "log")
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
@@ -64,7 +89,6 @@ class Runtime:
         self.stop = weakref.finalize(self, _stop, self._process, self._home)
         try:
             self._wait(time.monotonic() + timeout)
-            self._end = self.ask("/props").get("eos_token") if self.is_gguf else None
         except BaseException:
             self.stop()
             raise
@@ -78,7 +102,7 @@ class Runtime:
     def _wait(self, deadline: float) -> None:
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
-                self.ask("/health" if self.is_gguf else "/v1/models")
+                self.ask(self.health_route)
                 return
             time.sleep(0.1)
         last = "\n".join(self._log.read_text(errors="replace").splitlines()[-6:])
@@ -94,14 +118,11 @@ class Runtime:
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         """Each request's index and reply, with the seconds that it took."""
         for index, request in enumerate(requests):
-            if not self.is_gguf and (request.grammar or request.text is not None):
-                raise DroidCallError(
-                    "LiteRT-LM's server takes no grammar or rendered prompt. Use GGUF."
-                )
+            if self.takes_only_messages and (request.grammar or request.text is not None):
+                raise DroidCallError("This runtime takes no grammar or rendered prompt. Use GGUF.")
             start = time.perf_counter()
             ((_, reply),) = self._server.complete([request])
-            text = reply.text.removesuffix(self._end or "")
-            yield index, replace(reply, text=text, seconds=time.perf_counter() - start)
+            yield index, replace(reply, seconds=time.perf_counter() - start)
 
 
 def _die_with_parent() -> None:
