@@ -12,9 +12,9 @@ On datasets 3.6 this file also runs as a loading script, with the package instal
 import hashlib
 import pkgutil
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from dataclasses import make_dataclass, replace
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,9 +24,10 @@ import datasets
 import pyarrow as pa
 
 import droidcall
-from droidcall.api.options import options_from
+from droidcall.api.data import LoadOptions
 from droidcall.builders import configs
 from droidcall.builders.config import JSON_LIST
+from droidcall.builders.settings import RowSettings
 from droidcall.catalogs.entries import catalog_path
 from droidcall.files.splits import split_named
 from droidcall.pipeline.arrow import arrow_schema
@@ -35,12 +36,14 @@ from droidcall.pipeline.convert import convert, require_rows
 from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.streams import find_splits, is_small, stream
 from droidcall.pipeline.tally import Tally, describe_counts, describe_each
+from droidcall.publishing.options import ConversionOptions
 from droidcall.sources.catalog import catalog_for
-from droidcall.sources.locations import corrected, open_source
+from droidcall.sources.locations import open_source
 from droidcall.sources.source import Source
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import Object, digest, loads
+from droidcall.support.options import KeywordError, as_list, declared
 from droidcall.support.progress import say, warn
 
 __all__ = ["DroidCallConfig", "DroidCallMobileActions", "RowsWarning", "load"]
@@ -61,49 +64,52 @@ def _code_hash() -> str:
     return hasher.hexdigest()
 
 
-@dataclass
-class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
-    """The keyword arguments of `load`, and of `load_dataset` on the script."""
+def _config_fields() -> list[tuple[str, Any, Any]]:
+    """The options of `load` that the builder takes. Those that may stand by position come first."""
+    by_position = (
+        "source from_config catalog on_error seed num_tools separators prompt one_call_per_turn "
+        "negatives columns corrections clarifications failures streaming"
+    )
+    options = declared(LoadOptions)
+    names = dict.fromkeys([*by_position.split(), *declared(ConversionOptions)])
+    return [(name, options[name].type, options[name].default) for name in names]
 
-    source: Any = "mobile-actions"
-    from_config: str | None = None
-    catalog: str | Path | None = None
-    on_error: str = "skip"
-    seed: int = 0
-    num_tools: int | None = None
-    separators: tuple[str, str] = ("$", "$")
-    prompt: str | Path | None = None
-    one_call_per_turn: bool = False
-    negatives: float = 0.0
-    columns: str | Sequence[str] = ()
-    corrections: str | Path | None = None
-    clarifications: float = 0.0
-    failures: float = 0.0
-    streaming: bool = False  # it is never cached, so its source need not be hashed
+
+_Fields = make_dataclass("Fields", _config_fields(), bases=(datasets.BuilderConfig,))
+
+
+class DroidCallConfig(_Fields):  # type: ignore[valid-type, misc]
+    """The keyword arguments of `load`, and of `load_dataset` on the script."""
 
     def __deepcopy__(self, memo: object) -> "DroidCallConfig":
         # datasets copies a config to set its fields, and the copy must not keep what was opened.
         return replace(self)
 
     @cached_property
+    def _options(self) -> LoadOptions:
+        return LoadOptions(self.name, **{name: vars(self)[name] for name, _, _ in _config_fields()})
+
+    @cached_property
     def opened(self) -> Source:
         """The source, downloaded if need be."""
-        return corrected(open_source(self.source, self.from_config), self.corrections)
+        return self._options.open(self._options.source)
 
     @cached_property
     def job(self) -> Job:
         """What the pipeline is to build."""
-        options = options_from(vars(self))
-        catalog = catalog_for(self.opened, self.catalog)
-        columns = (
-            (self.columns,) if isinstance(self.columns, str) else tuple(dict.fromkeys(self.columns))
-        )
-        job = Job((self.name,), options, catalog, on_error=self.on_error, as_arrow=True)
-        return replace(job, columns=columns).of(self.opened)
+        options = self._options
+        return Job(
+            (self.name,),
+            RowSettings.of(options),
+            catalog_for(self.opened, options.catalog),
+            on_error=options.on_error,
+            as_arrow=True,
+            columns=tuple(as_list(options.columns)),
+        ).of(self.opened)
 
     def create_config_id(self, config_kwargs: Object, custom_features: Any = None) -> str:
         """The cache's key. datasets' own ignores the content of files, and our code."""
-        if self.streaming:
+        if self.streaming:  # it is never cached, so its source need not be hashed
             return f"{self.name}-streaming"
         catalog = self.catalog or self.opened.catalog
         key = [
@@ -274,13 +280,23 @@ def load(
     memory. `on_error` is "skip" (with a warning), "raise" or "keep". `options` are the other
     fields of `DroidCallConfig`.
     """
-    configs.config_named(config)
-    known = [each.name for each in fields(DroidCallConfig)[len(fields(datasets.BuilderConfig)) :]]
-    if unknown := options.keys() - set(known):
-        raise TypeError(f"load() has no option {min(unknown)!r}. It has {', '.join(known)}.")
+    if unknown := options.keys() - declared(LoadOptions).keys():
+        known = ", ".join(declared(LoadOptions))
+        raise KeywordError(f"load() has no option {min(unknown)!r}. It has {known}.")
+    checked = LoadOptions(
+        config,
+        source,
+        split=split,
+        streaming=streaming,
+        on_error=on_error,
+        num_proc=num_proc,
+        cache_dir=cache_dir,
+        **options,
+    )
+    configs.config_named(checked.config)
     if isinstance(split, str) and split.isalpha() and split != "all":
         split = split_named(split)
-    opened = open_source(source, options.pop("from_config", None))
+    opened = open_source(checked.source, checked.from_config)
     cache = Path(cache_dir or datasets.config.HF_DATASETS_CACHE).expanduser()
     try:
         cache.mkdir(parents=True, exist_ok=True)
@@ -290,13 +306,13 @@ def load(
         ) from None
     builder = DroidCallMobileActions(
         cache_dir=str(cache),
-        config_name=config,
+        config_name=checked.config,
         source=opened,
-        on_error=on_error,
+        on_error=checked.on_error,
         streaming=streaming,
-        **options,
+        **{name: getattr(checked, name) for name in options},
     )
-    builder.jobs, builder.wanted_split = num_proc or 1, str(split)
+    builder.jobs, builder.wanted_split = checked.num_proc or 1, str(split)
     if streaming:
         return builder.as_streaming_dataset(split=split)
     builder.download_and_prepare()

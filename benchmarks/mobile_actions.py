@@ -15,10 +15,10 @@ from msgspec import structs
 
 import droidcall
 from droidcall.audit.leaks import find_overlaps
-from droidcall.audit.similarity import THRESHOLD
+from droidcall.audit.options import THRESHOLD
 from droidcall.builders.configs import cleaned
 from droidcall.builders.narration import templates
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.builders.twins.clarifications import clarification_of
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.evaluation import results

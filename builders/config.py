@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.support.jsontext import Object

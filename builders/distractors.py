@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec import structs
 
-from droidcall.builders.options import Context, Options
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.conversation.model import DECLINE, Conversation, Tool
 from droidcall.english.replies import kind_of
 from droidcall.english.topics import could_stand_in, topics_of
@@ -31,7 +31,7 @@ def number_of_tools(conversation: Conversation, context: Context, fills: bool) -
     options, own = context.options, len(conversation.tools)
     if conversation.has_final_tools:
         return own
-    is_asked = options.fill_all or options.num_tools != Options.num_tools
+    is_asked = options.fill_all or options.num_tools != RowSettings.num_tools
     wanted = (
         max(own, options.num_tools) if fills or is_asked or conversation.has_only_its_tools else own
     )

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from droidcall.builders.narration.narrator import Narrator
-from droidcall.builders.options import Options
+from droidcall.builders.settings import RowSettings
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.simulation.steps import Step, resolve
 from droidcall.sources.catalog import Catalog
@@ -43,7 +43,7 @@ def with_thought(turn: Turn) -> str:
 
 
 def staged(
-    conversation: Conversation, options: Options, catalog: Catalog | None = None
+    conversation: Conversation, options: RowSettings, catalog: Catalog | None = None
 ) -> list[Turn]:
     """The turns, with each dependent call moved after the result that it needs.
 

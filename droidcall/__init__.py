@@ -3,17 +3,26 @@
 Each command is a function here. `audit` is in `droidcall.audit`, because a folder has that name.
 """
 
+# ruff: noqa: E402
 import sys
 from pathlib import Path
 
-from droidcall.api.building import build, export, load
+from droidcall.compat.finder import Finder
+
+# Where git makes no symlinks, `builders` and `validators` are text files here, and the real
+# folders are one level up.
+if (Path(__file__).parent / "builders").is_file():
+    __path__.append(str(Path(__file__).parent.parent))
+
+sys.meta_path.insert(0, Finder())
+
+from droidcall.api.data import build, export, load
 from droidcall.api.evaluation import evaluate, results, score
 from droidcall.api.generation import annotate, dedupe, extract, generate, split
 from droidcall.api.inspection import check, show, validate
 from droidcall.api.publishing import diff, push
 from droidcall.api.shipping import package, predict
 from droidcall.api.training import merge, train
-from droidcall.compat.finder import Finder
 from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.reports import Report
 
@@ -42,10 +51,3 @@ __all__ = [
     "train",
     "validate",
 ]
-
-# Where git makes no symlinks, `builders` and `validators` are text files here, and the real
-# folders are one level up.
-if (Path(__file__).parent / "builders").is_file():
-    __path__.append(str(Path(__file__).parent.parent))
-
-sys.meta_path.insert(0, Finder())

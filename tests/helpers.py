@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from droidcall.builders.configs import CONFIGS
-from droidcall.builders.options import Options
+from droidcall.builders.settings import RowSettings
 from droidcall.files.records import record_from_value
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert
@@ -116,7 +116,7 @@ def files_of(folder):
 def convert_all(source, config, **options):
     """The rows and the rejects."""
     opened = open_source(source)
-    job = Job((config,), Options(**options), catalog_for(opened))
+    job = Job((config,), RowSettings(**options), catalog_for(opened))
     batches = list(convert(opened, job, Tally()))
     outputs = [output for batch in batches for output in batch.outputs.values()]
     placed = [

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import json
 import logging
 import os
 import re
@@ -38,7 +39,7 @@ def test_each_command_is_a_documented_function_with_its_options(name):
     )
     if name in COMMANDS:
         options = {each.dest for each in COMMANDS[name]._actions} - {"help", "json", "port"}
-        assert {"folder" if each == "words" else each for each in options} == set(parameters)
+        assert options == set(parameters)
 
 
 @pytest.mark.parametrize("module", snapshot.modules())
@@ -128,3 +129,32 @@ def test_the_workflow_page_runs(serve, tiny, monkeypatch, caplog, capsys, reques
     assert names["rows"].num_rows == {"train": 60, "test": 10}
     assert "would tag v1.0.0" in capsys.readouterr().out
     assert (names["scores"]["rows"], Path("merged/config.json").exists()) == (10, True)
+
+
+def wrong_calls():
+    """Every argument of every function, with each value of a kind that it can't take."""
+    for name in [*COMMANDS, "load"]:
+        function = audit if name == "audit" else getattr(droidcall, name)
+        parameters = inspect.signature(function).parameters
+        required = {key: "x" for key, each in parameters.items() if each.default is each.empty}
+        for key in parameters:
+            for value in [-1.5, b"x", *([None] if key in required else [])]:
+                yield function, required | {key: value}, key
+
+
+def test_a_wrong_argument_is_named_before_anything_is_done():
+    for function, keywords, name in wrong_calls():
+        with pytest.raises(droidcall.DroidCallError, match=f"^{name} is "):
+            function(**keywords)
+    with pytest.raises(droidcall.DroidCallError, match="num_test is -1"):
+        droidcall.split("sample", "data", num_test=-1)
+    assert os.listdir() == []
+
+
+@pytest.mark.slow
+def test_an_editor_knows_the_keywords():
+    Path("use.py").write_text("import droidcall\nreveal_type(droidcall.build)\n")
+    words = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable, "use.py"]
+    Path("pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
+    shown = subprocess.run(words, capture_output=True, text=True).stdout
+    assert all(each in shown for each in ("out: str | Path, *,", "seed: int = 0", "-> Report"))

@@ -21,7 +21,7 @@ from helpers import (
     write,
 )
 
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.inference import local, weights
 from droidcall.inference.exchange import Request
 from droidcall.inference.model import Model

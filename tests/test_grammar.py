@@ -8,7 +8,7 @@ from helpers import SMOL, conversation_of, function
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from droidcall.builders.options import Context, Options
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Call
 from droidcall.inference.exchange import Reply
@@ -73,7 +73,7 @@ def compiled(grammar):
 
 
 def accepts(config, tools, text):
-    matcher = compiled(grammar_of(config, tools, Options())).deep_copy()
+    matcher = compiled(grammar_of(config, tools, RowSettings())).deep_copy()
     return matcher.consume_tokens(list(text.encode())) and matcher.is_accepting()
 
 
@@ -106,7 +106,7 @@ def test_real_labels_are_accepted(shared, config):
 
 @pytest.mark.parametrize("config", CONSTRAINED)
 def test_what_a_random_model_finishes_is_valid(config):
-    app, rng, kinds = App(config, Options(), TOOLS, ""), random.Random(0), []
+    app, rng, kinds = App(config, RowSettings(), TOOLS, ""), random.Random(0), []
     closing = set(b'"<>/,]}#$)[01') | {END}
     for _ in range(80):
         matcher, written = compiled(app.grammar()).deep_copy(), []
@@ -178,5 +178,5 @@ def test_special_tokens_are_spelled_as_text():
 
     tokenizer = load_tokenizer(SMOL)
     tokenizer.add_special_tokens({"additional_special_tokens": ["<start_function_call>"]})
-    matcher = Vocabulary(tokenizer).matcher(grammar_of("functiongemma", TOOLS, Options()))
+    matcher = Vocabulary(tokenizer).matcher(grammar_of("functiongemma", TOOLS, RowSettings()))
     assert matcher.compute_logit_bias()[tokenizer.convert_tokens_to_ids("<start_function_call>")]

@@ -115,7 +115,7 @@ def test_on_error():
         assert len(load("cleaned", ROWS, split="train", on_error="keep")) == 2
     with pytest.raises(DroidCallError, match="no good row"):
         load("cleaned", ROWS[1:])
-    with pytest.raises(DroidCallError, match='Use "skip"'):
+    with pytest.raises(DroidCallError, match="on_error is 'ignore'"):
         load("cleaned", ROWS, on_error="ignore")
 
 
@@ -139,7 +139,7 @@ def test_mistaken_arguments_are_explained():
     assert len(load("raw", "sample", split="eval")) == 16
     with pytest.raises(TypeError, match=r"no option 'sead'.*seed"):
         load(source="sample", sead=1)
-    with pytest.raises(DroidCallError, match="a start and an end"):
+    with pytest.raises(DroidCallError, match=r"separators is .* Give a pair"):
         load(source="sample", separators="$")
     with pytest.raises(DroidCallError, match="name their folder"):
         load(source=["a.jsonl", "b.jsonl"])

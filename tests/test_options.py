@@ -10,11 +10,11 @@ import numpy
 import pytest
 
 from droidcall import DroidCallError
-from droidcall.support.options import Option, Options, command
+from droidcall.support.options import Option, OptionGroup, command
 
 
 @dataclass(frozen=True)
-class Pour(Options):
+class Pour(OptionGroup):
     cup: Annotated[str | Path, Option("Where to.")]
     _: KW_ONLY
     spoons: Annotated[int, Option("Of sugar.", lowest=0)] = 1

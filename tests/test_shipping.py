@@ -15,7 +15,7 @@ import psutil
 import pytest
 from helpers import TOOLS, call, droid, files_of, numbered_rows, read, write
 
-from droidcall.builders.options import Options
+from droidcall.builders.settings import RowSettings
 from droidcall.inference.exchange import Reply
 from droidcall.inference.model import Model
 from droidcall.inference.runtimes.gguf import LLAMA_CPP
@@ -31,7 +31,7 @@ DIAL = '[{"name":"dial","arguments":{"number":"1"}}]'
 @pytest.fixture
 def trained():
     """A folder with only the record of a training."""
-    recipe = {"format_version": 1, "config": "compact", "options": Options().to_json()}
+    recipe = {"format_version": 1, "config": "compact", "options": RowSettings().to_json()}
     write("model/droidcall.json", [recipe | {"tools": TOOLS, "system": SYSTEM}])
     return "model"
 

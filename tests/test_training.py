@@ -21,7 +21,7 @@ from helpers import (
     write,
 )
 
-from droidcall.builders.options import Context, Options
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.evaluation.dialogue import first_request
 from droidcall.evaluation.tasks import Task
 from droidcall.inference.model import Model
@@ -274,13 +274,13 @@ def test_a_masked_turn_is_never_learned():
     row["messages"][2]["loss"] = False
     found = read_valid([row, ROW])
     template = Template(load_tokenizer(SMOL, TEMPLATES / "qwen2_5.jinja"))
-    example = prepare(found, "chat", Options(), template, 0, 4096).train[0]
+    example = prepare(found, "chat", RowSettings(), template, 0, 4096).train[0]
     assert learned(example["labels"], template.tokenizer) == [
         f"Yes, three below.{END}",
         f"Any time.{END}",
     ]
     for config in ("rectified", "functiongemma"):
-        assert prepare(found, config, Options(), template, 0, 4096).rows == {
+        assert prepare(found, config, RowSettings(), template, 0, 4096).rows == {
             "train": 1,
             "set_aside": 1,
         }

@@ -5,7 +5,7 @@ from typing import Any
 from droidcall.builders.config import JSON_LIST, JSON_TEXT, Config, View
 from droidcall.builders.distractors import with_distractors
 from droidcall.builders.messages import as_function, write_messages
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.builders.turns import staged
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem

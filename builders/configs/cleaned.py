@@ -2,7 +2,7 @@
 
 from droidcall.builders.config import TEXT, Config
 from droidcall.builders.messages import as_function, write_messages
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.support.jsontext import Object, compact

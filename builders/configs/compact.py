@@ -2,7 +2,7 @@
 
 from droidcall.builders.config import Config, View
 from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply, unfit
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import DECLINE, Conversation, Turn
 from droidcall.english.replies import kind_of, reports_error
 from droidcall.support.jsontext import Object

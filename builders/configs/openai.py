@@ -6,7 +6,7 @@ from itertools import count
 from droidcall.builders.config import JSON_TEXT, Config
 from droidcall.builders.distractors import with_distractors
 from droidcall.builders.messages import as_function, write_messages
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.builders.turns import staged, with_thought
 from droidcall.conversation.model import Conversation, Tool, Turn
 from droidcall.conversation.problems import clip

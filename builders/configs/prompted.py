@@ -5,7 +5,7 @@ from functools import partial
 from droidcall.builders.config import Config, View
 from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply
 from droidcall.builders.distractors import offered_tools
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import Conversation
 from droidcall.support.jsontext import Object
 from droidcall.syntax import listing, prompts

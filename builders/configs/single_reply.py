@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, Call, Conversation, Turn
 from droidcall.conversation.problems import Problem

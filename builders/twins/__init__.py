@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 
 from droidcall.builders.config import Config
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.builders.twins.clarifications import clarification_of
 from droidcall.builders.twins.failures import failure_of
 from droidcall.builders.twins.negatives import negative_for

@@ -5,7 +5,7 @@ import random
 from msgspec import structs
 
 from droidcall.builders.narration.narrator import Narrator
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import ANSWER, Call, Conversation, Turn
 from droidcall.english.actions import describe, join
 from droidcall.simulation.steps import resolve

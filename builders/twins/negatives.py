@@ -4,7 +4,7 @@ import random
 
 from droidcall.builders.distractors import harmless_tools, number_of_tools
 from droidcall.builders.narration import templates
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import DECLINE, Conversation, Turn
 
 

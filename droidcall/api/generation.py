@@ -1,23 +1,39 @@
 """extract, annotate, generate, dedupe and split."""
 
-from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
-from droidcall.api.options import fields_in, model_from
+from droidcall.generation.options import GenerationOptions, SimilarityOptions
+from droidcall.inference.options import (
+    MaxTokens,
+    ModelOptions,
+)
+from droidcall.sources.options import CATALOG_HELP, OneSource, ReadOptions, Sources
 from droidcall.support.errors import DroidCallError
+from droidcall.support.options import Option, OptionGroup, Overwrite, Seed, command
 from droidcall.support.reports import Report, format_table
 
 if TYPE_CHECKING:
     from droidcall.generation.generate import Outcome
 
 
-def extract(module: str | Path, out: str | Path) -> Report:
-    """Turn typed Python functions into a catalogue, and return its `entries` and `warnings`.
+_Catalog = Annotated[str | Path, Option(CATALOG_HELP, "CATALOG", words=1)]
 
-    Args:
-        module: A Python file, which is read and never run, or an MCP or OpenAI tool list.
-        out: The JSONL catalogue to write or update.
+
+@dataclass(frozen=True)
+class ExtractOptions(OptionGroup):
+    """The arguments of `extract`."""
+
+    module: Annotated[
+        str | Path, Option("A Python file, which is never run, or a tool list.", "MODULE", words=1)
+    ]
+    out: Annotated[str | Path, Option("The JSONL catalogue to write or update.", "FILE")]
+
+
+@command(ExtractOptions)
+def extract(options: ExtractOptions) -> Report:
+    """Turn typed Python functions into a catalogue, and return its `entries` and `warnings`.
 
     Example:
         >>> _ = Path("app.py").write_text('def wave() -> None: "Wave a hand."')
@@ -27,51 +43,41 @@ def extract(module: str | Path, out: str | Path) -> Report:
     from droidcall.generation.extract import extract as extract_into
     from droidcall.support.progress import warn
 
-    found = extract_into(module, out)
+    found = extract_into(options.module, options.out)
     for warning in found.warnings:
         warn(warning)
-    return Report(vars(found), [f"Wrote {len(found.entries):,} functions to {out}."])
+    return Report(vars(found), [f"Wrote {len(found.entries):,} functions to {options.out}."])
 
 
-def annotate(
-    catalog: str | Path,
-    *,
-    out: str | Path | None = None,
-    max_tokens: int = 2048,
-    model: str | Path | None = None,
-    adapter: str | Path | None = None,
-    backend: str | None = None,
-    base_url: str | None = None,
-    api_key_env: str | None = None,
-    chat_template: str | Path | None = None,
-    concurrency: int = 8,
-    timeout: float = 120.0,
-    retries: int = 4,
-    request_fields: dict[str, Any] | None = None,
-    trust_remote_code: bool = False,
-) -> Report:
+@dataclass(frozen=True)
+class AnnotateOptions(ModelOptions):
+    """The arguments of `annotate`."""
+
+    catalog: _Catalog
+    _: KW_ONLY
+    out: Annotated[
+        str | Path | None, Option("By default the catalogue itself, or else api.jsonl.", "FILE")
+    ] = None
+    max_tokens: MaxTokens = 2048
+
+
+@command(AnnotateOptions)
+def annotate(options: AnnotateOptions) -> Report:
     """Have a model mark each argument strict or semantic, and return the counts.
 
     It raises DroidCallError if an argument is still unmarked at the end. The other marks are saved.
-
-    Args:
-        catalog: The functions.
-        out: The catalogue to write. The default is `catalog` itself, or api.jsonl beside a
-            catalogue of another form.
-        max_tokens: The limit of one reply.
-        model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
-            retries, request_fields, trust_remote_code: The model to ask, as in `evaluate`.
 
     Example:
         >>> annotate("api.jsonl", model="gpt-4o-mini", backend="openai")  # doctest: +SKIP
         Marked 5 arguments, and kept 0 marks, in api.jsonl.
     """
-    asked = model_from(locals())
     from droidcall.generation.annotate import annotate as mark
     from droidcall.generation.extract import annotated_path
+    from droidcall.inference.model import Model
 
-    out = out or annotated_path(catalog)
-    done = mark(catalog, asked, out, max_tokens)
+    asked = Model.of(vars(options))
+    out = options.out or annotated_path(options.catalog)
+    done = mark(options.catalog, asked, out, options.max_tokens)
     line = f"Marked {done.marked:,} arguments, and kept {done.kept:,} marks, in {out}."
     if done.unmarked:
         cause = done.errors[0] if done.errors else "The model gave no usable mark."
@@ -82,89 +88,42 @@ def annotate(
     return Report({"marked": done.marked, "kept": done.kept}, [line])
 
 
-def generate(
-    catalog: str | Path,
-    out: str | Path | None = None,
-    *,
-    rows: int = 300,
-    complex_rows: int | None = None,
-    ask_share: float = 0.0,
-    decline_share: float = 0.0,
-    like: str | Path | None = None,
-    held_out: Any = None,
-    functions: str | Sequence[str] = (),
-    combinations: Sequence[Sequence[str]] = (),
-    examples: Any = "sample",
-    rows_per_request: int = 10,
-    max_tokens: int = 2048,
-    temperature: float = 1.0,
-    request_budget: int | None = None,
-    token_budget: int | None = None,
-    patience: int = 5,
-    threshold: float = 0.75,
-    tokenizer: str | None = None,
-    seed: int = 0,
-    dry_run: bool = False,
-    overwrite: bool = False,
-    model: str | Path | None = None,
-    adapter: str | Path | None = None,
-    backend: str | None = None,
-    base_url: str | None = None,
-    api_key_env: str | None = None,
-    chat_template: str | Path | None = None,
-    concurrency: int = 8,
-    timeout: float = 120.0,
-    retries: int = 4,
-    request_fields: dict[str, Any] | None = None,
-    trust_remote_code: bool = False,
-) -> Report:
-    """Have a model write rows for a catalogue's functions, and return the counts.
+@dataclass(frozen=True)
+class GenerateOptions(GenerationOptions, ModelOptions):
+    """The arguments of `generate`."""
 
-    Args:
-        catalog: The functions.
-        out: The JSONL file to write. A second call goes on from `<out>.state`.
-        rows: How many rows to write for each function.
-        complex_rows: How many rows pass one call's result to another. With `combinations`, this is
-            the number for each. The default is `rows`.
-        ask_share: The share of all rows that ask for a missing value, and then call.
-        decline_share: The share of all rows that decline.
-        like: A run on validation rows. The function that failed most there gets `rows` new rows,
-            and the others get fewer.
-        held_out: A source of test rows to stay clear of, if that run's source has none.
-        functions: Write rows only for these.
-        combinations: Groups of 2 to 4 functions to chain. The default is those whose types fit.
-        examples: A source whose rows show the model the form.
-        rows_per_request: How many rows to ask for at once.
-        max_tokens: The limit of one reply.
-        temperature: The model's sampling temperature.
-        request_budget: Stop after this many requests.
-        token_budget: Stop after this many tokens.
-        patience: Give a function up after this many requests without a new row.
-        threshold, tokenizer: The similarity filter, as in `dedupe`.
-        seed: Decides every random choice.
-        dry_run: Return the first `prompts`, and ask nothing.
-        overwrite: Replace a file that droidcall did not write.
-        model, adapter, backend, base_url, api_key_env, chat_template, concurrency, timeout,
-            retries, request_fields, trust_remote_code: The model to ask, as in `evaluate`.
+    catalog: _Catalog
+    out: Annotated[
+        str | Path | None, Option("The JSONL file. A second call goes on from its .state.", "FILE")
+    ] = None
+    _: KW_ONLY
+    dry_run: Annotated[bool, Option("Give the first `prompts`, and ask nothing.")] = False
+    overwrite: Overwrite = False
+
+
+@command(GenerateOptions)
+def generate(options: GenerateOptions) -> Report:
+    """Have a model write rows for a catalogue's functions, and return the counts.
 
     Example:
         >>> len(generate("mobile-actions", complex_rows=0, dry_run=True)["prompts"])
         7
     """
-    functions = [functions] if isinstance(functions, str) else functions
-    keywords = dict(locals())
     from droidcall.generation import generate as generation
-    from droidcall.generation.targets import GenerationOptions
+    from droidcall.inference.model import Model
 
-    settings = GenerationOptions(**fields_in(keywords, GenerationOptions))
-    if dry_run:
-        prompts = {name: r.messages for name, r in generation.first_requests(catalog, settings)}
+    if options.dry_run:
+        prompts = {
+            name: r.messages for name, r in generation.first_requests(options.catalog, options)
+        }
         lines = [f"[{k}: {m['role']}]\n{m['content']}\n" for k, v in prompts.items() for m in v]
         return Report({"prompts": prompts}, lines)
-    if not out:
+    if not options.out:
         raise DroidCallError("There is nowhere to write. Pass --out FILE, or --dry-run.")
-    done = generation.generate(catalog, model_from(keywords), out, settings, overwrite)
-    return _generated(done, Path(out), patience)
+    done = generation.generate(
+        options.catalog, Model.of(vars(options)), options.out, options, options.overwrite
+    )
+    return _generated(done, Path(options.out), options.patience)
 
 
 def _generated(done: "Outcome", out: Path, patience: int) -> Report:
@@ -190,24 +149,19 @@ def _generated(done: "Outcome", out: Path, patience: int) -> Report:
     return Report({"rows": done.in_file, "targets": listed, "rejects": rejects, **usage}, lines)
 
 
-def dedupe(
-    source: Any,
-    out: str | Path,
-    *,
-    threshold: float = 0.75,
-    tokenizer: str | None = None,
-    from_config: str | None = None,
-    overwrite: bool = False,
-) -> Report:
-    """Copy a source without the rows whose request is like an earlier one, and return the counts.
+@dataclass(frozen=True)
+class DedupeOptions(ReadOptions, SimilarityOptions):
+    """The arguments of `dedupe`."""
 
-    Args:
-        source: The rows.
-        out: The JSONL file to write. The rows that are left out go to a file beside it.
-        threshold: Two requests are alike above this ROUGE-L.
-        tokenizer: Compare this tokenizer's tokens, and not words.
-        from_config: As in `build`.
-        overwrite: Replace a file that droidcall did not write.
+    source: OneSource
+    out: Annotated[str | Path, Option("The JSONL file to write.", "FILE")]
+    _: KW_ONLY
+    overwrite: Overwrite = False
+
+
+@command(DedupeOptions)
+def dedupe(options: DedupeOptions) -> Report:
+    """Copy a source without the rows whose request is like an earlier one, and return the counts.
 
     Example:
         >>> dedupe("sample", "distinct.jsonl")
@@ -216,33 +170,31 @@ def dedupe(
     from droidcall.generation.dedupe import dedupe as keep_distinct
     from droidcall.support.files import rejected_path
 
-    counts = vars(keep_distinct(source, out, threshold, tokenizer, from_config, overwrite))
+    counts = vars(keep_distinct(**options.given(DedupeOptions)))
     each = ", ".join(f"{rows:,} {name}" for name, rows in counts.items())
     lines = [f"{sum(counts.values()):,} read, {each}"]
-    if (counts["similar"] or counts["unreadable"]) and str(out) != "-":
-        lines.append(f"The rows left out are in {rejected_path(Path(out))}.")
+    if (counts["similar"] or counts["unreadable"]) and str(options.out) != "-":
+        lines.append(f"The rows left out are in {rejected_path(Path(options.out))}.")
     return Report(counts, lines)
 
 
-def split(
-    sources: Any,
-    out: str | Path,
-    *,
-    num_test: int = 200,
-    seed: int = 0,
-    threshold: float = 0.75,
-    tokenizer: str | None = None,
-    from_config: str | None = None,
-    overwrite: bool = False,
-) -> Report:
-    """Join sources and hold out a test split, and return the number of rows in each file.
+@dataclass(frozen=True)
+class SplitOptions(ReadOptions, SimilarityOptions):
+    """The arguments of `split`."""
 
-    Args:
-        sources: A source or a list of sources.
-        out: The folder for train.jsonl and test.jsonl.
-        num_test: How many rows to hold out. Similar rows stay on one side.
-        seed: Decides which rows are held out.
-        threshold, tokenizer, from_config, overwrite: As in `dedupe`.
+    sources: Sources
+    out: Annotated[str | Path, Option("The folder for train.jsonl and test.jsonl.", "DIR")]
+    _: KW_ONLY
+    num_test: Annotated[
+        int, Option("How many rows to hold out. Similar rows stay on one side.", lowest=0)
+    ] = 200
+    seed: Seed = 0
+    overwrite: Overwrite = False
+
+
+@command(SplitOptions)
+def split(options: SplitOptions) -> Report:
+    """Join sources and hold out a test split, and return the number of rows in each file.
 
     Example:
         >>> dict(split("sample", "data", num_test=20))
@@ -250,5 +202,16 @@ def split(
     """
     from droidcall.generation.split import split as hold_out
 
-    counts = hold_out(sources, out, num_test, seed, threshold, tokenizer, from_config, overwrite)
-    return Report(counts, [f"{Path(out, name)}.jsonl: {n:,} rows" for name, n in counts.items()])
+    counts = hold_out(
+        options.sources,
+        options.out,
+        options.num_test,
+        options.seed,
+        options.threshold,
+        options.tokenizer,
+        options.from_config,
+        options.overwrite,
+    )
+    return Report(
+        counts, [f"{Path(options.out, name)}.jsonl: {n:,} rows" for name, n in counts.items()]
+    )

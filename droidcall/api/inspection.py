@@ -3,10 +3,21 @@
 import json
 import textwrap
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from droidcall.api.options import options_from, source_from
+from droidcall.builders.options import ConfigName, RowOptions
+from droidcall.inference.options import (
+    ChatTemplate,
+)
+from droidcall.sources.options import (
+    CatalogOptions,
+    OneSource,
+    ReadOptions,
+    SourceOptions,
+)
+from droidcall.support.options import Option, command
 from droidcall.support.reports import Report
 
 if TYPE_CHECKING:
@@ -15,42 +26,33 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 20
 
 
-def show(
-    source: Any,
-    config: str = "rectified",
-    row: int = 0,
-    *,
-    catalog: str | Path | None = None,
-    from_config: str | None = None,
-    corrections: str | Path | None = None,
-    seed: int = 0,
-    num_tools: int | None = None,
-    separators: tuple[str, str] = ("$", "$"),
-    prompt: str | Path | None = None,
-    one_call_per_turn: bool = False,
-) -> Report:
-    """Convert one row, and return its `split` and the `rows` that it gives.
+@dataclass(frozen=True)
+class ShowOptions(SourceOptions, RowOptions):
+    """The arguments of `show`."""
 
-    Args:
-        source: Where the row is.
-        config: The format to show it in.
-        row: Its number in the source, from 0.
-        catalog, from_config, corrections, seed, num_tools, separators, prompt,
-            one_call_per_turn: As in `build`.
+    source: OneSource
+    config: ConfigName = "rectified"
+    row: Annotated[int, Option("Its number in the source, from 0.", lowest=0)] = 0
+
+
+@command(ShowOptions)
+def show(options: ShowOptions) -> Report:
+    """Show one row in a config, and return its `split` and the `rows` that it gives.
 
     Example:
         >>> print(show("sample", "code_short", row=3))  # doctest: +ELLIPSIS
         sample, row 3, code_short, train
         ...
     """
-    options = options_from(locals())
+    from droidcall.builders.settings import RowSettings
     from droidcall.pipeline.batch import Job
     from droidcall.pipeline.convert import convert_one
     from droidcall.sources.catalog import catalog_for
 
-    opened = source_from(locals())
-    split, rows = convert_one(opened, Job((config,), options, catalog_for(opened, catalog)), row)
-    lines = [f"{opened.name}, row {row}, {config}, {split}"]
+    opened = options.open(options.source)
+    job = Job((options.config,), RowSettings.of(options), catalog_for(opened, options.catalog))
+    split, rows = convert_one(opened, job, options.row)
+    lines = [f"{opened.name}, row {options.row}, {options.config}, {split}"]
     for label, text in (section for each in rows for section in _sections(each)):
         lines.append(f"\n[{label}]\n{textwrap.indent(text.rstrip(), '  ')}")
     return Report({"split": split, "rows": rows}, lines)
@@ -77,14 +79,16 @@ def _text(value: Any, indent: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
-def validate(
-    source: Any, *, catalog: str | Path | None = None, from_config: str | None = None
-) -> Report:
-    """Check rows as they stand, and return their `problems` with the counts.
+@dataclass(frozen=True)
+class ValidateOptions(CatalogOptions):
+    """The arguments of `validate`."""
 
-    Args:
-        source: Rows of any shape or config.
-        catalog, from_config: As in `build`.
+    source: OneSource
+
+
+@command(ValidateOptions)
+def validate(options: ValidateOptions) -> Report:
+    """Check rows as they stand, and return their `problems` with the counts.
 
     Example:
         >>> validate("sample")
@@ -94,7 +98,7 @@ def validate(
         (False, 'unknown-function')
     """
     findings: list[Finding] = []
-    counts = count_findings(source, catalog, from_config, findings.append)
+    counts = count_findings(options, findings.append)
     lines = [str(finding) for finding in findings[:_MOST_SHOWN]]
     if len(findings) > _MOST_SHOWN:
         lines.append(f'["problems"] has all {len(findings):,}.')
@@ -102,19 +106,14 @@ def validate(
     return Report(values, [*lines, str(counts)], counts.ok)
 
 
-def count_findings(
-    source: Any,
-    catalog: str | Path | None,
-    from_config: str | None,
-    take: "Callable[[Finding], object]",
-) -> Report:
+def count_findings(options: ValidateOptions, take: "Callable[[Finding], object]") -> Report:
     """Hand each finding to `take` as it comes, so that memory stays flat, and return the counts."""
     from droidcall.sources.locations import open_source
     from droidcall.validators import check_source
 
-    opened = open_source(source, from_config)
+    opened = open_source(options.source, options.from_config)
     counts = {"rows": 0, "rows_with_errors": 0, "errors": 0, "warnings": 0}
-    for findings in check_source(opened, catalog):
+    for findings in check_source(opened, options.catalog):
         counts["rows"] += 1
         counts["rows_with_errors"] += any(each.severity == "error" for each in findings)
         for finding in findings:
@@ -126,22 +125,20 @@ def count_findings(
     return Report(counts, [line.format(**counts)], ok=not counts["errors"])
 
 
-def check(
-    source: Any,
-    tokenizer: str | Path,
-    *,
-    chat_template: str | Path | None = None,
-    max_length: int | None = None,
-    from_config: str | None = None,
-) -> Report:
-    """Find what a chat template would drop or mangle, and return the `problems` and `tokens`.
+@dataclass(frozen=True)
+class CheckOptions(ReadOptions):
+    """The arguments of `check`."""
 
-    Args:
-        source: Rows as a trainer would get them.
-        tokenizer: A Hub id or a folder.
-        chat_template: A Jinja file, in place of the tokenizer's own template.
-        max_length: Report the rows that have more tokens than this.
-        from_config: As in `build`.
+    source: OneSource
+    tokenizer: Annotated[str | Path, Option("A Hub id or a folder.")]
+    _: KW_ONLY
+    chat_template: ChatTemplate = None
+    max_length: Annotated[int | None, Option("Report the rows with more tokens.", lowest=1)] = None
+
+
+@command(CheckOptions)
+def check(options: CheckOptions) -> Report:
+    """Find what a chat template would drop or mangle, and return the `problems` and `tokens`.
 
     Example:
         >>> check("chat.jsonl", "Qwen/Qwen3-0.6B").ok  # doctest: +SKIP
@@ -152,8 +149,10 @@ def check(
     from droidcall.sources.locations import open_source
     from droidcall.support.tokenizers import load_tokenizer
 
-    opened = open_source(source, from_config)
-    report = templates.check(opened, load_tokenizer(tokenizer, chat_template), max_length)
+    opened = open_source(options.source, options.from_config)
+    report = templates.check(
+        opened, load_tokenizer(options.tokenizer, options.chat_template), options.max_length
+    )
     lines = [f"{report['rows']:,} rows"]
     if report["tokens"]:
         lines.append(

@@ -1,29 +1,29 @@
 """push and diff."""
 
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from droidcall.support.options import Option, OptionGroup, Overwrite, command
 from droidcall.support.reports import Report, format_table
 
 
-def push(
-    folder: str | Path,
-    repo: str,
-    tag: str,
-    *,
-    private: bool = False,
-    dry_run: bool = False,
-    overwrite: bool = False,
-) -> Report:
-    """Publish a built folder on the Hub as one commit and a tag, and return the `steps` taken.
+@dataclass(frozen=True)
+class PushOptions(OptionGroup):
+    """The arguments of `push`."""
 
-    Args:
-        folder: What `build` wrote.
-        repo: The data set, as "owner/name".
-        tag: The version, such as "v1.0.0". A tag never moves.
-        private: Create the repo as private, and refuse a public one.
-        dry_run: Only list what would happen.
-        overwrite: Replace a file in the repo that droidcall did not write.
+    folder: Annotated[str | Path, Option("What `build` wrote.", "DIR", words=1)]
+    repo: Annotated[str, Option("The data set, as owner/name.", "REPO", words=1)]
+    tag: Annotated[str, Option("The version, such as v1.0.0. A tag never moves.")]
+    _: KW_ONLY
+    private: Annotated[bool, Option("Create the repo as private, and refuse a public one.")] = False
+    dry_run: Annotated[bool, Option("Only list what would happen.")] = False
+    overwrite: Overwrite = False
+
+
+@command(PushOptions)
+def push(options: PushOptions) -> Report:
+    """Publish a built folder on the Hub as one commit and a tag, and return the `steps` taken.
 
     Example:
         >>> push("out", "you/repo", "v1.0.0")["steps"][0]  # doctest: +SKIP
@@ -31,22 +31,28 @@ def push(
     """
     from droidcall.publishing.push import push as push_folder
 
-    steps = push_folder(folder, repo, tag, private, dry_run, overwrite)
-    lines = [f"would {step}" if dry_run else step for step in steps]
+    steps = push_folder(**options.given(PushOptions))
+    lines = [f"would {step}" if options.dry_run else step for step in steps]
     if not steps:
-        lines.append(f"{repo}@{tag} already has this content.")
-    elif not dry_run:
-        lines.append(f'Open it with load_dataset("{repo}", revision="{tag}").')
+        lines.append(f"{options.repo}@{options.tag} already has this content.")
+    elif not options.dry_run:
+        lines.append(f'Open it with load_dataset("{options.repo}", revision="{options.tag}").')
     return Report({"steps": steps}, lines)
 
 
-def diff(old: str | Path, new: str | Path, *, limit: int = 3) -> Report:
-    """Compare two versions, and return the `differences` of each config and split.
+@dataclass(frozen=True)
+class DiffOptions(OptionGroup):
+    """The arguments of `diff`."""
 
-    Args:
-        old: A built folder, or "owner/repo@tag".
-        new: The same, for the later version.
-        limit: How many examples of each kind of change to give.
+    old: Annotated[str | Path, Option("A built folder, or owner/repo@tag.", "OLD", words=1)]
+    new: Annotated[str | Path, Option("The same, for the later version.", "NEW", words=1)]
+    _: KW_ONLY
+    limit: Annotated[int, Option("How many examples of each kind of change.", lowest=0)] = 3
+
+
+@command(DiffOptions)
+def diff(options: DiffOptions) -> Report:
+    """Compare two versions, and return the `differences` of each config and split.
 
     Example:
         >>> from droidcall import build
@@ -56,7 +62,7 @@ def diff(old: str | Path, new: str | Path, *, limit: int = 3) -> Report:
     """
     from droidcall.publishing.diff import diff as compare
 
-    differences = [vars(each) for each in compare(old, new, limit)]
+    differences = [vars(each) for each in compare(options.old, options.new, options.limit)]
     header = ["config", "split", "added", "removed", "changed", "reworded", "unchanged"]
     lines = [format_table(header, [[each[key] for key in header] for each in differences])]
     # A changed row shows in every config, and is told once.

@@ -1,33 +1,34 @@
 """What is in the data, what is doubtful in it, and what a model would see of it."""
 
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
+from droidcall.audit.options import THRESHOLD, Threshold
+from droidcall.sources.options import OneSource, SourceOptions
+from droidcall.support.options import Option, Overwrite, command
 from droidcall.support.reports import Report
 
 __all__ = ["audit"]
 
 
-def audit(
-    source: Any,
-    *,
-    catalog: str | Path | None = None,
-    from_config: str | None = None,
-    corrections: str | Path | None = None,
-    threshold: float = 0.75,
-    html: str | Path | None = None,
-    corrections_out: str | Path | None = None,
-    overwrite: bool = False,
-) -> Report:
-    """Return a source's statistics, and its duplicates, leaks and doubtful labels as `problems`.
+@dataclass(frozen=True)
+class AuditOptions(SourceOptions):
+    """The arguments of `audit`."""
 
-    Args:
-        source: The rows to look at.
-        threshold: Two requests are alike above this ROUGE-L.
-        html: Also write a page to browse.
-        corrections_out: Also draft a corrections file, with a line for each doubtful row.
-        overwrite: Replace a file that droidcall did not write.
-        catalog, from_config, corrections: As in `droidcall.build`.
+    source: OneSource
+    _: KW_ONLY
+    threshold: Threshold = THRESHOLD
+    html: Annotated[str | Path | None, Option("Also write a page to browse.", "FILE")] = None
+    corrections_out: Annotated[
+        str | Path | None, Option("Also draft a correction for each doubtful row.", "FILE")
+    ] = None
+    overwrite: Overwrite = False
+
+
+@command(AuditOptions)
+def audit(options: AuditOptions) -> Report:
+    """Find duplicates, leaks and doubtful labels, and return these `problems` with statistics.
 
     Example:
         >>> audit("sample")["splits"]
@@ -35,22 +36,21 @@ def audit(
     """
     from droidcall.audit import drafts, page, report, summary
     from droidcall.pipeline.rows import read_valid
-    from droidcall.sources.locations import corrected, open_source
     from droidcall.support.files import check_output, output_file, write_jsonl
 
-    found = read_valid(corrected(open_source(source, from_config), corrections), catalog)
+    found = read_valid(options.open(options.source), options.catalog)
     inputs = found.source.paths + [
-        Path(each) for each in [corrections] if each and Path(each).exists()
+        Path(each) for each in [options.corrections] if each and Path(each).exists()
     ]
-    for path in filter(None, [html, corrections_out]):
-        check_output(Path(path), overwrite, inputs)
-    values = report.audit(found, threshold)
-    if html:
-        with output_file(Path(html)) as file:
+    for path in filter(None, [options.html, options.corrections_out]):
+        check_output(Path(path), options.overwrite, inputs)
+    values = report.audit(found, options.threshold)
+    if options.html:
+        with output_file(Path(options.html)) as file:
             file.write(page.write_page(values, found).encode())
     lines = list(summary.describe_report(values))
-    if corrections_out:
+    if options.corrections_out:
         draft = list(drafts.draft_corrections(values, found))
-        write_jsonl(Path(corrections_out), draft, receipt=True)
-        lines.append(f"\nCorrections drafted in {corrections_out}: {len(draft):,}")
+        write_jsonl(Path(options.corrections_out), draft, receipt=True)
+        lines.append(f"\nCorrections drafted in {options.corrections_out}: {len(draft):,}")
     return Report(values, lines)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from droidcall.builders.distractors import with_distractors
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.pipeline.rows import ValidRows

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from droidcall.audit.doubts import DOUBTS, find_doubts
 from droidcall.audit.giveaways import GIVEAWAYS, find_giveaways
 from droidcall.audit.leaks import OVERLAPS, find_overlaps
-from droidcall.audit.similarity import THRESHOLD, Similarity
+from droidcall.audit.options import THRESHOLD
+from droidcall.audit.similarity import Similarity
 from droidcall.files.splits import SPLITS
 from droidcall.pipeline.rows import Row, ValidRows
 from droidcall.support.jsontext import Object, dumps

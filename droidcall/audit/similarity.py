@@ -17,11 +17,11 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import extract
 
 from droidcall.audit.candidates import Candidates, Sketch
+from droidcall.audit.options import THRESHOLD
 from droidcall.support.errors import DroidCallError
 from droidcall.support.limits import MAX_COMPARED_TOKENS
 from droidcall.support.progress import progress, warn
 
-THRESHOLD = 0.75
 Tokenizer = Callable[[str], Sequence[Hashable]]
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.

@@ -6,10 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from droidcall.cli import data, evaluation, generation, inspection, publishing, shipping, training
+from droidcall.cli.commands import add_commands
 from droidcall.support.errors import DataError, DroidCallError
 
-_GROUPS = (data, inspection, publishing, generation, training, evaluation, shipping)
 _EPILOG = """\
 example:
   droidcall build sample --out out
@@ -35,9 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for group in _GROUPS:
-        group.add_commands(commands)
+    add_commands(parser.add_subparsers(metavar="COMMAND", required=True))
     return parser
 
 

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from droidcall.builders.configs import config_named
 from droidcall.builders.messages import write_messages
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, Call, Conversation, Turn
 from droidcall.english.replies import kind_of, kind_of_text, reports_error

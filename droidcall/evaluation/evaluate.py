@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from droidcall.builders.messages import as_function
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import CALL
 from droidcall.english.replies import kind_of
 from droidcall.evaluation import results

@@ -6,7 +6,7 @@ from itertools import takewhile
 from msgspec import structs
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import drawn_for
 from droidcall.builders.twins.failures import failure_of

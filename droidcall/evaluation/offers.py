@@ -6,12 +6,10 @@ from msgspec.structs import replace
 
 from droidcall.builders.configs import config_named
 from droidcall.builders.distractors import offered_tools, with_distractors
-from droidcall.builders.options import Context
+from droidcall.builders.settings import Context
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import digest
-
-MODES = ("row", "labelled", "all", "retrieved")
 
 
 def offer(

@@ -1,66 +1,77 @@
 """Several models and tasks from one TOML file. Every model is run on every task."""
 
-from dataclasses import fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
-from droidcall.builders.options import Options
+from droidcall.builders.options import RowOptions, TwinOptions
+from droidcall.builders.settings import RowSettings
+from droidcall.evaluation.options import TaskOptions
 from droidcall.evaluation.tasks import Task
 from droidcall.inference.model import Model
-from droidcall.inference.recipe import base_model_of
+from droidcall.inference.options import BackendOptions
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import read_toml
 from droidcall.support.jsontext import Object
-from droidcall.syntax.prompts import read_prompt
+from droidcall.support.options import declared
 
-_Entry = TypeVar("_Entry", Model, Task)
-_PATHS = ("source", "examples", "catalog", "adapter", "chat_template", "prompt")
-_OPTIONS = {each.name for each in fields(Options)} - {"negatives", "clarifications", "fill_all"}
+_Entry = TypeVar("_Entry")
+_PATHS = ("source", "examples", "catalog", "adapter", "chat_template", "prompt", "model")
+_MODEL_KEYS = ("name", *declared(BackendOptions))
+_ROW_KEYS = (*declared(RowOptions), "failures")
+_TASK_KEYS = ("source", *declared(TaskOptions), *_ROW_KEYS)
 
 
-def read_plan(path: Path) -> list[tuple[Model, Task]]:
-    """Every pair of a model and a task in a plan file."""
-    plan = read_toml(path)
+def read_plan(path: Path, given: Mapping[str, Any] | None = None) -> list[tuple[Model, Task]]:
+    """Every pair of a model and a task in a plan file. The options `given` override it."""
+    plan, given = read_toml(path), given or {}
     is_list = [isinstance(plan.get(key), list) and plan[key] for key in ("models", "tasks")]
     if plan.keys() != {"models", "tasks"} or not all(is_list):
         raise DroidCallError(f"{path} must have [[models]] and [[tasks]], and nothing else.")
-    models = [_entry(Model, each, path, number) for number, each in enumerate(plan["models"], 1)]
-    tasks = [_entry(Task, each, path, number) for number, each in enumerate(plan["tasks"], 1)]
-    return [(model, task) for model in models for task in tasks]
+
+    def entries(kind: str, keys: Sequence[str], make: Callable[[Object], _Entry]) -> list[_Entry]:
+        made = []
+        for number, entry in enumerate(plan[f"{kind}s"], 1):
+            try:
+                _check_keys(entry, keys)
+                made.append(make(entry))
+            except DroidCallError as error:
+                raise DroidCallError(f"{path}, {kind} {number}: {error}") from None
+        return made
+
+    def model(entry: Object) -> Model:
+        return Model.of(_located({"model": entry.get("name"), **entry}, path.parent) | {**given})
+
+    def task(entry: Object) -> Task:
+        return _task(_located(entry, path.parent), given)
+
+    models = dict.fromkeys(entries("model", _MODEL_KEYS, model))  # --model may make two alike
+    return list(product(models, entries("task", _TASK_KEYS, task)))
 
 
-def _entry(kind: type[_Entry], given: Any, path: Path, number: int) -> _Entry:
-    try:
-        values = _located(msgspec.convert(given, dict[str, Any]), path.parent, kind is Model)
-        options = {key: values.pop(key) for key in _OPTIONS & values.keys() if kind is Task}
-        known = {each.name for each in fields(kind)} - {"options"}
-        if unknown := sorted(values.keys() - known):
-            choices = sorted(known | _OPTIONS if kind is Task else known)
-            raise DroidCallError(f"`{unknown[0]}` is unknown. The keys are {', '.join(choices)}.")
-        if kind is Model and "adapter" in values and "name" not in values:
-            values["name"] = base_model_of(values["adapter"])
-        entry = msgspec.convert(values, kind)
-        if isinstance(entry, Task):
-            entry.options.update(_options(options))
-        return entry
-    except (msgspec.ValidationError, DroidCallError) as error:
-        raise DroidCallError(f"{path}, {kind.__name__.lower()} {number}: {error}") from None
+def _check_keys(entry: Any, keys: Sequence[str]) -> None:
+    if not isinstance(entry, dict):
+        raise DroidCallError("It is no table. Write it under [[models]] or [[tasks]].")
+    if unknown := sorted(entry.keys() - set(keys)):
+        raise DroidCallError(f"`{unknown[0]}` is unknown. The keys are {', '.join(sorted(keys))}.")
 
 
-def _located(values: Object, folder: Path, is_model: bool) -> Object:
+def _located(values: Object, folder: Path) -> Object:
     """A path counts from the file's own folder."""
-    keys = (*_PATHS, "name") if is_model else _PATHS
     return {
         key: str(folder / value)
-        if key in keys and isinstance(value, str) and (folder / value).exists()
+        if key in _PATHS and isinstance(value, str) and (folder / value).exists()
         else value
         for key, value in values.items()
     }
 
 
-def _options(given: Object) -> Object:
-    prompt = {"prompt": read_prompt(Path(str(given.pop("prompt"))))} if "prompt" in given else {}
-    checked = msgspec.convert(given, Options)
-    return {key: getattr(checked, key) for key in given} | prompt
+def _task(entry: Object, given: Mapping[str, Any]) -> Task:
+    if "source" not in entry:
+        raise DroidCallError("It has no `source`. Name one, such as sample.")
+    checked = TwinOptions(**{key: entry[key] for key in _ROW_KEYS if key in entry})
+    own = RowSettings.chosen_in({key: getattr(checked, key) for key in _ROW_KEYS if key in entry})
+    task = Task.of(entry["source"], {**entry, **dict.fromkeys(_ROW_KEYS), **given})
+    return replace(task, options=own | task.options)

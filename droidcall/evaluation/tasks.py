@@ -1,54 +1,52 @@
 """What a model is evaluated on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.options import TWINS, Options
-from droidcall.evaluation.offers import MODES
-from droidcall.evaluation.score import check_choices
+from droidcall.builders.options import TWINS
+from droidcall.builders.settings import RowSettings
+from droidcall.evaluation.options import TaskOptions
 from droidcall.inference.model import Model
 from droidcall.inference.recipe import read_recipe
-from droidcall.support.errors import DroidCallError
+from droidcall.sources.locations import corrected, open_source
+from droidcall.support.options import declared
 from droidcall.support.progress import warn
 
 DEFAULT_CONFIG = "code"  # it explains its syntax, and suits any template
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(TaskOptions):
     """The rows to ask, how they are prompted, and how the replies are scored."""
 
     source: Any
-    name: str | None = None  # its column in the table of results
-    config: str | None = None  # by default, the one that the model was trained on
-    options: dict[str, Any] = field(default_factory=dict)  # fields of Options, likewise
-    split: str | None = None  # by default test, else the only one
-    catalog: str | None = None
-    from_config: str | None = None
-    tools: str = "row"
-    shots: int = 0
-    examples: Any = None  # a source; by default, the train split of `source`
-    limit: int | None = None
-    max_turns: int = 8
-    max_tokens: int = 512
-    metric: str = "matched"
-    semantic: str | None = None
-    constrain: bool = False
+    # The fields of RowSettings that differ from the model's training.
+    options: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
-        check_choices(self.metric, self.semantic)
+        super().__post_init__()
         config_named(self.config or DEFAULT_CONFIG)
-        if self.tools not in MODES:
-            raise DroidCallError(f"tools is {self.tools!r}. Choose from {', '.join(MODES)}.")
 
-    def prompting(self, model: Model) -> tuple[str, Options]:
+    @classmethod
+    def of(cls, source: Any, given: Mapping[str, Any]) -> "Task":
+        """The task of a source and a command's options."""
+        own = {name: given[name] for name in declared(TaskOptions) if name in given}
+        task = cls(source, options=RowSettings.chosen_in(given), **own)
+        if corrections := given.get("corrections"):
+            return replace(
+                task, source=corrected(open_source(source, task.from_config), corrections)
+            )
+        return task
+
+    def prompting(self, model: Model) -> tuple[str, RowSettings]:
         """The config and options: the task's own, else those that the model was trained with."""
         recipe = read_recipe(model.adapter or model.name) or {}
         trained = recipe.get("config")
         if trained and self.config not in (None, trained):
             warn(f"{model.label} was trained on {trained}, and is asked in {self.config}.")
-        options = Options.from_json(recipe["options"]) if "options" in recipe else Options()
+        options = RowSettings.from_json(recipe["options"]) if "options" in recipe else RowSettings()
         config = self.config or trained or DEFAULT_CONFIG
         if config != trained or self.tools != "row":
             options = replace(options, fill_all=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from droidcall.audit.similarity import THRESHOLD, Similarity
+from droidcall.audit.options import THRESHOLD
+from droidcall.audit.similarity import Similarity
 from droidcall.conversation.problems import Problem
 from droidcall.files.splits import split_of_file
 from droidcall.generation.entries import line_in_split, read_requests
@@ -25,7 +26,7 @@ class Deduped:
     unreadable: int
 
 
-def make_similarity(threshold: float, tokenizer: str | None) -> Similarity:
+def make_similarity(threshold: float, tokenizer: str | Path | None) -> Similarity:
     """A filter that compares words, or the tokens of the named tokenizer."""
     if tokenizer is None:
         return Similarity(threshold)
@@ -37,7 +38,7 @@ def dedupe(
     source: Any,
     out: str | Path,
     threshold: float = THRESHOLD,
-    tokenizer: str | None = None,
+    tokenizer: str | Path | None = None,
     from_config: str | None = None,
     overwrite: bool = False,
 ) -> Deduped:

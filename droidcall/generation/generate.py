@@ -14,9 +14,10 @@ from droidcall.conversation.model import Tool
 from droidcall.english.dates import current_time
 from droidcall.generation.acceptance import REASONS, accept
 from droidcall.generation.dedupe import make_similarity
+from droidcall.generation.options import GenerationOptions
 from droidcall.generation.prompts import find_candidates
 from droidcall.generation.remedies import remedies
-from droidcall.generation.targets import GenerationOptions, Target, make_targets
+from droidcall.generation.targets import Target, make_targets
 from droidcall.inference.exchange import Backend, Reply, Request, describe_stops
 from droidcall.inference.model import Model
 from droidcall.pipeline.rows import read_valid

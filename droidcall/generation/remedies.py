@@ -9,9 +9,11 @@ from droidcall.evaluation.weaknesses import (
     find_weaknesses,
     validation_run,
 )
-from droidcall.generation.targets import GenerationOptions, Target
+from droidcall.generation.options import GenerationOptions
+from droidcall.generation.targets import Target
 from droidcall.pipeline.rows import Row, read_valid
 from droidcall.support.errors import DroidCallError
+from droidcall.support.options import as_list
 from droidcall.support.progress import warn
 
 
@@ -36,8 +38,8 @@ def remedies(tools: list[Tool], settings: GenerationOptions) -> tuple[list[Targe
             targets.append(Target(label, wanted, shown, kind=kind, focus=_focus(weakness, by_name)))
         else:
             warn(f"{weakness.rows} wrong rows ({kind}, {name}) name no function of the catalogue.")
-    if settings.functions:
-        targets = [t for t in targets if t.kind == DECLINE or t.tools[0].name in settings.functions]
+    if chosen := as_list(settings.functions):
+        targets = [t for t in targets if t.kind == DECLINE or t.tools[0].name in chosen]
     if not targets:
         raise DroidCallError(f"{settings.like} has no wrong row that new rows could mend.")
     return targets, [*held_out["validation"], *held_out["test"]]

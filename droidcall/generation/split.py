@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from droidcall.audit.similarity import THRESHOLD
+from droidcall.audit.options import THRESHOLD
 from droidcall.files.splits import SPLITS
 from droidcall.generation.dedupe import make_similarity
 from droidcall.generation.entries import Entry, line_in_split, read_requests
@@ -35,7 +35,7 @@ def split(
     num_test: int = 200,
     seed: int = 0,
     threshold: float = THRESHOLD,
-    tokenizer: str | None = None,
+    tokenizer: str | Path | None = None,
     from_config: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, int]:

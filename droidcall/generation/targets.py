@@ -1,48 +1,22 @@
 """What is still to be generated, and the request that asks for more of it."""
 
 import random
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from pathlib import Path
-from typing import Any
 
-from droidcall.audit.similarity import THRESHOLD
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
 from droidcall.generation import prompts
 from droidcall.generation.combinations import Link, draw_chain, find_links
+from droidcall.generation.options import GenerationOptions
 from droidcall.inference.exchange import Request
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, digest
+from droidcall.support.options import as_list
 from droidcall.support.progress import say
 
 _SHOWN_OWN, _SHOWN_FOREIGN = 8, 3
 _FIRST_DAY, _DAYS = datetime(2025, 1, 1), 4 * 365  # the current dates that rows get
-
-
-@dataclass(frozen=True)
-class GenerationOptions:
-    """How many rows `generate` asks for, and within which limits."""
-
-    rows: int = 300  # simple rows for each function
-    complex_rows: int | None = None  # for each combination given, else in all; by default `rows`
-    combinations: Sequence[Sequence[str]] = ()
-    functions: Sequence[str] = ()  # by default all
-    examples: Any = "sample"  # the source that the seed round is shown
-    threshold: float = THRESHOLD
-    tokenizer: str | None = None  # for the similarity filter
-    rows_per_request: int = 10
-    max_tokens: int = 2048  # of one reply
-    temperature: float = 1.0
-    request_budget: int | None = None
-    token_budget: int | None = None
-    patience: int = 5  # requests in a row without a new row, before a target is given up
-    seed: int = 0
-    ask_share: float = 0.0  # of all rows: those that ask, and then call
-    decline_share: float = 0.0
-    like: str | Path | None = None  # a run on validation rows, whose mistakes set the targets
-    held_out: Any = None  # a source of test rows, where that run's source has none
 
 
 @dataclass
@@ -101,10 +75,13 @@ def _is_complex(row: Object) -> bool:
 def make_targets(tools: list[Tool], settings: GenerationOptions) -> list[Target]:
     """A target for each chosen function, and those for complex rows."""
     by_name = {tool.name: tool for tool in tools}
-    for name in [*settings.functions, *(n for names in settings.combinations for n in names)]:
+    for name in [
+        *as_list(settings.functions),
+        *(n for names in settings.combinations for n in names),
+    ]:
         if name not in by_name:
             raise DroidCallError(f"The catalogue has no {name!r}. It has {', '.join(by_name)}.")
-    chosen = [by_name[name] for name in dict.fromkeys(settings.functions or by_name)]
+    chosen = [by_name[name] for name in as_list(settings.functions) or by_name]
     targets = [Target(tool.name, settings.rows, [tool]) for tool in chosen]
     wanted = settings.rows if settings.complex_rows is None else settings.complex_rows
     for names in dict.fromkeys(map(tuple, settings.combinations)):
@@ -128,10 +105,8 @@ def _targets_by_kind(
 ) -> list[Target]:
     """Rows that ask and rows that decline, in their shares of all rows."""
     shares = (settings.ask_share, settings.decline_share)
-    if min(shares) < 0 or sum(shares) >= 1:
-        raise DroidCallError(
-            "The shares that ask and decline must be positive, and add up to under 1."
-        )
+    if sum(shares) >= 1:
+        raise DroidCallError("The shares that ask and decline must add up to under 1.")
     asks, declines = (round(calling * share / (1 - sum(shares))) for share in shares)
     askable = [tool for tool in chosen if tool.required]
     if asks and not askable:

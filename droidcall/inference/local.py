@@ -11,7 +11,7 @@ from typing import Any
 from droidcall.audit.templates import check_rendering
 from droidcall.inference.constraints import Constraint, Vocabulary
 from droidcall.inference.exchange import Reply, Request
-from droidcall.inference.options import ModelOptions
+from droidcall.inference.spec import ModelSpec
 from droidcall.inference.template import Template
 from droidcall.inference.weights import best_device, load_model
 from droidcall.scoring.verdict import CUT_OFF
@@ -25,7 +25,7 @@ SHORTEST_PREFIX = 16  # tokens that prompts must share for their cache to be wor
 class LocalModel:
     """A backend that runs a transformers model in this process."""
 
-    def __init__(self, model: ModelOptions) -> None:
+    def __init__(self, model: ModelSpec) -> None:
         self._torch = require("torch", "local")
         self._batch_size = model.concurrency
         # An adapter is prompted through the template that it was trained with.

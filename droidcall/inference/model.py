@@ -1,22 +1,36 @@
 """A model, and the backend that answers for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from droidcall.inference.exchange import Backend
 from droidcall.inference.local import LocalModel
-from droidcall.inference.options import ModelOptions
+from droidcall.inference.options import BackendOptions
 from droidcall.inference.packages import read_package
+from droidcall.inference.recipe import base_model_of
 from droidcall.inference.runtimes import runtime_named
 from droidcall.inference.runtimes.runtime import Runtime
 from droidcall.inference.server import Server
+from droidcall.inference.spec import ModelSpec
+from droidcall.support.errors import DroidCallError
+from droidcall.support.options import declared
 
 
 @dataclass(frozen=True)
-class Model(ModelOptions):
+class Model(ModelSpec):
     """A local or served model. Nothing is loaded or contacted until `open`."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Model":
+        """The model that the options `model` or `adapter` name."""
+        if not (given.get("model") or given.get("adapter")):
+            raise DroidCallError("No model is named. Pass --model or --adapter.")
+        base = base_model_of(given["adapter"]) if given.get("adapter") else None
+        access = {name: given[name] for name in declared(BackendOptions) if name in given}
+        return cls(str(given.get("model") or base), **access)
 
     def open(self) -> Backend:
         """Load the weights, start a package's runtime, or make the server's client."""

@@ -8,7 +8,8 @@ from typing import Any
 from droidcall.builders.configs.openai import wire_messages
 from droidcall.inference.complaints import advice_on, blamed_field, is_filtered, state_the_wait
 from droidcall.inference.exchange import Reply, Request
-from droidcall.inference.options import SERVICES, ModelOptions
+from droidcall.inference.options import SERVICES
+from droidcall.inference.spec import ModelSpec
 from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.errors import DroidCallError, require
 from droidcall.support.jsontext import Object
@@ -22,7 +23,7 @@ _REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 class Server:
     """A backend that asks an OpenAI-compatible server."""
 
-    def __init__(self, model: ModelOptions) -> None:
+    def __init__(self, model: ModelSpec) -> None:
         self._sdk = require("openai", "openai")
         self._model = model
         usual_url, usual_variable = SERVICES[model.backend or "openai"]

@@ -2,7 +2,7 @@
 
 from droidcall.builders.config import View
 from droidcall.builders.configs import CONFIGS, chat, config_named
-from droidcall.builders.options import Context, Options
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.conversation.model import Conversation, Tool
 from droidcall.support.errors import DroidCallError
 from droidcall.syntax.gbnf import PROSE
@@ -15,7 +15,7 @@ def view_of(conversation: Conversation, config: str, context: Context) -> View:
     return (config_named(config).view or chat.view)(conversation, context)
 
 
-def grammar_of(config: str, tools: list[Tool], options: Options) -> str:
+def grammar_of(config: str, tools: list[Tool], options: RowSettings) -> str:
     """The GBNF that holds a model's reply to calls of these tools, or to words."""
     syntax = config_named(config).syntax
     if syntax is None:

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from droidcall.builders.configs import CONFIGS, config_named, raw
-from droidcall.builders.options import TWINS, Context, Options
+from droidcall.builders.options import TWINS
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import twins_of
 from droidcall.conversation.model import Conversation
@@ -38,7 +39,7 @@ class Job:
     """What to build from each row, and what to do with a bad one."""
 
     configs: tuple[str, ...]
-    options: Options = field(default_factory=Options)
+    options: RowSettings = field(default_factory=RowSettings)
     catalog: Catalog = field(default_factory=Catalog)
     splits: tuple[str, ...] = SPLITS
     on_error: str = "skip"  # or "raise", or "keep" to build rows that fail validation

@@ -2,15 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS, DEFAULT
-from droidcall.builders.options import Options
+from droidcall.builders.settings import RowSettings
 from droidcall.catalogs.entries import catalog_path
 from droidcall.files.splits import SPLITS, split_named
 from droidcall.pipeline.batch import Job
@@ -20,6 +19,7 @@ from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import Tally
 from droidcall.publishing.card import write_card
 from droidcall.publishing.manifest import CARD, MANIFEST, REJECTED, new_manifest, read_manifest
+from droidcall.publishing.options import BuildOptions
 from droidcall.publishing.own_card import read_own_card
 from droidcall.publishing.shards import ShardWriter
 from droidcall.sources.catalog import catalog_for
@@ -31,62 +31,47 @@ from droidcall.support.errors import DroidCallError
 from droidcall.support.files import json_line, name_of, sha256_of, write_json
 from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.jsontext import Object
+from droidcall.support.options import as_list
 from droidcall.support.progress import say, warn
 
-
-@dataclass(frozen=True)
-class Settings:
-    """The keywords of `build`. `droidcall.build` documents them."""
-
-    configs: Sequence[str] = tuple(CONFIGS)
-    splits: Sequence[str] = SPLITS
-    options: Options = field(default_factory=Options)
-    catalog: str | Path | None = None
-    from_config: str | None = None
-    license: str | None = None  # for sources that state none
-    strict: bool = False
-    jobs: int = 1
-    engine: str = "local"
-    columns: Sequence[str] = ()
-    corrections: str | Path | None = None
-    join: bool = False
-    max_rows: int | None = None
-    card: str | Path | None = None
+# The options that the card's command repeats, besides those of the rows.
+_REPEATED = "configs splits columns catalog from_config license corrections card max_rows join"
 
 
-def build(sources: Any, out: str | Path, **settings: Any) -> Object:
-    """Build `sources` into the folder `out`, and return its manifest. See `Settings`."""
-    for key in ("configs", "splits", "columns"):
-        if isinstance(settings.get(key), str):
-            settings[key] = [settings[key]]
-    chosen = Settings(**settings)
-    if chosen.max_rows is not None and chosen.max_rows < 1:
-        raise DroidCallError(f"max_rows is {chosen.max_rows}. Give 1 or more.")
-    card = read_own_card(Path(chosen.card)) if chosen.card else {}
-    checked_licenses(chosen.license, card.get("license_name"), "--license")
-    corrections = read_corrections(chosen.corrections) if chosen.corrections else None
+def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
+    """Build the folder, and return its manifest."""
+    out = Path(options.out)
+    options = replace(
+        options, configs=options.configs or tuple(CONFIGS), splits=options.splits or SPLITS
+    )
+    card = read_own_card(Path(options.card)) if options.card else {}
+    checked_licenses(options.license, card.get("license_name"), "--license")
+    corrections = read_corrections(options.corrections) if options.corrections else None
     opened = [
         replace(s, corrections=corrections or s.corrections)
-        for s in open_sources(sources, chosen.from_config)
+        for s in open_sources(options.sources, options.from_config)
     ]
     for path in (path for source in opened for path in source.paths):
-        if path.resolve().is_relative_to(Path(out).resolve()):
+        if path.resolve().is_relative_to(out.resolve()):
             raise DroidCallError(f"{out} holds the source {path.name}. Choose another --out.")
     manifest = new_manifest() | {
-        "command": _command(opened, chosen),
-        "seed": chosen.options.seed,
-        "options": chosen.options.to_json(),
-        "columns": list(chosen.columns),
+        "command": _command(opened, options, settings),
+        "seed": settings.seed,
+        "options": settings.to_json(),
+        "columns": as_list(options.columns),
         "sources": [],
         "configs": {},
         "files": {},
     }
     manifest |= {"corrections": corrections.to_json()} if corrections else {}
-    with replacing_folder(Path(out), _check_ours) as folder:
-        manifest["card"] = card if chosen.card else _earlier_card(Path(out), opened)
+    with replacing_folder(out, _check_ours) as folder:
+        manifest["card"] = card if options.card else _earlier_card(out, opened)
         with (folder / REJECTED).open("wb") as rejected:
-            groups = [opened] if chosen.join else [[source] for source in opened]
-            tallies = [_add_configs(group, chosen, folder, rejected, manifest) for group in groups]
+            groups = [opened] if options.join else [[source] for source in opened]
+            tallies = [
+                _add_configs(group, options, settings, folder, rejected, manifest)
+                for group in groups
+            ]
         if corrections:
             corrections.require_used({place for tally in tallies for place in tally.corrected})
         _finish(folder, manifest)
@@ -117,18 +102,23 @@ def _check_ours(folder: Path) -> None:
 
 
 def _add_configs(
-    sources: list[Source], settings: Settings, folder: Path, rejected: BinaryIO, manifest: Object
+    sources: list[Source],
+    options: BuildOptions,
+    settings: RowSettings,
+    folder: Path,
+    rejected: BinaryIO,
+    manifest: Object,
 ) -> Tally:
     """Write one set of configs from the rows of all `sources`."""
     prefix = f"{_key(sources[0], manifest)}-" if manifest["sources"] else ""
-    configs = tuple(dict.fromkeys(settings.configs))
+    configs = tuple(as_list(options.configs))
     writers = {(c, s): ShardWriter(folder, prefix + c, s) for c in configs for s in SPLITS}
     whole, tallies = Tally(), {}
     for source in sources:
-        job, tally = _job(source, configs, settings), Tally()
-        about = _about(source, settings, manifest)
+        job, tally = _job(source, options, settings), Tally()
+        about = _about(source, options, manifest)
         rejects = Rejects(partial(_save, rejected, source.name, prefix))
-        for batch in convert(source, job, tally, settings.jobs, settings.engine, rejects):
+        for batch in convert(source, job, tally, options.jobs, options.engine, rejects):
             for target, output in batch.outputs.items():
                 writers[target].add(output)
         require_rows(source, replace(job, columns=()), tally, rejects.first)
@@ -149,20 +139,20 @@ def _add_configs(
     return whole
 
 
-def _job(source: Source, configs: tuple[str, ...], settings: Settings) -> Job:
+def _job(source: Source, options: BuildOptions, settings: RowSettings) -> Job:
     job = Job(
-        configs,
-        settings.options,
-        catalog_for(source, settings.catalog),
-        tuple(map(split_named, settings.splits)),
-        "raise" if settings.strict else "skip",
+        tuple(as_list(options.configs)),
+        settings,
+        catalog_for(source, options.catalog),
+        tuple(map(split_named, as_list(options.splits))),
+        "raise" if options.strict else "skip",
         as_arrow=True,
-        columns=tuple(dict.fromkeys(settings.columns)),
+        columns=tuple(as_list(options.columns)),
     )
-    if not settings.max_rows:
+    if not options.max_rows:
         return job
     return replace(
-        job, highest_rank=highest_rank(source, job.catalog, settings.max_rows, job.options.seed)
+        job, highest_rank=highest_rank(source, job.catalog, options.max_rows, job.options.seed)
     )
 
 
@@ -171,12 +161,12 @@ def _save(file: BinaryIO, source: str, prefix: str, reject: Reject) -> None:
     file.write(json_line({"source": source, **vars(reject), "configs": configs}))
 
 
-def _about(source: Source, settings: Settings, manifest: Object) -> Object:
+def _about(source: Source, options: BuildOptions, manifest: Object) -> Object:
     """A source's name, origin and hashes. The user's licence is for what states none."""
     about = {"key": _key(source, manifest), "name": source.name, **asdict(source.origin)}
     card = manifest["card"]
     own = checked_licenses(
-        settings.license or card.get("license"), card.get("license_name"), "--license"
+        options.license or card.get("license"), card.get("license_name"), "--license"
     )
     stated = source.origin.licenses or ["unknown"]
     if own and "unknown" in stated:
@@ -185,7 +175,7 @@ def _about(source: Source, settings: Settings, manifest: Object) -> Object:
         )
         about |= {key: about[key] or card.get(key) for key in ("license_name", "license_link")}
     about["files"] = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
-    if catalog := settings.catalog or source.catalog:
+    if catalog := options.catalog or source.catalog:
         about["catalog"] = {"name": name_of(catalog), "sha256": sha256_of(catalog_path(catalog))}
     return about
 
@@ -232,25 +222,13 @@ def _finish(folder: Path, manifest: Object) -> None:
     write_json(folder / MANIFEST, manifest)
 
 
-def _command(sources: list[Source], settings: Settings) -> str:
+def _command(sources: list[Source], options: BuildOptions, settings: RowSettings) -> str:
     """The command that gives the same rows. Local files stand under their bare names."""
     words = ["droidcall", "build", *(source.name for source in sources), "--out", "out"]
-    for flag, given, usual in [
-        ("--config", settings.configs, CONFIGS),
-        ("--split", settings.splits, SPLITS),
-        ("--column", settings.columns, ()),
-    ]:
-        if list(given) != list(usual):
-            words += [word for name in given for word in (flag, name)]
-    catalog = settings.catalog and name_of(settings.catalog)
-    named = {
-        "--catalog": catalog,
-        "--from-config": settings.from_config,
-        "--license": settings.license,
-        "--corrections": settings.corrections and name_of(settings.corrections),
-        "--card": settings.card and name_of(settings.card),
-        "--max-rows": settings.max_rows,
+    usual = {"configs": list(CONFIGS), "splits": list(SPLITS)}
+    given = {name: value for name in _REPEATED.split() if (value := getattr(options, name))}
+    given |= {
+        name: name_of(given[name]) for name in given.keys() & {"catalog", "corrections", "card"}
     }
-    words += [word for flag, value in named.items() if value for word in (flag, str(value))]
-    words += ["--join"] * settings.join
-    return shlex.join(words + settings.options.flags())
+    changed = [name for name in given if as_list(given[name]) != usual.get(name)]
+    return shlex.join(words + replace(options, **given).as_words(changed) + settings.flags())

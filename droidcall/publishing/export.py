@@ -7,7 +7,7 @@ from typing import Any
 
 from droidcall.builders.config import SideFile
 from droidcall.builders.configs import CONFIGS
-from droidcall.builders.options import Options
+from droidcall.builders.settings import RowSettings
 from droidcall.files.splits import SPLITS, split_named, split_of_file
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.convert import convert, require_rows
@@ -51,7 +51,7 @@ def export(
     config: str,
     out: str | Path,
     split: str | None = None,
-    options: Options | None = None,
+    options: RowSettings | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
     strict: bool = False,
@@ -66,7 +66,7 @@ def export(
     check_row_output(out, overwrite, opened.paths)
     job = Job(
         (config,),
-        options or Options(),
+        options or RowSettings(),
         catalog_for(opened, catalog),
         (split_named(split or "train"),),
         "raise" if strict else "skip",

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.options import Context, Options
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.catalogs.entries import read_catalog
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation import references
@@ -52,7 +52,7 @@ class App:
     """How a model was trained to be asked."""
 
     config: str
-    options: Options
+    options: RowSettings
     tools: list[Tool]
     system: str  # with blanks for the present
 
@@ -69,7 +69,7 @@ class App:
         if not tools:
             raise DroidCallError(f"{folder} does not record its tools. Pass --catalog.")
         system = dates.with_blanks(recipe.get("system", ""))
-        return cls(recipe["config"], Options.from_json(recipe["options"]), tools, system)
+        return cls(recipe["config"], RowSettings.from_json(recipe["options"]), tools, system)
 
     def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:
         """The prompt for a dialogue that ends with the user's turn."""

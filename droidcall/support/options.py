@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import MISSING, dataclass, fields
-from functools import cache, wraps
+from functools import wraps
 from numbers import Number, Real
 from pathlib import Path
 from types import NoneType, UnionType
@@ -20,7 +20,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, ParamSpec, TypeVar, get
 from droidcall.support.errors import DroidCallError
 
 _P = ParamSpec("_P")
-_Options = TypeVar("_Options", bound="Options")
+_Group = TypeVar("_Group", bound="OptionGroup")
 _Result = TypeVar("_Result")
 _WANTED = {bool: "True or False", int: "a whole number", float: "a number", Path: "a path"}
 
@@ -35,7 +35,7 @@ class Option:
 
     help: str
     metavar: str | None = None  # by default N, X or NAME, going by the type
-    flag: str | None = None  # by default the field's name
+    flag: str | None = None  # for an option with several values: the flag that gives one
     lowest: float = -math.inf
     highest: float = math.inf
     choices: Sequence[str] = ()
@@ -52,7 +52,7 @@ class Declared(NamedTuple):
     type: Any
     default: Any  # MISSING where it is required
     option: Option
-    owner: type["Options"]
+    owner: type["OptionGroup"]
 
     @property
     def types(self) -> tuple[Any, ...]:
@@ -97,6 +97,8 @@ def _as_type(value: Any, kind: Any) -> Any:
         items = tuple(value)
         kinds = inner if origin is tuple else [inner[0]] * len(items)
         return tuple(_as_type(item, each) for item, each in zip(items, kinds, strict=True))
+    if origin is UnionType:
+        return _as_type(value, next((each for each in inner if isinstance(value, each)), inner[-1]))
     if origin is dict:
         return {_as_type(key, inner[0]): item for key, item in dict(value).items()}
     if kind is Any and not isinstance(value, Number | bytes | NoneType):
@@ -119,18 +121,18 @@ def _in_words(kind: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Options:
+class OptionGroup:
     """A group of options. Making one checks them."""
 
     heading: ClassVar[str] = "options"  # in `--help`
-    inherited: ClassVar[Sequence[type["Options"]]] = ()  # groups whose defaults lie elsewhere
+    inherited: ClassVar[Sequence[type["OptionGroup"]]] = ()  # groups whose defaults lie elsewhere
     named: ClassVar[Sequence[str]] = ()  # the options that the caller of a command gave
 
     def __post_init__(self) -> None:
         for name, each in declared(type(self)).items():
             vars(self)[name] = each.checked(getattr(self, name))
 
-    def given(self, group: type["Options"]) -> dict[str, Any]:
+    def given(self, group: type["OptionGroup"]) -> dict[str, Any]:
         """Those of a group's options that the caller of a command named."""
         return {name: getattr(self, name) for name in declared(group) if name in self.named}
 
@@ -153,26 +155,25 @@ def as_list(value: Any) -> list[Any]:
     return list(dict.fromkeys(value)) if isinstance(value, tuple) else [value]
 
 
-@cache
-def declared(group: type[Options]) -> dict[str, Declared]:
+def declared(group: type[OptionGroup]) -> dict[str, Declared]:
     """A class's options: its own, and then those of its bases. A subclass may narrow a type."""
     present = {each.name: each for each in fields(group)}
     found = {}
     for owner in group.__mro__:
         for name, hint in inspect.get_annotations(owner).items():
-            if get_origin(hint) is Annotated and name not in found:
-                own = present[name].type
-                kind = get_args(own)[0] if get_origin(own) is Annotated else own
+            if hasattr(hint, "__metadata__") and name not in found:
+                own: Any = present[name].type
+                kind = get_args(own)[0] if hasattr(own, "__metadata__") else own
                 found[name] = Declared(name, kind, present[name].default, get_args(hint)[1], owner)
     return found
 
 
 def command(
-    group: Callable[_P, _Options],
-) -> Callable[[Callable[[_Options], _Result]], Callable[_P, _Result]]:
+    group: Callable[_P, _Group],
+) -> Callable[[Callable[[_Group], _Result]], Callable[_P, _Result]]:
     """Make a function of one object of options into a function of those options themselves."""
 
-    def decorate(work: Callable[[_Options], _Result]) -> Callable[_P, _Result]:
+    def decorate(work: Callable[[_Group], _Result]) -> Callable[_P, _Result]:
         @wraps(work)
         def function(*values: _P.args, **keywords: _P.kwargs) -> _Result:
             try:
@@ -214,6 +215,6 @@ def _with_args(docstring: str, group: Any) -> str:
     return docstring.replace("Example:", "\n".join(["Args:", *lines, "", "Example:"]))
 
 
-# Options that several groups have.
+# OptionGroup that several groups have.
 Overwrite = Annotated[bool, Option("Replace a file that droidcall did not write.")]
 Seed = Annotated[int, Option("Decides every random choice.")]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.options import Context, Options
+from droidcall.builders.settings import Context, RowSettings
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import twins_of
 from droidcall.inference.template import Template
@@ -49,7 +49,12 @@ def hold_out(found: ValidRows, share: float, seed: int) -> tuple[list[Row], list
 
 
 def prepare(
-    found: ValidRows, config: str, options: Options, template: Template, share: float, limit: int
+    found: ValidRows,
+    config: str,
+    options: RowSettings,
+    template: Template,
+    share: float,
+    limit: int,
 ) -> Prepared:
     """Tokenize the rows. Raise DataError if the template loses text, or a row passes `limit`."""
     prepared = Prepared(rows=Counter(set_aside=len(found.rejects)))

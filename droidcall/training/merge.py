@@ -13,13 +13,13 @@ from droidcall.support.tokenizers import load_tokenizer
 def merge(
     adapter: str | Path,
     out: str | Path,
-    model: str | None = None,
+    model: str | Path | None = None,
     dtype: str = "float32",
     trust_remote_code: bool = False,
 ) -> None:
     """Write the merged model to `out`. `model` replaces the base that the adapter names."""
     recorded = base_model_of(adapter)
-    base = model or recorded
+    base = str(model or recorded)
     recipe = read_recipe(adapter) or {"format_version": FORMAT_VERSION, "model": base}
     with replacing_folder(Path(out), _check_ours) as folder:
         merged = load_model(base, adapter, "float32", trust_remote_code)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.builders.configs import config_named
-from droidcall.builders.options import Options
+from droidcall.builders.settings import RowSettings
 from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, describe_app, read_recipe
 from droidcall.inference.template import Template
 from droidcall.inference.views import TRAINABLE
@@ -17,7 +17,7 @@ from droidcall.support.jsontext import Object, digest, try_loads
 from droidcall.support.progress import say
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.data import prepare
-from droidcall.training.options import TrainingOptions
+from droidcall.training.options import TrainingSettings
 from droidcall.training.trainer import arguments_for, make_trainer
 
 _CHECKPOINTS = "checkpoints"
@@ -31,8 +31,8 @@ def train(
     config: str,
     model: str,
     out: str | Path,
-    settings: TrainingOptions | None = None,
-    options: Options | None = None,
+    settings: TrainingSettings | None = None,
+    options: RowSettings | None = None,
     catalog: str | Path | None = None,
     from_config: str | None = None,
     chat_template: str | Path | None = None,
@@ -43,7 +43,7 @@ def train(
     Under `accelerate launch`, every process but the first returns None.
     """
     refuse_stdout(out)
-    out, settings, options = Path(out), settings or TrainingOptions(), options or Options()
+    out, settings, options = Path(out), settings or TrainingSettings(), options or RowSettings()
     if config not in TRAINABLE:
         raise DroidCallError(f"A model can't learn from {config!r}. Use {', '.join(TRAINABLE)}.")
     if options.negatives and not config_named(config).lists_tools:
@@ -102,8 +102,8 @@ def train(
 
 
 def _as_begun(
-    out: Path, config: str, settings: TrainingOptions, options: Options
-) -> tuple[TrainingOptions, Options]:
+    out: Path, config: str, settings: TrainingSettings, options: RowSettings
+) -> tuple[TrainingSettings, RowSettings]:
     """A run that version 0.1 began goes on with the batches and the tools that it had."""
     earlier = (read_recipe(out) or {}).get("settings")
     if not earlier or earlier.get("like_lengths"):
@@ -125,7 +125,7 @@ def _earlier_run(out: Path, recipe: Object) -> Object | None:
     def essence(each: Object) -> Object:
         fixed = {k: v for k, v in (_VERSION_0_1 | each["settings"]).items() if k not in _MAY_CHANGE}
         # Version 0.1 worded some rows otherwise, so its runs are known by their files and options.
-        options = replace(Options.from_json(each["options"]), fill_all=False)
+        options = replace(RowSettings.from_json(each["options"]), fill_all=False)
         options = (
             options if config_named(each["config"]).one_reply else replace(options, num_tools=0)
         )

@@ -9,12 +9,12 @@ from droidcall.inference.weights import best_device, has_bfloat16
 from droidcall.support.errors import require
 from droidcall.training.data import Prepared
 from droidcall.training.examples import IGNORED
-from droidcall.training.options import TrainingOptions
+from droidcall.training.options import TrainingSettings
 
 _LONG_ROW = 512  # tokens; from here on a CPU gains nothing from a batch, and pays for its memory
 
 
-def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prepared) -> Any:
+def arguments_for(folder: Path, settings: TrainingSettings, seed: int, data: Prepared) -> Any:
     """The trainer's arguments. Its checkpoints go to `folder`."""
     on_cpu = best_device() == "cpu"
     is_short = fmean(len(each["input_ids"]) for each in data.train) < _LONG_ROW
@@ -60,7 +60,7 @@ def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prep
 
 
 def make_trainer(
-    model: Any, tokenizer: Any, data: Prepared, settings: TrainingOptions, arguments: Any
+    model: Any, tokenizer: Any, data: Prepared, settings: TrainingSettings, arguments: Any
 ) -> Any:
     """A trainer with LoRA on all linear layers."""
     from datasets import Dataset

@@ -19,8 +19,8 @@ from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as HttpRequest
 
 from droidcall.inference.exchange import Reply, Request
-from droidcall.inference.options import ModelOptions
 from droidcall.inference.server import Server
+from droidcall.inference.spec import ModelSpec
 from droidcall.inference.template import Template
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, dumps, loads
@@ -70,7 +70,7 @@ class Runtime(ABC):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self._url = f"http://127.0.0.1:{port}"
-        options = ModelOptions(
+        options = ModelSpec(
             NAME, base_url=f"{self._url}/v1", concurrency=1, timeout=timeout, retries=0
         )
         self._server, self._home = Server(options), TemporaryDirectory()

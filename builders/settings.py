@@ -1,0 +1,66 @@
+"""What a builder gets besides the conversation."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from droidcall.builders.options import RowOptions, TwinOptions
+from droidcall.conversation.problems import Problem
+from droidcall.sources.catalog import Catalog
+from droidcall.support.jsontext import Object
+from droidcall.support.options import declared
+from droidcall.syntax.prompts import Prompt, read_prompt
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowSettings(TwinOptions):
+    """Everything but the source that decides a row's bytes: the options, with their file read."""
+
+    num_tools: int = 4
+    prompt: Prompt = field(default=Prompt())  # type: ignore[assignment]
+    fill_all: bool = False  # fill rows of every shape, as when the user gives `num_tools`
+
+    @staticmethod
+    def chosen_in(given: Mapping[str, Any]) -> Object:
+        """The fields that the user's options set. None sets nothing."""
+        chosen = {
+            name: given[name] for name in declared(TwinOptions) if given.get(name) is not None
+        }
+        if "num_tools" in chosen:
+            chosen["fill_all"] = True
+        if "prompt" in chosen:
+            chosen["prompt"] = read_prompt(Path(chosen["prompt"]))
+        return chosen
+
+    @classmethod
+    def of(cls, options: RowOptions) -> "RowSettings":
+        """The settings of a command's options."""
+        return cls(**cls.chosen_in(vars(options)))
+
+    def flags(self) -> list[str]:
+        """The command-line words for what differs from the defaults."""
+        usual, words = RowSettings(), []
+        changed = [name for name in asdict(self) if getattr(self, name) != getattr(usual, name)]
+        for name in dict.fromkeys("num_tools" if each == "fill_all" else each for each in changed):
+            words += ["--prompt", "prompt.toml"] if name == "prompt" else self.as_words([name])
+        return words
+
+    def to_json(self) -> Object:
+        """The options as a manifest or an adapter stores them."""
+        return {**asdict(self), "separators": list(self.separators)}
+
+    @classmethod
+    def from_json(cls, stored: Object) -> "RowSettings":
+        """Read what `to_json` stored, in this release or an earlier one."""
+        return cls(**{**stored, "prompt": Prompt(**stored["prompt"])})
+
+
+@dataclass
+class Context:
+    """The options and the catalogue, and a place for a builder's warnings."""
+
+    options: RowSettings = field(default=RowSettings())
+    catalog: Catalog = field(default_factory=Catalog)
+    tools_are_chosen: bool = False  # so they are neither filled up nor shuffled again
+    warnings: list[Problem] = field(default_factory=list)  # a builder adds to these
