@@ -272,7 +272,25 @@ def test_a_plan_the_table_and_the_comparison(run, two_runs):
     assert rescored["accuracy"] == 0.25
 
 
+def test_the_flags_beside_a_plan_override_it(run, serve):
+    server = serve(lambda _: "No.")
+    models = "".join(f'[[models]]\nname = "{name}"\nbase_url = "{server.url}"\n' for name in "ab")
+    task = '[[tasks]]\nsource = "sample"\nlimit = 3\nseed = 5\nmetric = "exact"\nmax_tokens = 9\n'
+    Path("plan.toml").write_text(models + task)
+
+    def runs(*words):
+        found = run("evaluate", "--plan", "plan.toml", "--json", *words).json()
+        return [(r["model"], r["rows"], r["options"]["seed"], r["metric"]) for r in found]
+
+    assert runs() == [("a", 3, 5, "exact"), ("b", 3, 5, "exact")]
+    flags = ["--limit", "1", "--seed", "0", "--metric", "matched", "--model", "c"]
+    assert runs(*flags, "--request-field", "top_k=1") == [("c", 1, 0, "matched")]
+    assert (server.requests[-1]["top_k"], server.requests[-1]["max_tokens"]) == (1, 9)
+
+
 def test_a_plans_mistake_is_named(run):
+    Path("plan.toml").write_text('[[models]]\nname = "m"\n[[tasks]]\nsource = "x"\nlimit = 0\n')
+    assert "task 1: limit is 0" in run("evaluate", "--plan", "plan.toml", status=2).err
     Path("plan.toml").write_text('[[models]]\nname = "m"\n[[tasks]]\nsource = "sample"\nshot = 1\n')
     assert "task 1: `shot` is unknown" in run("evaluate", "--plan", "plan.toml", status=2).err
 

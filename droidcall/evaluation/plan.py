@@ -73,5 +73,7 @@ def _task(entry: Object, given: Mapping[str, Any]) -> Task:
         raise DroidCallError("It has no `source`. Name one, such as sample.")
     checked = TwinOptions(**{key: entry[key] for key in _ROW_KEYS if key in entry})
     own = RowSettings.chosen_in({key: getattr(checked, key) for key in _ROW_KEYS if key in entry})
+    if "failures" in own:
+        own["failures"] = float(checked.failures)  # as the flag gives it, since it names the run
     task = Task.of(entry["source"], {**entry, **dict.fromkeys(_ROW_KEYS), **given})
     return replace(task, options=own | task.options)
