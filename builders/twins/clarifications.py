@@ -5,6 +5,9 @@ import re
 
 from msgspec import structs
 
+from droidcall.builders.config import Config
+from droidcall.builders.settings import Context
+from droidcall.builders.twins.twin import Twin, is_only_calls
 from droidcall.conversation.model import ASK, Conversation, Turn
 from droidcall.english.cuts import cuts_of
 from droidcall.english.descriptions import words_of
@@ -34,8 +37,11 @@ _ANSWERS = {
 }
 
 
-def clarification_of(conversation: Conversation, rng: random.Random) -> Conversation | None:
-    """The twin of a one-request row, or None if no value can be cut cleanly."""
+def _make(
+    conversation: Conversation, config: Config, context: Context, rng: random.Random
+) -> Conversation | None:
+    if not is_only_calls(conversation):
+        return None
     request, reply = conversation.turns
     choices = [
         (call, name, cut)
@@ -58,3 +64,6 @@ def clarification_of(conversation: Conversation, rng: random.Random) -> Conversa
     return structs.replace(
         conversation, turns=[Turn("user", cut.request), asking, Turn("user", answer), reply]
     )
+
+
+TWIN = Twin("ask", _make)

@@ -4,8 +4,10 @@ import random
 
 from msgspec import structs
 
+from droidcall.builders.config import Config
 from droidcall.builders.narration.narrator import Narrator
 from droidcall.builders.settings import Context
+from droidcall.builders.twins.twin import Twin, is_only_calls
 from droidcall.conversation.model import ANSWER, Call, Conversation, Turn
 from droidcall.english.actions import describe, join
 from droidcall.simulation.steps import resolve
@@ -23,13 +25,15 @@ _ERRORS = (
 )
 
 
-def failure_of(
-    conversation: Conversation, context: Context, rng: random.Random, at_once: bool = False
-) -> Conversation:
-    """The twin of a one-request row. No call that needs the failed one's result is made.
+def _make(
+    conversation: Conversation, config: Config, context: Context, rng: random.Random
+) -> Conversation | None:
+    """No call that needs the failed one's result is made.
 
-    A model that writes all its calls `at_once` can't know yet, so there such a call is skipped.
+    A model that writes all its calls in one reply can't know yet, so there such a call is skipped.
     """
+    if not (config.shows_results and is_only_calls(conversation)):
+        return None
     request, reply = conversation.turns
     steps = resolve(conversation, reply.calls)
     failed, (error, told) = rng.randrange(len(steps)), rng.choice(_ERRORS)
@@ -56,7 +60,10 @@ def failure_of(
     )
     turns = [
         request,
-        Turn("assistant", "", planned if at_once else made),
+        Turn("assistant", "", planned if config.one_reply else made),
         Turn("assistant", answer, stated_kind=ANSWER),
     ]
     return structs.replace(conversation, turns=turns)
+
+
+TWIN = Twin("fail", _make)

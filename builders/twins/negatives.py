@@ -2,28 +2,30 @@
 
 import random
 
+from droidcall.builders.config import Config
 from droidcall.builders.distractors import harmless_tools, number_of_tools
 from droidcall.builders.narration import templates
 from droidcall.builders.settings import Context
+from droidcall.builders.twins.twin import Twin
 from droidcall.conversation.model import DECLINE, Conversation, Turn
 
 
-def negative_for(
-    conversation: Conversation, context: Context, fills: bool = False
+def _make(
+    conversation: Conversation, config: Config, context: Context, rng: random.Random
 ) -> Conversation | None:
-    """The declining twin of a train row, for the seeded share of rows that get one.
-
-    `fills` is for configs that fill up the tools of every row.
-    """
-    if conversation.split != "train" or len(conversation.turns) < 2 or conversation.has_masked_turn:
-        return None
-    request, reply = conversation.turns[:2]
-    rng = random.Random(conversation.seed_for(context.options.seed, "negatives"))
-    if not reply.calls or rng.random() >= context.options.negatives:
+    if not config.lists_tools or len(conversation.turns) < 2 or not conversation.turns[1].calls:
         return None
     # As many tools as the row itself shows, or their number would give the answer away.
-    tools = harmless_tools(conversation, context, number_of_tools(conversation, context, fills))
-    turns = [request, Turn("assistant", rng.choice(templates.DECLINES), stated_kind=DECLINE)]
+    tools = harmless_tools(
+        conversation, context, number_of_tools(conversation, context, config.fills_every_row)
+    )
+    turns = [
+        conversation.turns[0],
+        Turn("assistant", rng.choice(templates.DECLINES), stated_kind=DECLINE),
+    ]
     return Conversation(
         conversation.system, tools, turns, "train", conversation.shape, has_final_tools=True
     )
+
+
+TWIN = Twin("not", _make)

@@ -14,7 +14,7 @@ MOVED = {
     "builders.convert": "pipeline.convert",
     "builders.functiongemma": "builders.configs.functiongemma",
     "builders.narration": "builders.narration.narrator",
-    "builders.negatives": "builders.twins.negatives english.topics",
+    "builders.negatives": "compat.retired english.topics",
     "builders.openai": "builders.configs.openai",
     "builders.options": "builders.settings",
     "builders.prompted": "builders.configs.prompted",

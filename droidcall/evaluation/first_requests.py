@@ -8,8 +8,7 @@ from msgspec import structs
 from droidcall.builders.configs import config_named
 from droidcall.builders.settings import Context
 from droidcall.builders.turns import refuse_masked
-from droidcall.builders.twins import drawn_for
-from droidcall.builders.twins.failures import failure_of
+from droidcall.builders.twins import drawn_twin
 from droidcall.conversation.model import Conversation
 from droidcall.evaluation.dialogue import Dialogue, first_request
 from droidcall.evaluation.offers import choose_examples, offer
@@ -42,7 +41,10 @@ def open_dialogues(
             raise DroidCallError(
                 f"`{config}` shows the model no results, so no call can fail. Use `chat`."
             )
-        conversations = [_perhaps_failing(each, config, context) for each in conversations]
+        conversations = [
+            drawn_twin("failures", each, config_named(config), context) or each
+            for each in conversations
+        ]
     pool = _example_pool(found, task, config, context)
     dialogues, unfit = {}, []
     offered = offer(conversations, task.tools, config, context)
@@ -66,12 +68,6 @@ def open_dialogues(
     if unfit:
         warn(f"{len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
     return dialogues, len(unfit)
-
-
-def _perhaps_failing(conversation: Conversation, config: str, context: Context) -> Conversation:
-    rng = drawn_for(conversation, "failures", context.options.failures, context.options.seed)
-    at_once = config_named(config).one_reply
-    return failure_of(conversation, context, rng, at_once) if rng else conversation
 
 
 def _refuse_masked_label(conversation: Conversation) -> None:

@@ -10,7 +10,7 @@ from droidcall.builders.configs import CONFIGS, config_named, raw
 from droidcall.builders.options import TWINS
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.builders.turns import refuse_masked
-from droidcall.builders.twins import twins_of
+from droidcall.builders.twins import BY_OPTION, twins_of
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import Problem
 from droidcall.files.chunks import Chunk
@@ -30,8 +30,6 @@ from droidcall.support.memory import collector_paused
 from droidcall.validators.records import Examined, examine
 
 _GROUP = 32
-# These stand in the identities of twins.
-_TWIN_MARKS = {"negatives": "not", "clarifications": "ask", "failures": "fail"}
 
 
 @dataclass(frozen=True)
@@ -185,7 +183,7 @@ class _Converter:
             # A twin that this config can't write is simply not added. The row itself is in.
             with suppress(RowError):
                 identity = ".".join(
-                    f"{_TWIN_MARKS[kind]}-{half}" for half in conversation.identity.split(".")
+                    f"{BY_OPTION[kind].mark}-{half}" for half in conversation.identity.split(".")
                 )
                 self._emit(name, "train", identity, self._rows(name, twin), kind)
 

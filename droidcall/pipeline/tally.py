@@ -30,8 +30,10 @@ class Tally:
     carried: Counter[str] = field(default_factory=Counter)  # an added column: rows that have it
     corrected: Counter[str] = field(default_factory=Counter)  # a correction's place: its rows
     over_cap: int = 0
-    clarifications: Counter[str] = field(default_factory=Counter)  # config
-    failures: Counter[str] = field(default_factory=Counter)  # config
+
+    def __post_init__(self) -> None:
+        for name in TWINS:  # each is counted by config, as `negatives` is
+            vars(self).setdefault(name, Counter())
 
     def add(self, other: "Tally") -> None:
         """Add another chunk's counts to these."""
