@@ -11,6 +11,7 @@ from droidcall.audit import report, templates
 from droidcall.cli.main import make_parser
 from droidcall.generation.acceptance import REASONS
 from droidcall.scoring.matched import MISTAKES
+from droidcall.shapes import SHAPES
 
 ORDER = """
 support conversation english simulation syntax files catalogs shapes sources validators
@@ -69,3 +70,8 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
             ], link
+
+
+def test_the_docs_list_the_table_of_shapes():
+    lines = "".join(f"| {name} | {shape.about} |\n" for name, shape in SHAPES.items())
+    assert lines in (ROOT / "docs/sources.md").read_text(encoding="utf-8")

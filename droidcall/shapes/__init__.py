@@ -1,14 +1,15 @@
-"""One reader for each shape of row. The shape is told from the row itself."""
+"""The table of shapes. A new shape is one module and one line here."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from droidcall.conversation.model import Conversation, Tool
+from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
+from droidcall.files.sheets import MORE
 from droidcall.shapes import (
     answers,
     chat,
     compact,
+    completion,
     flat,
     functiongemma,
     gemini,
@@ -21,10 +22,28 @@ from droidcall.shapes import (
     sharegpt,
     sheet,
 )
+from droidcall.shapes.shape import Shape, Tools
 from droidcall.shapes.transcript import ROW, as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, loads
 
+# A row has the first shape that it fits, so the narrower of two stands first.
+SHAPES: dict[str, Shape] = {
+    "sheet": sheet.SHAPE,
+    "rectified": rectified.SHAPE,
+    "langchain": langchain.SHAPE,
+    "prompted": prompted.SHAPE,
+    "compact": compact.SHAPE,
+    "chat": chat.SHAPE,
+    "answers": answers.SHAPE,
+    "sharegpt": sharegpt.SHAPE,
+    "gemini": gemini.SHAPE,
+    "completion": completion.SHAPE,
+    "functiongemma": functiongemma.SHAPE,
+    "glaive": glaive.SHAPE,
+    "responses": responses.SHAPE,
+    "flat": flat.SHAPE,
+}
 RAW_KEYS = ROW.using("record")
 _MEDIA = ("images", "image", "videos", "video", "audios", "audio")
 _VERDICTS = ("label", "kto_tag")
@@ -38,13 +57,11 @@ def unwrap_raw(row: Any) -> Any:
     return row
 
 
-def read_shape(row: Any, catalog: Mapping[str, Tool] | None = None) -> Conversation:
+def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
     """Read a row. Its calls are not yet repaired. Only sheets and `compact` need the `catalog`."""
     if not isinstance(row, dict):
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
-    if sheet.matches(row):
-        return sheet.read(row, catalog or {})
-    if not _TELLING.isdisjoint(row):
+    if not _TELLING.isdisjoint(row) and not sheet.matches(row):  # a sheet may have such parameters
         _refuse_other_kinds(row)
     if not logs.matches(row):
         return _read(row, catalog or {})
@@ -67,45 +84,20 @@ def _refuse_other_kinds(row: Object) -> None:
         raise RowError("preference-row", message)
 
 
-def _read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
-    if row.get("messages") is not None:
-        return _read_messages(row, as_objects(row["messages"], "messages"), catalog)
-    if row.get("query") is not None and row.get("answers") is not None:
-        return answers.read(row)
-    if row.get("conversations") is not None:
-        return sharegpt.read(row)
-    if row.get("contents") is not None:
-        return gemini.read(row)
-    if isinstance(row.get("prompt"), list) and isinstance(row.get("completion"), list):
-        rest = {key: value for key, value in row.items() if key not in ("prompt", "completion")}
-        return _read_messages(
-            rest, as_objects(row["prompt"] + row["completion"], "prompt"), catalog
-        )
-    for shape in (functiongemma, glaive, responses, flat):
-        if shape.matches(row):
-            conversation: Conversation = shape.read(row)
-            return conversation
+def _read(row: Object, catalog: Tools) -> Conversation:
+    if row.get("messages") is not None and not sheet.matches(row):  # parsed once, for five shapes
+        messages = rectified.from_stock_roles(as_objects(row["messages"], "messages"))
+        row = {**row, "messages": messages}
+    for shape in SHAPES.values():
+        if shape.fits(row):
+            read = shape.read(row, catalog)
+            if isinstance(read, Conversation):
+                return read
+            return _read({k: v for k, v in row.items() if k not in shape.keys} | read, catalog)
     if row.keys() & {"question", "query"} and row.keys() & {"function", "functions", "tools"}:
-        raise RowError(
-            "no-answer", "The row has a question and tools, but no answer. Add `answers`."
-        )
-    raise RowError(
-        "unknown-shape",
-        f"The keys {clip(sorted(row))} match no shape. A row needs `messages`, `conversations`, "
-        "or `query` and `answers`.",
-    )
-
-
-def _read_messages(
-    row: Object, messages: list[Object], catalog: Mapping[str, Tool]
-) -> Conversation:
-    messages = rectified.from_stock_roles(messages)
-    if rectified.matches(messages):
-        return rectified.read(row, messages)
-    if langchain.matches(messages):
-        return langchain.read(row, messages)
-    if prompted.matches(row, messages):
-        return prompted.read(row, messages)
-    if compact.matches(row, messages):
-        return compact.read(row, messages, catalog)
-    return chat.read(row, messages)
+        message = "The row has a question and tools, but no answer. Add `answers`."
+        raise RowError("no-answer", message)
+    needs = (" and ".join(f"`{key}`" for key in each.keys) for each in SHAPES.values())
+    known = "; ".join(dict.fromkeys(each for each in needs if each and MORE not in each))
+    message = f"The keys {clip(sorted(row))} match no shape. A row needs one of these: {known}."
+    raise RowError("unknown-shape", message)

@@ -2,6 +2,7 @@
 
 from droidcall.conversation.model import ASK, Conversation, Turn
 from droidcall.shapes import transcript
+from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import DECLINING_REPLY, as_list, as_text
 from droidcall.support.jsontext import Object
 
@@ -34,3 +35,10 @@ def read(row: Object) -> Conversation:
     reply.calls = calls
     transcript.add_turn(conversation, reply)
     return conversation
+
+
+SHAPE = Shape(
+    ("query", "answers"),
+    lambda row, _: read(row),
+    about="`query`, `answers` and `tools`, as in DroidCall and xLAM",
+)

@@ -13,6 +13,7 @@ from droidcall.conversation.problems import clip
 from droidcall.shapes import parts, results, transcript
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.logs import refuse_unfinished
+from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import as_list, as_text
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
@@ -227,3 +228,10 @@ def _add_results(conversation: Conversation, message: Object, is_last: bool) -> 
     id, name = message.get("tool_call_id"), message.get("name")
     is_shared = message["role"] in ("observation", "environment")
     results.add_results(conversation, values, id, name, is_last, is_shared)
+
+
+SHAPE = Shape(
+    ("messages",),
+    lambda row, _: read(row, row["messages"]),
+    about="`messages` and `tools` in OpenAI's layout, or in a [dialect](#dialects) of it",
+)

@@ -1,13 +1,13 @@
 """Rows of the compact config. They list no tools, so reading them takes a catalogue."""
 
-from collections.abc import Mapping
 from itertools import takewhile
 
 from msgspec import structs
 
 from droidcall.conversation import references
-from droidcall.conversation.model import Conversation, Tool, Turn
+from droidcall.conversation.model import Conversation, Turn
 from droidcall.shapes import chat, transcript
+from droidcall.shapes.shape import Shape, Tools
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
 from droidcall.syntax import oneline
@@ -15,10 +15,11 @@ from droidcall.syntax import oneline
 _START = '[{"name":"'
 
 
-def matches(row: Object, messages: list[Object]) -> bool:
+def _matches(row: Object) -> bool:
     """Whether the row has no tools, and a reply that is one line of calls as we write it."""
     if row.get("tools") or row.get("functions"):
         return False
+    messages = row["messages"]
     replies = (each.get("content") for each in messages if each.get("role") == "assistant")
     if not any(isinstance(text, str) and text.startswith(_START) for text in replies):
         return False
@@ -26,9 +27,11 @@ def matches(row: Object, messages: list[Object]) -> bool:
     return not chat.read(row, prompt).tools  # other data lists them in its prompt
 
 
-def read(row: Object, messages: list[Object], catalog: Mapping[str, Tool]) -> Conversation:
+def read(row: Object, catalog: Tools) -> Conversation:
     """Read the messages, and take the calls and results out of their text."""
-    conversation = chat.read_into(Conversation(shape="compact"), row, messages, is_plain=True)
+    conversation = chat.read_into(
+        Conversation(shape="compact"), row, row["messages"], is_plain=True
+    )
     conversation.tools = list(catalog.values())
     turns: list[Turn] = []
     for turn in conversation.turns:
@@ -48,3 +51,11 @@ def read(row: Object, messages: list[Object], catalog: Mapping[str, Tool]) -> Co
         turns.append(turn)
     conversation.turns = turns
     return conversation
+
+
+SHAPE = Shape(
+    ("messages",),
+    read,
+    _matches,
+    about="`messages` without tools, and a reply that is one line of calls",
+)

@@ -3,6 +3,7 @@
 from droidcall.conversation.fields import one_of
 from droidcall.conversation.model import Conversation
 from droidcall.shapes import chat
+from droidcall.shapes.shape import Shape
 from droidcall.support.jsontext import Object
 
 _REQUEST = (
@@ -61,3 +62,11 @@ def read(row: Object) -> Conversation:
         messages += [{"role": "assistant", "content": reply}] if reply else []
     row = {**row, "system": one_of(row, ("system", "system_prompt"))}
     return chat.read_into(Conversation(shape="flat"), row, messages, _ROW)
+
+
+SHAPE = Shape(
+    (),
+    lambda row, _: read(row),
+    matches,
+    about="A `request` or `query`, with `tool_name` and `tool_arguments` or with `tool_calls`",
+)

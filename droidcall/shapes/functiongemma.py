@@ -5,6 +5,7 @@ import re
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.shapes import results, transcript
+from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax import gemma, gemma_tools
@@ -54,3 +55,11 @@ def _read_model_turn(conversation: Conversation, body: str) -> None:
             if gemma.CONTROL_TOKEN.search(text):
                 raise RowError("bad-tag", f"{clip(text)} holds a stray control token. Remove it.")
             transcript.add_turn(conversation, Turn("assistant", text, calls), is_plain=bool(calls))
+
+
+SHAPE = Shape(
+    ("prompt", "completion"),
+    lambda row, _: read(row),
+    matches,
+    about="`prompt` and `completion` as text in FunctionGemma's syntax",
+)

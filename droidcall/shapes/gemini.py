@@ -7,6 +7,7 @@ from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.shapes import chat
 from droidcall.shapes.keys import Keys
+from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps
@@ -65,3 +66,6 @@ def _translated(part: Object, conversation: Conversation) -> list[Object]:
         address = {"tool_use_id": result.get("id"), "name": result.get("name")}
         parts.append({"type": "tool_result", **address, "content": dumps(result.get("response"))})
     return parts
+
+
+SHAPE = Shape(("contents",), lambda row, _: read(row), about="`contents` with `parts`")

@@ -4,6 +4,7 @@ import re
 
 from droidcall.conversation.model import Conversation
 from droidcall.shapes import chat
+from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import as_text
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -32,3 +33,11 @@ def read(row: Object) -> Conversation:
     ]
     system = as_text(row.get("system"), "system").strip().removeprefix("SYSTEM:").strip()
     return chat.read_into(Conversation(shape="glaive"), {**row, "system": system}, messages, _ROW)
+
+
+SHAPE = Shape(
+    ("chat",),
+    lambda row, _: read(row),
+    matches,
+    about="`system`, and the whole dialogue as the text `chat`",
+)

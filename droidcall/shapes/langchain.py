@@ -5,6 +5,7 @@ from droidcall.conversation.problems import clip
 from droidcall.shapes import chat
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.logs import refuse_unfinished
+from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
@@ -19,9 +20,9 @@ _WRAPPER = Keys("message", "type data kwargs lc id")
 _HARMLESS = ("response_metadata", "usage_metadata", "artifact", "example")
 
 
-def matches(messages: list[Object]) -> bool:
+def _matches(row: Object) -> bool:
     """Whether the first message has no role, and is LangChain's."""
-    first = messages[0] if messages else {"role": ""}
+    first = next(iter(row["messages"]), {"role": ""})
     return first.get("role") is None and ("lc" in first or str(first.get("type")) in _ROLES)
 
 
@@ -53,3 +54,11 @@ def _translated(message: Object, conversation: Conversation) -> Object:
         **{k: v for k, v in rest.items() if v or k not in provider},
         "role": _ROLES.get(str(kind), kind),
     }
+
+
+SHAPE = Shape(
+    ("messages",),
+    lambda row, _: read(row, row["messages"]),
+    _matches,
+    about="`messages` with a `type` such as `human`, and calls with `args`",
+)

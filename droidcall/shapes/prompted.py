@@ -5,6 +5,7 @@ import re
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Call, Conversation
 from droidcall.shapes import chat, transcript
+from droidcall.shapes.shape import Shape
 from droidcall.support.jsontext import Object, loads
 from droidcall.syntax import code, jsoncalls, listing, prompts
 
@@ -49,3 +50,11 @@ def _calls(conversation: Conversation, reply: str) -> list[Call]:
         return code.parse_calls(reply[first.start() : reply.rfind(")") + 1 or None])
     end = jsoncalls.value_end(reply, first.start())
     return transcript.read_calls(conversation, loads(reply[first.start() : end]))
+
+
+SHAPE = Shape(
+    ("messages",),
+    lambda row, _: read(row, row["messages"]),
+    lambda row: matches(row, row["messages"]),
+    about="`messages` with the functions in the first request, as in `code` and `json`",
+)

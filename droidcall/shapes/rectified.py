@@ -7,6 +7,7 @@ from droidcall.english.orders import without_orders
 from droidcall.shapes import transcript
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.results import open_calls
+from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax import tags
@@ -17,9 +18,9 @@ _ROW = transcript.ROW.using("messages tools")
 _MESSAGE = Keys("message", "role content")
 
 
-def matches(messages: list[Object]) -> bool:
+def _matches(row: Object) -> bool:
     """Whether a message has one of our roles. ms-swift has `tool_call` too, but with bare JSON."""
-    for message in messages:
+    for message in row["messages"]:
         role = message.get("role")
         if role in OWN_ROLES and (
             role != "tool_call" or str(message.get("content")).lstrip().startswith("<")
@@ -81,3 +82,11 @@ def read(row: Object, messages: list[Object]) -> Conversation:
         conversation.roles.append(role)
     transcript.add_tools(conversation, row.get("tools"))
     return conversation
+
+
+SHAPE = Shape(
+    ("messages",),
+    lambda row, _: read(row, row["messages"]),
+    _matches,
+    about="`messages` in the roles and tags of `rectified`",
+)

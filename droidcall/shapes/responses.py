@@ -7,6 +7,7 @@ from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.shapes import chat
 from droidcall.shapes.keys import Keys
+from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -21,8 +22,7 @@ _REASONING = Keys("message", "type summary content", "id status encrypted_conten
 
 def matches(row: Object) -> bool:
     """Whether `input` or `output` is a list of items."""
-    lists = [row[key] for key in ("input", "output") if isinstance(row.get(key), list)]
-    return row.get("input") is not None and any(lists)
+    return any(isinstance(row.get(key), list) for key in ("input", "output"))
 
 
 def read(row: Object) -> Conversation:
@@ -71,3 +71,11 @@ def _translated(item: Object, conversation: Conversation) -> Object:
         id, output = rest.pop("call_id", None), rest.pop("output", "")
         return {**rest, "role": "tool", "content": output} | ({"tool_call_id": id} if id else {})
     raise RowError("unsupported-content", f"The item {clip(item)} is no message, call or result.")
+
+
+SHAPE = Shape(
+    ("input",),
+    lambda row, _: read(row),
+    matches,
+    about="`input` and `output` items of OpenAI's Responses API",
+)

@@ -3,6 +3,7 @@
 from droidcall.conversation.fields import one_of
 from droidcall.conversation.model import Conversation
 from droidcall.shapes import chat, transcript
+from droidcall.shapes.shape import Shape
 from droidcall.support.jsontext import Object
 from droidcall.syntax import tags
 
@@ -32,3 +33,8 @@ def _translated(message: Object) -> Object:
     reasoning, calls = tags.split_thought(value) if isinstance(value, str) else ("", value)
     added = {"function_calls": calls, "think": reasoning}
     return {"role": "assistant", **added, **rest}
+
+
+SHAPE = Shape(
+    ("conversations",), lambda row, _: read(row), about="`conversations`, `system` and `tools`"
+)

@@ -10,6 +10,7 @@ from droidcall.conversation.problems import Problem, clip
 from droidcall.english import dates
 from droidcall.files.sheets import FUNCTION, MORE, REPLY, header_key
 from droidcall.shapes import cells, transcript
+from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
@@ -156,3 +157,6 @@ def _set(arguments: Any, path: list[str], value: Any, column: str) -> None:
         arguments = arguments.setdefault(name, {}) if isinstance(arguments, dict) else None
     if not isinstance(arguments, dict) or arguments.setdefault(path[-1], value) != value:
         raise RowError("malformed-row", f"`{column}` and the JSON arguments differ. Keep one.")
+
+
+SHAPE = Shape((MORE,), read, matches, about="A line of a [spreadsheet](#spreadsheets)")
