@@ -9,14 +9,12 @@ On datasets 3.6 this file also runs as a loading script, with the package instal
 """
 
 # datasets 3.6 scans a script's import lines, and can follow only absolute ones.
-import hashlib
 import pkgutil
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import make_dataclass, replace
 from functools import cache, cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +42,7 @@ from droidcall.support.errors import DataError, DroidCallError
 from droidcall.support.files import sha256_of, write_json
 from droidcall.support.jsontext import Object, digest, loads
 from droidcall.support.options import KeywordError, as_list, declared
+from droidcall.support.plugins import code_hash, plugin_modules
 from droidcall.support.progress import say, warn
 
 __all__ = ["DroidCallConfig", "DroidCallMobileActions", "RowsWarning", "load"]
@@ -55,13 +54,8 @@ class RowsWarning(UserWarning):
 
 @cache
 def _code_hash() -> str:
-    hasher = hashlib.sha256(Path(__file__).read_bytes())
-    for package in pkgutil.iter_modules(droidcall.__path__, "droidcall."):
-        spec = find_spec(package.name)
-        for folder in (spec and spec.submodule_search_locations) or ():
-            for path in sorted(Path(folder).rglob("*.py")):
-                hasher.update(path.read_bytes())
-    return hasher.hexdigest()
+    ours = [each.name for each in pkgutil.iter_modules(droidcall.__path__, "droidcall.")]
+    return sha256_of(Path(__file__)) + code_hash(ours + plugin_modules())
 
 
 def _config_fields() -> list[tuple[str, Any, Any]]:
@@ -128,7 +122,7 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
     """The builder. It has one config for each format."""
 
     BUILDER_CONFIG_CLASS = DroidCallConfig
-    BUILDER_CONFIGS = [DroidCallConfig(name=name) for name in configs.CONFIGS]  # noqa: RUF012
+    BUILDER_CONFIGS = [DroidCallConfig(name=name) for name in configs.config_names()]  # noqa: RUF012
     DEFAULT_CONFIG_NAME = configs.DEFAULT
 
     jobs = 1

@@ -50,6 +50,11 @@ class Config:
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change
     lists_tools: bool = True  # False: the model learns its tools, so no twin can lack one
 
+    def __post_init__(self) -> None:
+        for name, kind in self.columns.items():
+            if kind not in (TEXT, JSON_TEXT, JSON_LIST) and not isinstance(kind, tuple):
+                raise ValueError(f'the column {name} must be "{TEXT}", "{JSON_TEXT}" or a tuple')
+
     @property
     def shows_results(self) -> bool:
         """Whether a model ever sees what a call returned."""

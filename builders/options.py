@@ -1,6 +1,5 @@
 """The options that decide how rows are written. A field here reaches every command and flag."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -8,19 +7,13 @@ from typing import Annotated
 from droidcall.support.options import Option, OptionGroup, Seed, declared
 
 
-def config_names() -> Iterable[str]:
-    """For `--help`."""
-    from droidcall.builders.configs import CONFIGS
-
-    return CONFIGS
-
-
 def _twin(what: str) -> Option:
     text = f"The share of train rows that get a twin which {what}."
     return Option(text, "FRACTION", lowest=0, highest=1)
 
 
-ConfigName = Annotated[str, Option("The format of the rows.", listed=config_names, once=True)]
+ALL_CONFIGS = "droidcall.builders.configs:config_names"
+ConfigName = Annotated[str, Option("The format of the rows.", listed=ALL_CONFIGS, once=True)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from droidcall.shapes import SHAPES
 ORDER = """
 support conversation english simulation syntax files catalogs shapes sources validators
 builders pipeline publishing audit scoring inference evaluation generation training shipping api
-droidcall_mobile_actions cli compat
+droidcall_mobile_actions extend cli compat
 """.split()  # noqa: SIM905
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -32,7 +32,10 @@ def imported(path):
 
 @pytest.mark.parametrize("layer", ORDER)
 def test_a_folder_imports_only_from_those_before_it(layer):
-    paths = list((ROOT / "droidcall" / layer).rglob("*.py")) or [ROOT / f"{layer}.py"]
+    paths = list((ROOT / "droidcall" / layer).rglob("*.py")) or [
+        *ROOT.glob(f"{layer}.py"),
+        *ROOT.glob(f"droidcall/{layer}.py"),
+    ]
     ours = [
         name
         for path in paths

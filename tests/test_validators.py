@@ -181,7 +181,8 @@ def test_the_catalogue_supplies_a_forgotten_function():
 
 
 def test_every_code_is_triggered_and_documented():
-    assert {*TRIGGERS, *BUILD_TRIGGERS, "unlisted-function", "dropped"} == set(CODES)
+    elsewhere = {"unlisted-function", "dropped", "plugin-failed"}
+    assert {*TRIGGERS, *BUILD_TRIGGERS, *elsewhere} == set(CODES)
     page = (ROOT / "docs/validation.md").read_text(encoding="utf-8")
     assert [code for code in CODES if f"| `{code}` |" not in page] == []
 

@@ -1,5 +1,7 @@
 """The table of configs. A new config is one module and one line here."""
 
+from functools import cache
+
 from droidcall.builders.config import Config
 from droidcall.builders.configs import (
     chat,
@@ -12,7 +14,9 @@ from droidcall.builders.configs import (
     rectified,
     sharegpt,
 )
+from droidcall.builders.configs.outside import guarded
 from droidcall.support.errors import DroidCallError
+from droidcall.support.plugins import CONFIGS_GROUP, load_plugins
 
 DEFAULT = "rectified"
 CONFIGS = {
@@ -33,8 +37,20 @@ CONFIGS = {
 }
 
 
+@cache
+def outside_configs() -> dict[str, Config]:
+    """The configs of other packages. They are built only when they are named."""
+    found = load_plugins(CONFIGS_GROUP, Config, CONFIGS)
+    return {name: guarded(name, config) for name, config in found.items()}
+
+
+def config_names() -> list[str]:
+    """Ours, and then those of other packages."""
+    return [*CONFIGS, *outside_configs()]
+
+
 def config_named(name: str) -> Config:
     """The config of this name. An unknown name raises an error that lists the choices."""
-    if name not in CONFIGS:
-        raise DroidCallError(f"There is no config {name!r}. Choose from {', '.join(CONFIGS)}.")
-    return CONFIGS[name]
+    if config := CONFIGS.get(name) or outside_configs().get(name):
+        return config
+    raise DroidCallError(f"There is no config {name!r}. Choose from {', '.join(config_names())}.")

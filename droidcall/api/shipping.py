@@ -18,11 +18,7 @@ from droidcall.support.errors import DroidCallError
 from droidcall.support.options import Option, OptionGroup, command
 from droidcall.support.reports import Report
 
-
-def _formats() -> Iterable[str]:
-    from droidcall.inference.runtimes import RUNTIMES
-
-    return RUNTIMES
+_FORMATS = "droidcall.inference.runtimes:RUNTIMES"
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class PackageOptions(OptionGroup):
     model: Annotated[str | Path, Option("What `train` or `merge` wrote.", "MODEL", words=1)]
     out: Annotated[str | Path, Option("The folder to write.", "DIR")]
     _: KW_ONLY
-    format: Annotated[str, Option("The runtime's format.", listed=_formats)] = "gguf"
+    format: Annotated[str, Option("The runtime's format.", listed=_FORMATS)] = "gguf"
     quantize: Annotated[
         str | None, Option("For GGUF, Q8_0 (the default), Q4_K_M or F16. LiteRT-LM has int8.")
     ] = None

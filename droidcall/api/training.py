@@ -19,11 +19,7 @@ from droidcall.support.options import Option, OptionGroup, command
 from droidcall.support.reports import Report
 from droidcall.training.options import PRESETS, TrainingOptions
 
-
-def _trainable() -> tuple[str, ...]:
-    from droidcall.inference.views import TRAINABLE
-
-    return TRAINABLE
+_TRAINABLE = "droidcall.inference.views:TRAINABLE"
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class TrainOptions(TrainingOptions, SourceOptions, TwinOptions):
 
     inherited = (TrainingOptions,)  # from the preset
     source: OneSource
-    config: Annotated[str, Option("The format to learn.", listed=_trainable, once=True)]
+    config: Annotated[str, Option("The format to learn.", listed=_TRAINABLE, once=True)]
     model: Annotated[str | Path, Option("The base model, as a Hub id or a folder.")]
     out: Annotated[
         str | Path, Option("The adapter's folder. A second call goes on from there.", "DIR")

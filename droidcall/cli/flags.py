@@ -1,8 +1,9 @@
 """A command's flags, made from the declarations of its options."""
 
 import argparse
+import pkgutil
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import MISSING
 from typing import Any, get_origin
 
@@ -25,11 +26,12 @@ class Once(argparse.Action):
 class _Listed:
     """Choices that are imported only when the help is shown."""
 
-    def __init__(self, names: Callable[[], Iterable[str]]) -> None:
-        self._names = names
+    def __init__(self, path: str) -> None:
+        self._path = path
 
     def __str__(self) -> str:
-        return ", ".join(self._names())
+        names = pkgutil.resolve_name(self._path)
+        return ", ".join(names() if callable(names) else names)
 
 
 def add_options(parser: Any, group: type[OptionGroup], names: Iterable[str] | None = None) -> None:

@@ -33,6 +33,7 @@ ERRORS = {
     "not-representable": "The config has no way to write this row without loss.",
     "masked-turn": "A turn must not be learned, and the config has no way to mark that.",
     "control-token": "The row's text holds one of FunctionGemma's control tokens.",
+    "plugin-failed": "A config or a shape of another package raised an error on the row.",
 }
 WARNINGS = {
     "unlisted-function": "The called function was missing from the row; the catalogue gave it.",

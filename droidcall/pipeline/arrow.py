@@ -8,13 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from droidcall.builders.config import JSON_LIST, JSON_TEXT, TEXT, Column
-from droidcall.builders.configs import CONFIGS
+from droidcall.builders.configs import config_named
 from droidcall.support.jsontext import Object, dumps, encode
 
 
 def arrow_schema(config: str, added: Sequence[str] = ()) -> Any:
     """The Arrow schema of a config's rows. An added column is text."""
-    columns = {**CONFIGS[config].columns, **dict.fromkeys(added, TEXT)}
+    columns = {**config_named(config).columns, **dict.fromkeys(added, TEXT)}
     return pa.schema([(name, _type(kind)) for name, kind in columns.items()])
 
 
@@ -26,10 +26,10 @@ def _type(kind: Column) -> Any:
 
 def to_batch(config: str, rows: list[Object], added: Sequence[str] = ()) -> Any:
     """A config's rows as one Arrow record batch."""
-    columns = CONFIGS[config].columns.items()
+    columns = config_named(config).columns.items()
     arrays = [_column([row[name] for row in rows], kind) for name, kind in columns]
     for name in added:
-        if name not in CONFIGS[config].columns:
+        if name not in config_named(config).columns:
             values = [row[name] for row in rows]
             texts = [v if v is None or isinstance(v, str) else dumps(v) for v in values]
             arrays.append(pa.array(texts, pa.string()))

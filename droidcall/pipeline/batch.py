@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from droidcall.builders.configs import CONFIGS, config_named, raw
+from droidcall.builders.configs import config_named, outside_configs, raw
 from droidcall.builders.options import TWINS
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.builders.turns import refuse_masked
@@ -20,6 +20,7 @@ from droidcall.pipeline import columns
 from droidcall.pipeline.cap import rank
 from droidcall.pipeline.rejects import Reject
 from droidcall.pipeline.tally import Kind, Tally
+from droidcall.shapes import outside_shapes
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.conversations import split_of_record
 from droidcall.sources.corrections import Correction, Corrections
@@ -52,6 +53,8 @@ class Job:
         return replace(self, source=source.name, corrections=source.corrections)
 
     def __post_init__(self) -> None:
+        outside_configs()  # a broken plug-in warns now, and not in each worker
+        outside_shapes()
         for name in self.configs:
             config_named(name)
         columns.check_names(self.columns, self.configs)
@@ -97,8 +100,8 @@ class _Converter:
         self.context = Context(job.options, job.catalog)
         self.batch = Batch()
         self.tally = self.batch.tally
-        self.copied = [name for name in job.configs if not CONFIGS[name].build]
-        self.built = [name for name in job.configs if CONFIGS[name].build]
+        self.copied = [name for name in job.configs if not config_named(name).build]
+        self.built = [name for name in job.configs if config_named(name).build]
         self.added: Object = {}  # the current row's values of the job's columns
         self.wants_twins = any(getattr(job.options, name) for name in TWINS)
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
@@ -179,7 +182,7 @@ class _Converter:
             self.tally.set_aside.update((name, problem.code) for name in configs)
 
     def _add_twins(self, name: str, conversation: Conversation) -> None:
-        for kind, twin in twins_of(conversation, CONFIGS[name], self.context):
+        for kind, twin in twins_of(conversation, config_named(name), self.context):
             # A twin that this config can't write is simply not added. The row itself is in.
             with suppress(RowError):
                 identity = ".".join(
@@ -188,14 +191,14 @@ class _Converter:
                 self._emit(name, "train", identity, self._rows(name, twin), kind)
 
     def _rows(self, name: str, conversation: Conversation) -> list[Object]:
-        build = CONFIGS[name].build
-        assert build is not None
-        if not CONFIGS[name].marks_turns:
+        config = config_named(name)
+        assert config.build is not None
+        if not config.marks_turns:
             refuse_masked(conversation)
-        rows = build(conversation, self.context)
+        rows = config.build(conversation, self.context)
         if not rows:
-            raise RowError("not-representable", "The row has no reply. Add one.")
-        if self.job.as_arrow and (check := CONFIGS[name].check_arrow):
+            raise RowError("not-representable", f"`{name}` makes nothing of it. Has it a reply?")
+        if self.job.as_arrow and (check := config.check_arrow):
             self.context.warnings += check(rows[0])
         return rows
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from droidcall.builders.configs import CONFIGS
+from droidcall.builders.configs import config_named
 from droidcall.files.records import Record
 from droidcall.shapes import unwrap_raw
 from droidcall.support.errors import DroidCallError, RowError
@@ -13,7 +13,7 @@ from droidcall.support.jsontext import Object
 def check_names(columns: Sequence[str], configs: Sequence[str]) -> None:
     """Refuse a column that would replace one of a config's own."""
     for config in configs:
-        for name in CONFIGS[config].columns.keys() & set(columns) - {"split"}:
+        for name in config_named(config).columns.keys() & set(columns) - {"split"}:
             raise DroidCallError(f"`{config}` has a column `{name}` already. Use `row.{name}`.")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from droidcall.builders.configs import CONFIGS
+from droidcall.builders.configs import config_named
 from droidcall.files.chunks import Rows
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
 from droidcall.pipeline.cluster import run_on_ray
@@ -53,7 +53,7 @@ def convert(
 
 def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -> None:
     """Fail unless some row was good. A config that only copies rows does not count."""
-    judged = [name for name in job.configs if CONFIGS[name].build] or job.configs
+    judged = [name for name in job.configs if config_named(name).build] or job.configs
     if any(tally.kept[name] for name in judged):
         for name in job.columns:
             if not tally.carried[name]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from droidcall.builders.config import SideFile
-from droidcall.builders.configs import CONFIGS, DEFAULT
+from droidcall.builders.configs import CONFIGS, DEFAULT, config_named
 from droidcall.builders.settings import RowSettings
 from droidcall.catalogs.entries import catalog_path
 from droidcall.files.splits import SPLITS, split_named
@@ -208,7 +208,7 @@ def _finish(folder: Path, manifest: Object) -> None:
     manifest["default_config"] = DEFAULT if DEFAULT in filled else filled[0]
     side_files: dict[SideFile, Object] = {}
     for name, about in manifest["configs"].items():
-        if side_file := CONFIGS[about["config"]].side_file:
+        if side_file := config_named(about["config"]).side_file:
             for split, shards in about["splits"].items():
                 for index, shard in enumerate(shards):
                     key = f"{name}_{split}{f'_{index}' if index else ''}"

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from droidcall import builders
-from droidcall.builders.configs import CONFIGS
+from droidcall.builders.configs import config_named
 from droidcall.builders.options import TWINS
 from droidcall.conversation.problems import CODES
 from droidcall.english.actions import PHONE_FUNCTIONS
@@ -141,7 +141,9 @@ def _configs(manifest: Object) -> str:
 
 
 def _columns(manifest: Object) -> str:
-    built = {about["config"]: CONFIGS[about["config"]] for about in manifest["configs"].values()}
+    built = {
+        about["config"]: config_named(about["config"]) for about in manifest["configs"].values()
+    }
     lines = [
         f"| `{name}` | `{'`, `'.join(config.columns)}` | {config.about} |"
         for name, config in built.items()

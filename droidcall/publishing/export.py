@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.builders.config import SideFile
-from droidcall.builders.configs import CONFIGS
+from droidcall.builders.configs import config_named
 from droidcall.builders.settings import RowSettings
 from droidcall.files.splits import SPLITS, split_named, split_of_file
 from droidcall.pipeline.batch import Job
@@ -83,11 +83,11 @@ def export(
         return exported
     keep_origin(out, opened.origin, opened.folder)
     if exported.split not in ("train", split_of_file(out.name)) and "split" not in (
-        *CONFIGS[config].columns,
+        *config_named(config).columns,
         *columns,
     ):
         warn(f"{out} would be read back as train. Put `{exported.split}` in its name.")
-    if side_file := CONFIGS[config].side_file:
+    if side_file := config_named(config).side_file:
         _register(out, side_file)
     return exported
 

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
-from droidcall.builders.options import TwinOptions, config_names
+from droidcall.builders.options import ALL_CONFIGS, TwinOptions
 from droidcall.sources.options import SourceOptions, Sources
 from droidcall.support.options import Option
 
@@ -40,7 +40,7 @@ class BuildOptions(WritingOptions):
     _: KW_ONLY
     configs: Annotated[
         str | Sequence[str] | None,
-        Option("The formats. By default, all of ours.", flag="--config", listed=config_names),
+        Option("The formats. By default, all of ours.", flag="--config", listed=ALL_CONFIGS),
     ] = None
     splits: Annotated[
         str | Sequence[str] | None,

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
-from droidcall.builders.configs import config_named
+from droidcall.builders.configs import CONFIGS
 from droidcall.files.parts import Part
 from droidcall.publishing.manifest import (
     CARD,
@@ -84,7 +84,8 @@ def _validate(folder: Path, manifest: Object) -> None:
             for split, shards in about["splits"].items()
             for shard in shards
         ]
-        config = config_named(about["config"])
+        if (config := CONFIGS.get(about["config"])) is None:
+            continue  # an outside config's rows need be in no shape; its build checked them
         if not config.lists_tools:
             _validate_without_tools(Source(name, parts))
         elif parts and config.build:  # copied rows may be bad on purpose

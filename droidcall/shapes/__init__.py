@@ -1,5 +1,7 @@
 """The table of shapes. A new shape is one module and one line here."""
 
+from copy import deepcopy
+from functools import cache
 from typing import Any
 
 from droidcall.conversation.model import Conversation
@@ -25,7 +27,8 @@ from droidcall.shapes import (
 from droidcall.shapes.shape import Shape, Tools
 from droidcall.shapes.transcript import ROW, as_objects
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import Object, loads
+from droidcall.support.jsontext import Object, encode, loads
+from droidcall.support.plugins import SHAPES_GROUP, blaming, load_plugins
 
 # A row has the first shape that it fits, so the narrower of two stands first.
 SHAPES: dict[str, Shape] = {
@@ -84,20 +87,33 @@ def _refuse_other_kinds(row: Object) -> None:
         raise RowError("preference-row", message)
 
 
-def _read(row: Object, catalog: Tools) -> Conversation:
+@cache
+def outside_shapes() -> dict[str, Shape]:
+    """The shapes of other packages. They see only the rows that fit none of ours."""
+    return load_plugins(SHAPES_GROUP, Shape, SHAPES)
+
+
+def _read(row: Object, catalog: Tools, may_be_outside: bool = True) -> Conversation:
     if row.get("messages") is not None and not sheet.matches(row):  # parsed once, for five shapes
         messages = rectified.from_stock_roles(as_objects(row["messages"], "messages"))
         row = {**row, "messages": messages}
     for shape in SHAPES.values():
         if shape.fits(row):
             read = shape.read(row, catalog)
-            if isinstance(read, Conversation):
-                return read
-            return _read({k: v for k, v in row.items() if k not in shape.keys} | read, catalog)
+            return (
+                read if isinstance(read, Conversation) else _read(shape.rest(row) | read, catalog)
+            )
+    for name, shape in outside_shapes().items() if may_be_outside else ():
+        with blaming(name):
+            if not shape.fits(row):
+                continue
+            translated = shape.rest(row) | loads(encode(shape.read(deepcopy(row), catalog)))
+        return _read(translated, catalog, may_be_outside=False)
     if row.keys() & {"question", "query"} and row.keys() & {"function", "functions", "tools"}:
         message = "The row has a question and tools, but no answer. Add `answers`."
         raise RowError("no-answer", message)
-    needs = (" and ".join(f"`{key}`" for key in each.keys) for each in SHAPES.values())
+    shapes = (SHAPES | outside_shapes()).values()
+    needs = (" and ".join(f"`{key}`" for key in each.keys) for each in shapes)
     known = "; ".join(dict.fromkeys(each for each in needs if each and MORE not in each))
     message = f"The keys {clip(sorted(row))} match no shape. A row needs one of these: {known}."
     raise RowError("unknown-shape", message)

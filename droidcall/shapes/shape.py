@@ -24,3 +24,7 @@ class Shape:
         if None in map(row.get, self.keys):
             return False
         return self.matches is None or self.matches(row)
+
+    def rest(self, row: Object) -> Object:
+        """A row's other keys, which go along with its translation and are accounted for there."""
+        return {key: value for key, value in row.items() if key not in self.keys}

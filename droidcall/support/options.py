@@ -39,7 +39,7 @@ class Option:
     lowest: float = -math.inf
     highest: float = math.inf
     choices: Sequence[str] = ()
-    listed: Callable[[], Iterable[str]] | None = None  # choices that are slow to import
+    listed: str | None = None  # "module:name" of choices that are slow to import
     words: int | str | None = None  # 1, "?", "+" or "*": on the command line, it has no flag
     once: bool = False  # argparse would silently keep the last of two
     parse: Callable[[str], Any] | None = None  # one word of the command line
@@ -215,6 +215,6 @@ def _with_args(docstring: str, group: Any) -> str:
     return docstring.replace("Example:", "\n".join(["Args:", *lines, "", "Example:"]))
 
 
-# OptionGroup that several groups have.
+# Options that several groups have.
 Overwrite = Annotated[bool, Option("Replace a file that droidcall did not write.")]
 Seed = Annotated[int, Option("Decides every random choice.")]
