@@ -7,6 +7,7 @@ Each command is a function here. `audit` is in `droidcall.audit`, because a fold
 import sys
 from pathlib import Path
 
+from droidcall.compat import stored  # noqa: F401
 from droidcall.compat.finder import Finder
 
 # Where git makes no symlinks, `builders` and `validators` are text files here, and the real

@@ -14,8 +14,10 @@ from droidcall.evaluation.weaknesses import validation_run
 from droidcall.inference.exchange import Reply
 from droidcall.inference.model import Model
 from droidcall.inference.packages import read_package
+from droidcall.inference.recipe import read_recipe
 from droidcall.shipping.app import App
 from droidcall.support.journal import open_journal
+from droidcall.training.train import _earlier_run
 
 
 @pytest.fixture
@@ -50,6 +52,23 @@ def test_a_run_is_shown_and_its_replies_are_read(of_0_1, run):
 def test_an_adapter_is_prompted_as_it_was_trained(of_0_1):
     config, options = Task("sample").prompting(Model("base", adapter="adapter"))
     assert (config, options.separators, options.num_tools) == ("code_short", ("$", "$"), 4)
+
+
+def test_a_run_that_had_no_distractors_gets_none(of_0_1):
+    path = Path("adapter/droidcall.json")
+    path.write_text(path.read_text().replace('"code_short"', '"chat"'))
+    model = Model("base", adapter="adapter")
+    assert Task("sample").prompting(model)[1].num_tools == 0
+    assert Task("sample", config="code").prompting(model)[1].num_tools == 4
+
+
+def test_a_run_goes_on_with_the_settings_that_it_began_with(of_0_1):
+    begun = read_recipe("adapter")
+    settings = {**begun["settings"], **begun["pinned"]["settings"], "max_steps": 9}
+    later = {**begun, "settings": settings, "data_hash": "worded otherwise"}
+    assert _earlier_run(Path("adapter"), later) == begun
+    with pytest.raises(droidcall.DroidCallError, match="another data"):
+        _earlier_run(Path("adapter"), {**later, "files": [{"sha256": "0"}]})
 
 
 def test_corrections_and_row_ids_name_the_same_rows(of_0_2):

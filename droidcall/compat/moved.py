@@ -34,7 +34,7 @@ MOVED = {
     "cli.training": "",
     "conversation.errors": "support.errors",
     "conversation.fiction": "simulation.results",
-    "conversation.files": "support.files",
+    "conversation.files": "support.files support.stored",
     "conversation.jsontext": "support.jsontext",
     "conversation.limits": "support.limits",
     "conversation.progress": "support.progress",

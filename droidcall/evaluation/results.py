@@ -11,8 +11,9 @@ import msgspec
 
 from droidcall.scoring import intervals
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import check_format, write_json, write_jsonl
+from droidcall.support.files import write_json, write_jsonl
 from droidcall.support.jsontext import Object, loads
+from droidcall.support.stored import check_format
 
 FORMAT_VERSION = 1
 _PATTERN = "result-*.json"

@@ -50,6 +50,6 @@ class Task(TaskOptions):
         config = self.config or trained or DEFAULT_CONFIG
         if config != trained or self.tools != "row":
             options = replace(options, fill_all=True)
-        elif "fill_all" not in recipe["options"] and not config_named(config).one_reply:
-            options = replace(options, num_tools=0)  # version 0.1 gave these rows no distractors
+        elif "pinned" in recipe:
+            options = replace(options, **recipe["pinned"]["options"])
         return config, replace(options, **{**dict.fromkeys(TWINS, 0.0), **self.options})

@@ -9,8 +9,8 @@ from droidcall.evaluation.diagnosis import NOTHING, diagnose
 from droidcall.evaluation.results import Result, find_result
 from droidcall.pipeline.rows import ValidRows
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import check_format, write_json
-from droidcall.support.jsontext import loads
+from droidcall.support.files import write_json
+from droidcall.support.stored import read_stored
 
 FORMAT_VERSION = 1
 _HELD_OUT = "held-out.json"
@@ -41,10 +41,8 @@ def validation_run(name: str | Path) -> tuple[Result, dict[str, list[str]]]:
             "test score. Give a run of `droidcall evaluate --split validation`."
         )
     path = Path(str(result.file)).with_name(_HELD_OUT)
-    if not path.is_file():
+    if not (stored := read_stored(path, FORMAT_VERSION)):
         raise DroidCallError(f"{path} is missing. Run that `droidcall evaluate` command again.")
-    stored = loads(path.read_bytes())
-    check_format(stored, FORMAT_VERSION, path)
     return result, {split: stored[split] for split in _SPLITS}
 
 

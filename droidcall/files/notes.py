@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from droidcall.support.files import check_format, write_json
-from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.files import write_json
+from droidcall.support.jsontext import Object
+from droidcall.support.stored import read_stored
 
 FORMAT_VERSION = 1
 
@@ -22,9 +23,4 @@ def write_note(file: Path, note: Object | None) -> None:
 
 def read_note(file: Path) -> Object:
     """A file's note, which is empty if it has none."""
-    path = _note_path(file)
-    if not path.is_file():
-        return {}
-    note = try_loads(path.read_text(encoding="utf-8", errors="replace"))
-    check_format(note, FORMAT_VERSION, path)
-    return dict(note)
+    return read_stored(_note_path(file), FORMAT_VERSION) or {}

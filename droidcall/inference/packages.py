@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from droidcall.support.errors import DroidCallError
-from droidcall.support.files import check_format
-from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.jsontext import Object
+from droidcall.support.stored import read_stored
 
 FORMAT_VERSION = 1
 PACKAGE_MANIFEST = "droidcall-package.json"
@@ -13,10 +13,8 @@ PACKAGE_MANIFEST = "droidcall-package.json"
 def read_package(folder: str | Path) -> Object | None:
     """A package's manifest, or None if the folder is no package."""
     path = Path(folder) / PACKAGE_MANIFEST
-    if not path.is_file():
+    if not (manifest := read_stored(path, FORMAT_VERSION)):
         return None
-    manifest = try_loads(path.read_text(encoding="utf-8"))
-    check_format(manifest, FORMAT_VERSION, path)
     model = path.with_name(Path(str(manifest.get("model"))).name)
     if not model.is_file() or model.stat().st_size != manifest.get("model_bytes"):
         raise DroidCallError(f"{model} is missing or changed. Copy the whole package again.")

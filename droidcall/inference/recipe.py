@@ -5,9 +5,9 @@ from pathlib import Path
 from droidcall.builders.configs import config_named
 from droidcall.conversation.model import Conversation
 from droidcall.english.dates import current_time
-from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import check_format
+from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, loads
+from droidcall.support.stored import read_stored
 
 FORMAT_VERSION = 1
 RECIPE = "droidcall.json"
@@ -16,15 +16,7 @@ _MOST_TOOLS = 200  # with more, the rows are not those of one app
 
 def read_recipe(folder: str | Path) -> Object | None:
     """A folder's droidcall.json, or None if it has none."""
-    path = Path(folder) / RECIPE
-    if not path.is_file():
-        return None
-    try:
-        recipe = loads(path.read_bytes())
-    except RowError as error:
-        raise DroidCallError(f"{path}: {error}") from None
-    check_format(recipe, FORMAT_VERSION, path)
-    return dict(recipe)
+    return read_stored(Path(folder) / RECIPE, FORMAT_VERSION)
 
 
 def describe_app(rows: list[Conversation], config: str) -> Object:

@@ -4,8 +4,9 @@ from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import check_format, sha256_of
+from droidcall.support.files import sha256_of
 from droidcall.support.jsontext import Object, loads
+from droidcall.support.stored import check_format
 
 FORMAT_VERSION = 1
 PACKAGE = "droidcall-mobile-actions"

@@ -164,15 +164,3 @@ def read_toml(path: Path) -> Object:
         return dict(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise DroidCallError(f"{path} is not valid TOML: {error}.") from None
-
-
-def check_format(stored: Any, known: int, path: object) -> None:
-    """Refuse a stored file that a later release wrote."""
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if type(version) is not int:
-        raise DroidCallError(f"{path} was not written by droidcall: it has no format_version.")
-    if version > known:
-        raise DroidCallError(
-            f"{path} has format version {version}, and this release reads up to {known}. "
-            "Upgrade droidcall-mobile-actions."
-        )

@@ -8,8 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from droidcall.support.errors import DroidCallError, RowError
-from droidcall.support.files import check_format, json_line
+from droidcall.support.files import json_line
 from droidcall.support.jsontext import Object, loads
+from droidcall.support.stored import check_format
 
 
 class Journal:

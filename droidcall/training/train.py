@@ -23,7 +23,6 @@ from droidcall.training.trainer import arguments_for, make_trainer
 _CHECKPOINTS = "checkpoints"
 # A rerun may change these and go on. Any other change is another run.
 _MAY_CHANGE = ("epochs", "max_steps", "save_steps", "max_length")
-_VERSION_0_1: Object = {"gradient_accumulation": 1, "dropout": 0.0, "like_lengths": False}
 
 
 def train(
@@ -51,7 +50,9 @@ def train(
             f"`{config}` shows no tools, so a twin that lacks one would contradict its row. Drop "
             "--negatives, and add rows that decline with `generate --decline-share`."
         )
-    settings, options = _as_begun(out, config, settings, options)
+    if pinned := (read_recipe(out) or {}).get("pinned"):  # a run goes on as it began
+        settings = replace(settings, **pinned["settings"])
+        options = replace(options, **pinned["options"])
     found = read_valid(source, catalog, from_config)
     require("trl", "train")
     tokenizer = load_tokenizer(model, chat_template, trust_remote_code)
@@ -71,11 +72,7 @@ def train(
         **describe_app([row.conversation for row in found.of_split("train")], config),
     }
     earlier = _earlier_run(out, recipe)
-    if (
-        earlier
-        and "result" in earlier
-        and earlier["settings"].items() <= recipe["settings"].items()
-    ):
+    if "result" in earlier and earlier["settings"].items() <= recipe["settings"].items():
         say(f"{out} is already trained with these settings.")
         return earlier
     arguments = arguments_for(out / _CHECKPOINTS, settings, options.seed, data)
@@ -101,41 +98,25 @@ def train(
     return recipe
 
 
-def _as_begun(
-    out: Path, config: str, settings: TrainingSettings, options: RowSettings
-) -> tuple[TrainingSettings, RowSettings]:
-    """A run that version 0.1 began goes on with the batches and the tools that it had."""
-    earlier = (read_recipe(out) or {}).get("settings")
-    if not earlier or earlier.get("like_lengths"):
-        return settings, options
-    if not config_named(config).one_reply:
-        options = replace(options, num_tools=0, fill_all=False)
-    return replace(settings, **_VERSION_0_1), options
-
-
-def _earlier_run(out: Path, recipe: Object) -> Object | None:
+def _earlier_run(out: Path, recipe: Object) -> Object:
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return None
+        return {}
     earlier = read_recipe(out)
     if earlier is None or earlier.get("merged"):
         raise DroidCallError(
             f"{out} exists, and is no `droidcall train` run. Choose another --out."
         )
 
+    pinned = earlier.get("pinned", {})
+
     def essence(each: Object) -> Object:
-        fixed = {k: v for k, v in (_VERSION_0_1 | each["settings"]).items() if k not in _MAY_CHANGE}
-        # Version 0.1 worded some rows otherwise, so its runs are known by their files and options.
-        options = replace(RowSettings.from_json(each["options"]), fill_all=False)
-        options = (
-            options if config_named(each["config"]).one_reply else replace(options, num_tools=0)
-        )
+        settings = each["settings"] | pinned.get("settings", {})
+        options = RowSettings.from_json(each["options"] | pinned.get("options", {}))
+        # The rows of a pinned run may be worded otherwise now, so it is known by their files.
         made_from = [[file["sha256"] for file in each["files"]], options]
-        return {
-            "model": each["model"],
-            "config": each["config"],
-            "data": each["data_hash"] if fixed["like_lengths"] else made_from,
-            **fixed,
-        }
+        fixed = {key: value for key, value in settings.items() if key not in _MAY_CHANGE}
+        data = made_from if pinned else each["data_hash"]
+        return {"model": each["model"], "config": each["config"], "data": data, **fixed}
 
     if changed := [k for k, v in essence(recipe).items() if essence(earlier).get(k) != v]:
         raise DroidCallError(
