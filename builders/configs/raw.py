@@ -8,9 +8,7 @@ from droidcall.support.jsontext import Object
 
 def row_of(record: Record, split: str) -> Object:
     """The record as it stood. A row that is raw already is not wrapped again."""
-    if record.error:
-        raise record.error
-    is_raw = unwrap_raw(record.value) is not record.value
+    is_raw = unwrap_raw(record.parsed()) is not record.value
     return {"record": record.value["record"] if is_raw else record.text, "split": split}
 
 

@@ -8,9 +8,7 @@ from typing import Annotated, Any
 
 from droidcall.builders.options import ConfigName
 from droidcall.publishing.options import BuildOptions, ConversionOptions, WritingOptions
-from droidcall.sources.options import (
-    OneSource,
-)
+from droidcall.sources.options import OneSource
 from droidcall.support.options import Option, Overwrite, as_list, command
 from droidcall.support.reports import Report
 
@@ -86,17 +84,9 @@ def export(options: ExportOptions) -> Report:
 
     settings, opened = RowSettings.of(options), options.open(options.source)
     config, out = options.config, options.out
+    given = options.pick("split catalog strict overwrite jobs")
     done = export_file(
-        opened,
-        config,
-        out,
-        options.split,
-        settings,
-        options.catalog,
-        strict=options.strict,
-        overwrite=options.overwrite,
-        jobs=options.jobs,
-        columns=as_list(options.columns),
+        opened, config, out, options=settings, columns=as_list(options.columns), **given
     )
     counts, account = done.tally.counts(config), done.tally.account()
     lines = [describe_counts(config, counts), *_describe_source(opened.name, account)]

@@ -57,13 +57,8 @@ def score(options: ScoreOptions) -> Report:
     syntaxes = {"hermes": "tags"} | {
         name: config.syntax.name if config.syntax else "auto" for name, config in CONFIGS.items()
     }
-    scores = score_rows(
-        opened,
-        options.metric,
-        options.catalog,
-        syntaxes.get(options.format, options.format),
-        options.semantic,
-    )
+    syntax = syntaxes.get(options.format, options.format)
+    scores = score_rows(opened, syntax=syntax, **options.pick("metric catalog semantic"))
     write_verdicts(passed, failed, scores.rows, receipt=True)
     return Report(scores.summary, describe_scores(scores.summary))
 

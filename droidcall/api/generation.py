@@ -5,10 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from droidcall.generation.options import GenerationOptions, SimilarityOptions
-from droidcall.inference.options import (
-    MaxTokens,
-    ModelOptions,
-)
+from droidcall.inference.options import MaxTokens, ModelOptions
 from droidcall.sources.options import CATALOG_HELP, OneSource, ReadOptions, Sources
 from droidcall.support.errors import DroidCallError
 from droidcall.support.options import Option, OptionGroup, Overwrite, Seed, command
@@ -202,16 +199,6 @@ def split(options: SplitOptions) -> Report:
     """
     from droidcall.generation.split import split as hold_out
 
-    counts = hold_out(
-        options.sources,
-        options.out,
-        options.num_test,
-        options.seed,
-        options.threshold,
-        options.tokenizer,
-        options.from_config,
-        options.overwrite,
-    )
-    return Report(
-        counts, [f"{Path(options.out, name)}.jsonl: {n:,} rows" for name, n in counts.items()]
-    )
+    counts = hold_out(**options.given(SplitOptions))
+    lines = [f"{Path(options.out, name)}.jsonl: {rows:,} rows" for name, rows in counts.items()]
+    return Report(counts, lines)

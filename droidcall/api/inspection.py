@@ -8,15 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from droidcall.builders.options import ConfigName, RowOptions
-from droidcall.inference.options import (
-    ChatTemplate,
-)
-from droidcall.sources.options import (
-    CatalogOptions,
-    OneSource,
-    ReadOptions,
-    SourceOptions,
-)
+from droidcall.inference.options import ChatTemplate
+from droidcall.sources.options import CatalogOptions, OneSource, ReadOptions, SourceOptions
 from droidcall.support.options import Option, command
 from droidcall.support.reports import Report
 

@@ -6,14 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from droidcall.inference.options import (
-    Constrain,
-    MaxTokens,
-    TrustRemoteCode,
-)
-from droidcall.sources.options import (
-    CatalogFile,
-)
+from droidcall.inference.options import Constrain, MaxTokens, TrustRemoteCode
+from droidcall.sources.options import CatalogFile
 from droidcall.support.errors import DroidCallError
 from droidcall.support.options import Option, OptionGroup, command
 from droidcall.support.reports import Report
@@ -47,15 +41,8 @@ def package(options: PackageOptions) -> Report:
     """
     from droidcall.shipping.package import package as write
 
-    made = write(
-        Path(options.model),
-        Path(options.out),
-        options.format,
-        options.quantize,
-        options.examples,
-        options.catalog,
-        options.trust_remote_code,
-    )
+    given = options.pick("format quantize examples catalog trust_remote_code")
+    made = write(Path(options.model), Path(options.out), **given)
     size = f"{made['quantization']}, {made['model_bytes'] / 1e6:.0f} MB"
     tried = "The source model calls in {with_calls} of {examples} examples"
     tried += ", and the package makes the same calls in {same_calls}."

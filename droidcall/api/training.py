@@ -7,14 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 from droidcall.builders.options import TwinOptions
-from droidcall.inference.options import (
-    ChatTemplate,
-    TrustRemoteCode,
-)
-from droidcall.sources.options import (
-    OneSource,
-    SourceOptions,
-)
+from droidcall.inference.options import ChatTemplate, TrustRemoteCode
+from droidcall.sources.options import OneSource, SourceOptions
 from droidcall.support.options import Option, OptionGroup, command
 from droidcall.support.reports import Report
 from droidcall.training.options import PRESETS, TrainingOptions
@@ -56,20 +50,10 @@ def train(options: TrainOptions) -> Report:
     from droidcall.training.train import train as fit
 
     settings = replace(PRESETS[options.preset], **options.given(TrainingOptions))
-    rows = RowSettings.of(options)
+    rows, source = RowSettings.of(options), options.open(options.source)
+    given = options.pick("config out catalog chat_template trust_remote_code")
     with redirect_stdout(sys.stderr):  # the trainer prints its progress
-        recipe = fit(
-            options.open(options.source),
-            options.config,
-            str(options.model),
-            options.out,
-            settings,
-            rows,
-            options.catalog,
-            None,
-            options.chat_template,
-            options.trust_remote_code,
-        )
+        recipe = fit(source, model=str(options.model), settings=settings, options=rows, **given)
     if not recipe:
         return Report({})
     result = recipe["result"]

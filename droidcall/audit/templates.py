@@ -75,9 +75,7 @@ def _spread(lengths: list[int]) -> Object:
 
 def _check_record(record: Record, tokenizer: Any) -> tuple[list[Problem], int]:
     try:
-        if record.error:
-            raise record.error
-        row = unwrap_raw(record.value)
+        row = unwrap_raw(record.parsed())
         row = row if isinstance(row, dict) else {}
         parts = [row[key] for key in ("prompt", "completion", "text") if row.get(key) is not None]
         is_text = not row.get("messages") and bool(parts) and all(type(p) is str for p in parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 from droidcall.catalogs.tools import group_in, read_tools
 from droidcall.conversation.model import Tool
-from droidcall.files.chunks import file_chunks
+from droidcall.files.chunks import file_records
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 
@@ -37,15 +37,12 @@ def read_entries(name: str | Path) -> list[Object]:
 
         return extract_functions(path).entries
     entries = []
-    for chunk in file_chunks(path, str(name), "train"):
-        for record in chunk.records():
-            try:
-                if record.error:
-                    raise record.error
-                read_tools([record.value], set())
-            except RowError as error:
-                raise DroidCallError(f"{name}, line {record.line}: {error}") from None
-            entries += _ungrouped(record.value)
+    for record in file_records(path, str(name)):
+        try:
+            read_tools([record.parsed()], set())
+        except RowError as error:
+            raise DroidCallError(f"{name}, line {record.line}: {error}") from None
+        entries += _ungrouped(record.value)
     if not entries:
         raise DroidCallError(f"The catalogue {name} is empty. List one function a line.")
     return entries

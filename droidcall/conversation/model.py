@@ -104,6 +104,11 @@ class Conversation(msgspec.Struct, dict=True):
         return "\n".join([turn.text for turn in self.turns if turn.role == "user"])
 
     @property
+    def parameters(self) -> dict[str, dict[str, Object]]:
+        """The parameters of each tool, by which a parser names and types a call's arguments."""
+        return {tool.name: tool.properties for tool in self.tools}
+
+    @property
     def has_masked_turn(self) -> bool:
         """Whether some turn must not be learned."""
         return any(turn.weight == 0 for turn in self.turns)

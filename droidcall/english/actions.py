@@ -39,12 +39,7 @@ _PHRASES = {
     ),
     "ACTION_OPEN_DOCUMENT": ("open", "opened", "the document picker"),
     "ACTION_PICK": ("open", "opened", "the contact picker"),
-    "ACTION_SET_ALARM": (
-        "set",
-        "set",
-        "an alarm for {EXTRA_HOUR}:{EXTRA_MINUTES}",
-        "the alarm",
-    ),
+    "ACTION_SET_ALARM": ("set", "set", "an alarm for {EXTRA_HOUR}:{EXTRA_MINUTES}", "the alarm"),
     "ACTION_SET_TIMER": ("start", "started", "a timer for {duration}", "the timer"),
     "ACTION_SHOW_ALARMS": ("open", "opened", "the list of alarms"),
     "ACTION_VIDEO_CAPTURE": ("record", "recorded", "a video"),

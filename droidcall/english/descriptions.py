@@ -41,7 +41,7 @@ _HOW = re.compile(
     r"|(?:with|by|for|from|in|on|of|to|at|within|between|and) (?:an? |the |its |their "
     r"|any )?(?:specified|given|provided|specific|particular|optional|optionally|various)"
     r"|with|by|(?:from|through|via|to|in) (?:the |an? )?[^,]{0,40}?\bAPI)\b"
-    r"| (?:and|or) (?:[a-z]+s|return|provide|get|display) (?:the|an?|its?|them|their)\b",
+    r"| (?:and|or) (?:[a-z]+s|return|provide|get|display) (?:the|an?|its?|them|their)\b"
 )
 _LEAD_IN = re.compile(r"\b(?:an?|the) (?:given|specified|provided|specific)\b")
 _DANGLING = re.compile(

@@ -130,9 +130,8 @@ class Dialogue:
             self.error, self.ending = reply.error, "error"
             return
         self.replies.append(reply.calls or reply.text)
-        parameters = {tool.name: tool.properties for tool in self.conversation.tools}
         try:
-            calls = parse_reply(reply.calls or reply.text, "auto", parameters)
+            calls = parse_reply(reply.calls or reply.text, "auto", self.conversation.parameters)
             if not calls:
                 self._hear(request, reply)
             elif self._config.one_reply:

@@ -72,10 +72,8 @@ def _read(source: Any) -> tuple[list[Prediction], int]:
     predictions, failed = [], 0
     opened = open_source(source)
     for number, file, _, record in opened.records():
-        row = record.value
         try:
-            if record.error:
-                raise record.error
+            row = record.parsed()
             if isinstance(row, dict) and row.get("error") and not row.get("response"):
                 failed += 1
                 continue

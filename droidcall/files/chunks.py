@@ -114,6 +114,11 @@ def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
         yield from _batched(_streamed(path, name, encoding, 0, 1), name, split)
 
 
+def file_records(path: Path, name: str) -> Iterator[Record]:
+    """The rows of a file that is no source, such as a catalogue."""
+    return (record for chunk in file_chunks(path, name, "train") for record in chunk.records())
+
+
 def _byte_ranges(path: Path, name: str, split: str, start: int) -> Iterator[Chunk]:
     stamp, line, pending = stamp_of(path), 1, b""
     for block in contents.byte_blocks(path, name, start):

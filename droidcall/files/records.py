@@ -28,6 +28,12 @@ class Record(msgspec.Struct):
         """The row as it stood in the source."""
         return self.data.decode(errors="replace")
 
+    def parsed(self) -> Any:
+        """The value. Raises the error of a row that has none."""
+        if self.error:
+            raise self.error
+        return self.value
+
 
 def too_large(name: str, line: int) -> DroidCallError:
     """The error for a row past the size limit."""

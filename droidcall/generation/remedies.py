@@ -4,11 +4,7 @@ from collections import Counter
 from math import ceil
 
 from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
-from droidcall.evaluation.weaknesses import (
-    Weakness,
-    find_weaknesses,
-    validation_run,
-)
+from droidcall.evaluation.weaknesses import Weakness, find_weaknesses, validation_run
 from droidcall.generation.options import GenerationOptions
 from droidcall.generation.targets import Target
 from droidcall.pipeline.rows import Row, read_valid

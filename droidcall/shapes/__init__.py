@@ -1,29 +1,14 @@
-"""The table of shapes. A new shape is one module and one line here."""
+"""The table of shapes. A new shape is one module, and its name here."""
 
 from copy import deepcopy
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.files.sheets import MORE
-from droidcall.shapes import (
-    answers,
-    chat,
-    compact,
-    completion,
-    flat,
-    functiongemma,
-    gemini,
-    glaive,
-    langchain,
-    logs,
-    prompted,
-    rectified,
-    responses,
-    sharegpt,
-    sheet,
-)
+from droidcall.shapes import logs, rectified, sheet
 from droidcall.shapes.shape import Shape, Tools
 from droidcall.shapes.transcript import ROW, as_objects
 from droidcall.support.errors import RowError
@@ -31,21 +16,12 @@ from droidcall.support.jsontext import Object, encode, loads
 from droidcall.support.plugins import SHAPES_GROUP, blaming, load_plugins
 
 # A row has the first shape that it fits, so the narrower of two stands first.
+_MODULES = """
+sheet rectified langchain prompted compact chat answers sharegpt gemini completion functiongemma
+glaive responses flat
+"""
 SHAPES: dict[str, Shape] = {
-    "sheet": sheet.SHAPE,
-    "rectified": rectified.SHAPE,
-    "langchain": langchain.SHAPE,
-    "prompted": prompted.SHAPE,
-    "compact": compact.SHAPE,
-    "chat": chat.SHAPE,
-    "answers": answers.SHAPE,
-    "sharegpt": sharegpt.SHAPE,
-    "gemini": gemini.SHAPE,
-    "completion": completion.SHAPE,
-    "functiongemma": functiongemma.SHAPE,
-    "glaive": glaive.SHAPE,
-    "responses": responses.SHAPE,
-    "flat": flat.SHAPE,
+    name: import_module(f"{__name__}.{name}").SHAPE for name in _MODULES.split()
 }
 RAW_KEYS = ROW.using("record")
 _MEDIA = ("images", "image", "videos", "video", "audios", "audio")

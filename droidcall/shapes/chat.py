@@ -184,8 +184,7 @@ def _listed_calls(conversation: Conversation, given: Any) -> list[Any]:
         return [given] if isinstance(given, dict) else as_list(given or [], "tool_calls")
     if (parsed := try_loads(given)) is not None:
         return _listed_calls(conversation, parsed) if isinstance(parsed, dict | list) else [given]
-    parameters = {tool.name: tool.properties for tool in conversation.tools}
-    return marked.read_all(given, parameters)
+    return marked.read_all(given, conversation.parameters)
 
 
 def _weight(message: Object) -> float | None:

@@ -129,8 +129,7 @@ def add_turn(conversation: Conversation, turn: Turn, is_plain: bool = False) -> 
 
 
 def _read_calls_in_text(conversation: Conversation, turn: Turn) -> None:
-    parameters = {tool.name: tool.properties for tool in conversation.tools}
-    text, declared = prose.split_reply(turn.text, parameters, conversation.system)
+    text, declared = prose.split_reply(turn.text, conversation.parameters, conversation.system)
     if not declared:
         if text != turn.text and not turn.calls:  # an empty list of calls
             turn.text, turn.stated_kind = text or DECLINING_REPLY, None if text else "decline"

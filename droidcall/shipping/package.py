@@ -16,10 +16,11 @@ from droidcall.pipeline.rows import read_valid
 from droidcall.shipping.app import App, blanks_at, fill_blanks, model_in
 from droidcall.shipping.trial import check_examples
 from droidcall.support.errors import DataError, DroidCallError, require
-from droidcall.support.files import check_format, sha256_of, write_json, write_jsonl
+from droidcall.support.files import sha256_of, write_json, write_jsonl
 from droidcall.support.folders import refuse_foreign_files, replacing_folder
-from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.jsontext import Object
 from droidcall.support.progress import say
+from droidcall.support.stored import read_stored
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.merge import merge
 
@@ -33,7 +34,7 @@ def package(
     folder: Path,
     out: Path,
     format: str,
-    quantization: str | None = None,
+    quantize: str | None = None,
     examples: object = None,
     catalog: str | Path | None = None,
     trust_remote_code: bool = False,
@@ -45,7 +46,7 @@ def package(
         )
     app = App.of(folder, catalog)
     runtime = runtime_named(format)
-    quantization = _checked_choice(app, format, quantization)
+    quantization = _checked_choice(app, format, quantize)
     texts = _example_requests(app, examples, catalog)
     requests = [app.request([Turn("user", text)], _NOW, _REPLY_TOKENS) for text in texts]
     with replacing_folder(out, _check_ours) as new, TemporaryDirectory(dir=new.parent) as name:
@@ -146,8 +147,5 @@ def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> No
 
 
 def _check_ours(folder: Path) -> None:
-    path = folder / PACKAGE_MANIFEST
-    manifest = try_loads(path.read_text(encoding="utf-8")) if path.is_file() else None
-    if manifest:
-        check_format(manifest, FORMAT_VERSION, path)
+    manifest = read_stored(folder / PACKAGE_MANIFEST, FORMAT_VERSION)
     refuse_foreign_files(folder, {*manifest["files"], PACKAGE_MANIFEST} if manifest else set())

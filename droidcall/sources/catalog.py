@@ -5,9 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from droidcall.catalogs.entries import (
-    read_catalog,
-)
+from droidcall.catalogs.entries import read_catalog
 from droidcall.conversation.model import Tool
 from droidcall.shapes import read_shape, unwrap_raw
 from droidcall.sources.source import Source

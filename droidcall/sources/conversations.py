@@ -15,9 +15,7 @@ from droidcall.support.errors import RowError
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
     """Read and repair a record. Raise RowError if it is not a row of a known shape."""
-    if record.error:
-        raise record.error
-    row = unwrap_raw(record.value)
+    row = unwrap_raw(record.parsed())
     conversation = read_shape(row, catalog.given)
     conversation.split = _stated_split(record.value, default_split)
     if row is not record.value:

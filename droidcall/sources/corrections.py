@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from droidcall.conversation.model import Call, Conversation
-from droidcall.files.chunks import file_chunks
+from droidcall.files.chunks import file_records
 from droidcall.files.splits import split_named
 from droidcall.shapes.transcript import DECLINING_REPLY, read_calls
 from droidcall.support.errors import DroidCallError, RowError
@@ -118,12 +118,10 @@ def read_corrections(name: str | Path) -> Corrections:
         raise DroidCallError(f"There is no corrections file {name}. Give a path, or {shipped}.")
     by_row: dict[tuple[str, str | None], Correction] = {}
     drafts = 0
-    for record in (r for chunk in file_chunks(path, str(name), "train") for r in chunk.records()):
+    for record in file_records(path, str(name)):
         place = f"{name}, line {record.line}"
         try:
-            if record.error:
-                raise record.error
-            line = msgspec.convert(record.value, Correction)
+            line = msgspec.convert(record.parsed(), Correction)
             key = (line.row_id, line.split and split_named(line.split))
         except (DroidCallError, msgspec.ValidationError) as error:
             raise DroidCallError(f"{place} is not a correction: {error}") from None

@@ -136,6 +136,10 @@ class OptionGroup:
         """Those of a group's options that the caller of a command named."""
         return {name: getattr(self, name) for name in declared(group) if name in self.named}
 
+    def pick(self, names: str) -> dict[str, Any]:
+        """These options, as the keywords of the function that does the work."""
+        return {name: getattr(self, name) for name in names.split()}
+
     def as_words(self, names: Iterable[str]) -> list[str]:
         """The command-line words that give these options their values."""
         words = []

@@ -61,10 +61,7 @@ class CallGrammar:
         return self._members(schema, earlier, key, variable)
 
     def calls(
-        self,
-        head: Callable[[Tool, int], str],
-        rest: Callable[[Tool, Results], str],
-        between: str,
+        self, head: Callable[[Tool, int], str], rest: Callable[[Tool, Results], str], between: str
     ) -> str:
         """One call or more. Each is the text `head` for its position, and the expression `rest`."""
         rest = cache(rest)

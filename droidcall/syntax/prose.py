@@ -9,10 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from droidcall.conversation.problems import clip
-from droidcall.english.orders import (
-    announces_example,
-    speaks_of_tools,
-)
+from droidcall.english.orders import announces_example, speaks_of_tools
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import try_loads
 from droidcall.syntax import code, marked, pythonic, tags

@@ -4,10 +4,7 @@ from droidcall.inference.runtimes import gguf, litertlm
 from droidcall.inference.runtimes.runtime import Runtime
 from droidcall.support.errors import DroidCallError
 
-RUNTIMES: dict[str, type[Runtime]] = {
-    "gguf": gguf.LlamaCpp,
-    "litertlm": litertlm.LiteRT,
-}
+RUNTIMES: dict[str, type[Runtime]] = {"gguf": gguf.LlamaCpp, "litertlm": litertlm.LiteRT}
 
 
 def runtime_named(format: str) -> type[Runtime]:
