@@ -32,9 +32,8 @@ def number_of_tools(conversation: Conversation, context: Context, fills: bool) -
     if conversation.has_final_tools:
         return own
     is_asked = options.fill_all or options.num_tools != RowSettings.num_tools
-    wanted = (
-        max(own, options.num_tools) if fills or is_asked or conversation.has_only_its_tools else own
-    )
+    is_filled = fills or is_asked or conversation.has_only_its_tools
+    wanted = max(own, options.num_tools) if is_filled else own
     if conversation.has_only_its_tools and options.num_tools and _only_declines(conversation):
         return options.num_tools  # it declines with fewer tools just as well
     if options.negatives and conversation.split == "train" and conversation.calls:
@@ -45,11 +44,8 @@ def number_of_tools(conversation: Conversation, context: Context, fills: bool) -
 
 
 def _only_declines(conversation: Conversation) -> bool:
-    return (
-        not conversation.calls
-        and bool(conversation.turns)
-        and kind_of(conversation.turns[-1]) == DECLINE
-    )
+    turns = conversation.turns
+    return not conversation.calls and bool(turns) and kind_of(turns[-1]) == DECLINE
 
 
 def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[Tool]:
@@ -63,13 +59,10 @@ def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[To
         pool = context.catalog.tools(conversation.shape)
         if _only_declines(conversation):  # a distractor might be just what it declines for lack of
             asked = topics_of(conversation.request)
-            pool = [
-                tool for tool in pool if not asked & topics_of(f"{tool.name} {tool.description}")
-            ]
+            pool = [t for t in pool if not asked & topics_of(f"{t.name} {t.description}")]
         drawn = rng.sample(pool, min(len(pool), wanted))
-        tools += [tool for tool in drawn if conversation.tool(tool.name) is None][
-            : wanted - len(tools)
-        ]
+        others = [tool for tool in drawn if conversation.tool(tool.name) is None]
+        tools += others[: wanted - len(tools)]
     rng.shuffle(tools)
     return tools
 
@@ -79,14 +72,7 @@ def harmless_tools(conversation: Conversation, context: Context, most: int) -> l
     rng = random.Random(conversation.seed_for(context.options.seed, "harmless"))
     needed = [tool for call in conversation.calls if (tool := conversation.tool(call.name))]
     pool = context.catalog.tools(conversation.shape)
-    others = [
-        tool
-        for tool in rng.sample(pool, min(len(pool), 10 * most))
-        if not conversation.tool(tool.name)
-    ]
-    tools = (
-        t
-        for t in conversation.tools + others
-        if not any(could_stand_in(t, each) for each in needed)
-    )
+    drawn = rng.sample(pool, min(len(pool), 10 * most))
+    candidates = conversation.tools + [tool for tool in drawn if not conversation.tool(tool.name)]
+    tools = (t for t in candidates if not any(could_stand_in(t, each) for each in needed))
     return list(islice(tools, most))

@@ -24,9 +24,7 @@ class RowSettings(TwinOptions):
     @staticmethod
     def chosen_in(given: Mapping[str, Any]) -> Object:
         """The fields that the user's options set. None sets nothing."""
-        chosen = {
-            name: given[name] for name in declared(TwinOptions) if given.get(name) is not None
-        }
+        chosen = {key: given[key] for key in declared(TwinOptions) if given.get(key) is not None}
         if "num_tools" in chosen:
             chosen["fill_all"] = True
         if "prompt" in chosen:

@@ -19,10 +19,8 @@ def alternating(turns: list[Turn], may_greet: bool = False) -> list[Turn]:
     for turn in turns:
         last = joined[-1] if joined else None
         if turn.role != "assistant" and (turn.role != "user" or (last and last.role == "user")):
-            raise RowError(
-                "not-representable",
-                "This config needs a reply after each user turn. Join the turns, or use `chat`.",
-            )
+            cause = "This config needs a reply after each user turn. Join the turns, or use `chat`."
+            raise RowError("not-representable", cause)
         if last and last.role == turn.role and not last.calls:
             joined.pop()
             text, thought = prose(last.text, turn.text), prose(last.reasoning, turn.reasoning)

@@ -17,7 +17,7 @@ ORDER = """
 support conversation english simulation syntax files catalogs shapes sources validators
 builders pipeline publishing audit scoring inference evaluation generation training shipping api
 droidcall_mobile_actions extend cli compat
-""".split()  # noqa: SIM905
+""".split()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

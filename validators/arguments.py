@@ -44,13 +44,10 @@ def check_call(call: Call, tool: Tool) -> list[Problem]:
         else:
             if all(name in arguments for name in tool.required):
                 rules = tool.time_rules.items()
-                return [
-                    p for n, rule in rules for p in _check_time(call, n, arguments.get(n), rule)
-                ]
-    return [
-        *_check_schema(call, tool),
-        *_check_times(call, "", arguments, {"properties": tool.properties}),
-    ]
+                times = (_check_time(call, name, arguments.get(name), rule) for name, rule in rules)
+                return [problem for problems in times for problem in problems]
+    whole = {"properties": tool.properties}
+    return [*_check_schema(call, tool), *_check_times(call, "", arguments, whole)]
 
 
 @lru_cache(maxsize=4096)
@@ -122,8 +119,6 @@ def _check_times(call: Call, path: str, value: Any, schema: Object) -> Iterator[
 def _check_time(call: Call, path: str, value: Any, rule: str) -> list[Problem]:
     if not isinstance(value, str) or is_well_formed(value, rule):
         return []
-    message = (
-        f"{call.name}({path}): {clip(value)} is no time. Write "
-        f"{FORMS.get(rule, FORMS['date-time'])}."
-    )
+    form = FORMS.get(rule, FORMS["date-time"])
+    message = f"{call.name}({path}): {clip(value)} is no time. Write {form}."
     return [Problem("doubtful-time" if rule == "iso" else "malformed-time", message)]

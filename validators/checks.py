@@ -23,15 +23,10 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
         if turn.weight == 0:
             message = f"Turn {index} must not be learned. Use `openai`, or `train --config chat`."
             problems.append(Problem("zero-weight", message))
-        if (
-            index
-            and turn.role == "assistant"
-            and turn.text
-            and _lacks_results(conversation.turns[index - 1])
-        ):
-            message = (
-                f"The calls before turn {index} have no results, so success is assumed. Add them."
-            )
+        is_reply = index and turn.role == "assistant" and turn.text
+        if is_reply and _lacks_results(conversation.turns[index - 1]):
+            cause = f"The calls before turn {index} have no results, so success is assumed"
+            message = f"{cause}. Add them."
             problems.append(Problem("invented-result", message))
         if turn.calls:
             problems += check_calls(conversation, turn.calls)

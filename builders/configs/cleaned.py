@@ -18,13 +18,8 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     # Whole-number call ids say this of a row too.
     if conversation.has_only_its_tools and replies and not references.numbered(conversation.calls):
         replies[-1]["fill_tools"] = True
-    return [
-        {
-            "messages": compact(messages),
-            "tools": compact([as_function(_whole(tool)) for tool in conversation.tools]),
-            "split": conversation.split,
-        }
-    ]
+    tools = [as_function(_whole(tool)) for tool in conversation.tools]
+    return [{"messages": compact(messages), "tools": compact(tools), "split": conversation.split}]
 
 
 def _whole(tool: Tool) -> Object:

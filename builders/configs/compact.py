@@ -37,11 +37,8 @@ def _admits_failure(replies: list[Turn]) -> bool:
 
 
 def _refuse_doubtful_decline(conversation: Conversation, context: Context) -> None:
-    if (
-        kind_of(conversation.turns[-1]) != DECLINE
-        or not conversation.tools
-        or context.tools_are_chosen
-    ):
+    declines = kind_of(conversation.turns[-1]) == DECLINE
+    if not (declines and conversation.tools) or context.tools_are_chosen:
         return
     if any(not conversation.tool(t.name) for t in context.catalog.tools(conversation.shape)):
         raise unfit("shows no tools, and this row may decline only because its list lacks one")

@@ -38,11 +38,8 @@ def wire_messages(messages: list[Object]) -> list[Object]:
             waiting = [call["id"] for call in calls]
             message = {**message, "tool_calls": calls}
         elif message["role"] == "tool":
-            message = {
-                "role": "tool",
-                "tool_call_id": waiting.pop(0),
-                "content": message["content"],
-            }
+            id = waiting.pop(0)
+            message = {"role": "tool", "tool_call_id": id, "content": message["content"]}
         wired.append(message)
     return wired
 

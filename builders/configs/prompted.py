@@ -24,11 +24,8 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
     user = prompts.fill(wording.user, functions=functions, query=first.text, start=start, end=end)
-    reply = (
-        f"{start}{REPLY_SYNTAXES[syntax].write(calls)}{end}"
-        if calls
-        else conversation.turns[-1].text
-    )
+    write = REPLY_SYNTAXES[syntax].write
+    reply = f"{start}{write(calls)}{end}" if calls else conversation.turns[-1].text
     said = [
         ("system", "\n\n".join(filter(None, [system, conversation.system]))),
         ("user", user),

@@ -17,11 +17,8 @@ def before_the_reply(conversation: Conversation) -> list[Turn]:
     count = len(roles) - roles[::-1].index("user") if "user" in roles else 0
     earlier = conversation.turns[:count]
     is_dialogue = roles[:count] == ["user", "assistant"] * (count // 2) + ["user"]
-    if (
-        not is_dialogue
-        or set(roles[count:]) != {"assistant"}
-        or any(kind_of(t) != ASK for t in earlier[1::2])
-    ):
+    only_asks = all(kind_of(turn) == ASK for turn in earlier[1::2])
+    if not (is_dialogue and only_asks and set(roles[count:]) == {"assistant"}):
         raise unfit("has one request a row, and at most some questions about it")
     return earlier
 

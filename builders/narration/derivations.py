@@ -90,15 +90,12 @@ def derive_from_results(step: Step, earlier: list[Step], request: str) -> Iterat
             if source := next((s for s in reversed(sources) if _gives(s, text)), None):
                 said = spoken(name, item) if text in source.output else "a value"
                 label = " ".join(words_of(name.removeprefix("EXTRA_")))
-                yield (
-                    f"The result of {source.call.name} gave me {said or 'a value'}, which I need "
-                    f"for the {label}."
-                )
+                given = f"The result of {source.call.name} gave me {said or 'a value'}"
+                yield f"{given}, which I need for the {label}."
 
 
 def _gives(source: Step, text: str) -> bool:
     if source.value is not None:  # it may stand inside a longer text
-        return any(each in text for each in references.strings_in(source.value)) or text == str(
-            source.value
-        )
+        is_within = any(each in text for each in references.strings_in(source.value))
+        return is_within or text == str(source.value)
     return bool(re.search(rf"(?<![\w.]){re.escape(text)}(?!\w)", source.output))

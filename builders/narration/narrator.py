@@ -37,9 +37,8 @@ class Narrator:
     def _describe(self, step: Step) -> Action:
         listed = self._catalog.get(step.call.name)
         has_phrases = listed and "phrases" in listed.extras
-        return describe(
-            step.call, listed if has_phrases else self._conversation.tool(step.call.name)
-        )
+        tool = listed if has_phrases else self._conversation.tool(step.call.name)
+        return describe(step.call, tool)
 
     def take(self, step: Step) -> Action:
         """Count a step as taken."""
@@ -59,9 +58,8 @@ class Narrator:
         last, outcome = self._taken[-1] if self._taken else (None, "")
         action = self.take(step)
         if last is None:
-            return " ".join(
-                [*thoughts, self._choose(templates.BEFORE_FIRST_CALL).format(do=action.do)]
-            )
+            plan = self._choose(templates.BEFORE_FIRST_CALL).format(do=action.do)
+            return " ".join([*thoughts, plan])
         do = f"{action.do} again" if action == last else action.do
         if outcome == "done":
             plan = self._choose(templates.BETWEEN_CALLS).format(did=last.did, do=do)
@@ -105,9 +103,8 @@ class Narrator:
         done, empty, failed = (
             [a for a, o in taken if o == each] for each in ("done", "empty", "failed")
         )
-        steps = [
-            s for s, (_, o) in zip(self._steps[-len(taken) :], taken, strict=True) if o == "done"
-        ]
+        latest = zip(self._steps[-len(taken) :], taken, strict=True)
+        steps = [step for step, (_, outcome) in latest if outcome == "done"]
         said = [f"I {self._with_findings(done, steps)}."] if done else []
         if empty:
             said.append(self._choose(templates.NO_DATA).format(do=_summary(empty, "do")))
@@ -125,9 +122,8 @@ def _summary(actions: list[Action], tense: str) -> str:
         return str(getattr(actions[0], tense))
     details: dict[str, list[str]] = {}
     for action in actions:
-        details.setdefault(getattr(action, tense).removesuffix(action.details), []).append(
-            action.details[2:-1]
-        )
+        stem = getattr(action, tense).removesuffix(action.details)
+        details.setdefault(stem, []).append(action.details[2:-1])
     phrases = []
     for stem, each in details.items():
         if len(actions) <= _MOST_IN_DETAIL and all(each) and len(set(each)) == len(each):
@@ -142,8 +138,5 @@ def _finding(step: Step, action: Action, used: str) -> str:
     value = step.call.result if action.looks_up and step.value is None else step.value
     text = " ".join(str(value).split())
     is_worth_saying = type(value) in (str, int, float) and "content://" not in text
-    return (
-        f" ({text})"
-        if is_worth_saying and len(text) <= _LONGEST_FINDING and text not in used
-        else ""
-    )
+    is_news = len(text) <= _LONGEST_FINDING and text not in used
+    return f" ({text})" if is_worth_saying and is_news else ""

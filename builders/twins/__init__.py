@@ -29,6 +29,5 @@ def drawn_twin(
     if not (share := getattr(context.options, name)) or conversation.has_masked_turn:
         return None
     rng = random.Random(conversation.seed_for(context.options.seed, name))
-    return (
-        BY_OPTION[name].make(conversation, config, context, rng) if rng.random() < share else None
-    )
+    is_drawn = rng.random() < share
+    return BY_OPTION[name].make(conversation, config, context, rng) if is_drawn else None

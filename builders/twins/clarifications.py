@@ -57,13 +57,11 @@ def _make(
     thing = " ".join(words_of(call.name)[1:] or words_of(call.name))
     words = {"name": " ".join(words_of(name)), "thing": thing}
     question = re.sub(r"\ba (?=[aeiou])", "an ", rng.choice(_QUESTIONS[cut.kind]).format(**words))
-    answer = rng.choice(_ANSWERS[cut.kind]).format(
-        value=cut.value, Value=cut.value[0].upper() + cut.value[1:], **words
-    )
+    words |= {"value": cut.value, "Value": cut.value[0].upper() + cut.value[1:]}
+    answer = rng.choice(_ANSWERS[cut.kind]).format(**words)
     asking = Turn("assistant", question, stated_kind=ASK, asks=(name,))
-    return structs.replace(
-        conversation, turns=[Turn("user", cut.request), asking, Turn("user", answer), reply]
-    )
+    turns = [Turn("user", cut.request), asking, Turn("user", answer), reply]
+    return structs.replace(conversation, turns=turns)
 
 
 TWIN = Twin("ask", _make)

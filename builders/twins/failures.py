@@ -47,22 +47,16 @@ def _make(
             planned.append(structs.replace(call, result=SKIPPED))
             skipped.append(describe(Call(call.name, {}), conversation.tool(call.name)).do)
         else:
-            result = (
-                dumps({"status": "error", "error": error}) if position == failed else step.output
-            )
+            failure = dumps({"status": "error", "error": error})
+            result = failure if position == failed else step.output
             made.append(structs.replace(call, result=result))
             planned.append(made[-1])
     narrator = Narrator(conversation, context.options.seed, context.catalog)
     for step in resolve(conversation, made):
         narrator.take(step)
-    answer = f"{narrator.close()[1]} {told}" + (
-        f" So I did not {join(skipped)}." if skipped else ""
-    )
-    turns = [
-        request,
-        Turn("assistant", "", planned if config.one_reply else made),
-        Turn("assistant", answer, stated_kind=ANSWER),
-    ]
+    undone = f" So I did not {join(skipped)}." if skipped else ""
+    answer = Turn("assistant", f"{narrator.close()[1]} {told}{undone}", stated_kind=ANSWER)
+    turns = [request, Turn("assistant", "", planned if config.one_reply else made), answer]
     return structs.replace(conversation, turns=turns)
 
 

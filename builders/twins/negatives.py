@@ -16,13 +16,10 @@ def _make(
     if not config.lists_tools or len(conversation.turns) < 2 or not conversation.turns[1].calls:
         return None
     # As many tools as the row itself shows, or their number would give the answer away.
-    tools = harmless_tools(
-        conversation, context, number_of_tools(conversation, context, config.fills_every_row)
-    )
-    turns = [
-        conversation.turns[0],
-        Turn("assistant", rng.choice(templates.DECLINES), stated_kind=DECLINE),
-    ]
+    shown = number_of_tools(conversation, context, config.fills_every_row)
+    tools = harmless_tools(conversation, context, shown)
+    refusal = Turn("assistant", rng.choice(templates.DECLINES), stated_kind=DECLINE)
+    turns = [conversation.turns[0], refusal]
     return Conversation(
         conversation.system, tools, turns, "train", conversation.shape, has_final_tools=True
     )

@@ -22,10 +22,8 @@ def catalog_path(name: str | Path) -> Path:
     if not path.is_file() and str(name) in SHIPPED:
         return SHIPPED[str(name)]
     if not path.is_file():
-        raise DroidCallError(
-            f"There is no catalogue {name}. Give a .jsonl, .json or .py file, or one of "
-            f"{', '.join(SHIPPED)}."
-        )
+        choices = f"a .jsonl, .json or .py file, or one of {', '.join(SHIPPED)}"
+        raise DroidCallError(f"There is no catalogue {name}. Give {choices}.")
     return path
 
 

@@ -59,9 +59,8 @@ def extract_functions(path: Path) -> Extraction:
             else []
         )
         if public := [name for name in methods if not name.startswith("_")]:
-            extraction.warnings.append(
-                f"{path}: the methods of {each.name} are left out: {', '.join(public)}."
-            )
+            warning = f"{path}: the methods of {each.name} are left out: {', '.join(public)}."
+            extraction.warnings.append(warning)
     return extraction
 
 
@@ -70,12 +69,10 @@ def _entry(function: griffe.Function, types: Types) -> Object:
     sections: dict[str, list[Any]] = {}
     if function.docstring:
         options = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
-        style: Any = next(
-            (s for s, mark in _STYLES.items() if mark.search(function.docstring.value)), "google"
-        )
-        for section in function.docstring.parse(
-            style, **(options if style == "google" else {"warnings": False})
-        ):
+        written = function.docstring.value
+        style: Any = next((s for s, mark in _STYLES.items() if mark.search(written)), "google")
+        options = options if style == "google" else {"warnings": False}
+        for section in function.docstring.parse(style, **options):
             is_titled = section.kind.value == "admonition"
             kind = str(section.title).lower() if is_titled else section.kind.value
             value = section.value
@@ -104,9 +101,9 @@ def _entry(function: griffe.Function, types: Types) -> Object:
     for section in sections.get("phrases", []):
         lines = (line.partition(":") for line in section.description.splitlines())
         phrases: Object = {key.strip(): text.strip() for key, _, text in lines}
-        entry["phrases"] = phrases | {
-            k: phrases[k].lower() == "true" for k in phrases.keys() & {"looks_up"}
-        }
+        if "looks_up" in phrases:
+            phrases["looks_up"] = phrases["looks_up"].lower() == "true"
+        entry["phrases"] = phrases
     examples = [text for _, text in sections.get("examples", [])]
     examples += [each.description for each in sections.get("example", [])]
     return {**entry, "examples": examples} if examples else entry
@@ -120,16 +117,14 @@ def _parsed(expression: object) -> ast.expr | None:
 
 def _argument(parameter: griffe.Parameter, about: Any, types: Types) -> Object:
     annotation = parameter.annotation or (about and about.annotation)
-    schema, is_required = types.field(
-        _parsed(annotation), _parsed(parameter.default), parameter.name
-    )
+    default = _parsed(parameter.default)
+    schema, is_required = types.field(_parsed(annotation), default, parameter.name)
     argument = _typed(schema, about.description if about else "") | {"required": is_required}
     if not argument["description"]:
         types.faults.append(f"`{parameter.name}` is undocumented. Describe it under Args.")
     if annotation is None:
-        types.faults.append(
-            f"`{parameter.name}` accepts anything. Give it a type with a JSON form."
-        )
+        fault = f"`{parameter.name}` accepts anything. Give it a type with a JSON form."
+        types.faults.append(fault)
     if "default" in schema:
         argument["default"] = schema["default"]
     if marked := _MARK.search(str(annotation)):

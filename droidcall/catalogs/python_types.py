@@ -84,11 +84,8 @@ class Types:
         self._defined: dict[str, ast.ClassDef | ast.expr] = {}
         self._open: list[str] = []  # the names being read, to notice one that holds itself
         for node in module.body:
-            target = (
-                getattr(node, "target", None)
-                or getattr(node, "targets", [None])[0]
-                or getattr(node, "name", None)
-            )
+            targets = getattr(node, "targets", [getattr(node, "name", None)])
+            target = getattr(node, "target", targets[0])
             if isinstance(node, ast.ClassDef):
                 self._defined[node.name] = node
             elif isinstance(target, ast.Name) and (value := getattr(node, "value", None)):
@@ -133,16 +130,12 @@ class Types:
         if isinstance(node, ast.Constant):
             with suppress(SyntaxError):
                 is_text = isinstance(node.value, str)
-                return (
-                    self._plain(ast.parse(str(node.value), mode="eval").body, named, path)
-                    if is_text
-                    else node
-                )
+                inner = ast.parse(str(node.value), mode="eval").body if is_text else None
+                return self._plain(inner, named, path) if inner else node
         name = _name(node)
         if isinstance(node, ast.BinOp):
-            node.left, node.right = (
-                self._plain(each, named, path) for each in (node.left, node.right)
-            )
+            node.left = self._plain(node.left, named, path)
+            node.right = self._plain(node.right, named, path)
             return node
         is_known = name not in self._defined and (json_type(name) or name in _GENERICS)
         if is_known and isinstance(node, ast.Subscript):
@@ -166,25 +159,19 @@ class Types:
         elif isinstance(node, ast.Call) and name in _CONSTRAINED:
             return self._bounded(schema_of(_CONSTRAINED[name]), node, path)
         elif name in self._open:
-            self.faults.append(
-                f"`{path}` holds {name} within itself, and accepts any object there."
-            )
+            fault = f"`{path}` holds {name} within itself, and accepts any object there."
+            self.faults.append(fault)
             return {"type": "object"}
         elif defined := self._defined.get(name):
             self._open.append(name)
-            schema = (
-                self._class(defined, path)
-                if isinstance(defined, ast.ClassDef)
-                else self.schema(defined, path)
-            )
+            read: Any = self._class if isinstance(defined, ast.ClassDef) else self.schema
+            schema = dict(read(defined, path))
             self._open.pop()
             return schema
         elif name in _LIBRARY:
             return dict(_LIBRARY[name])
-        self.faults.append(
-            f"`{path}` accepts anything: {ast.unparse(node)} is not defined in this file, or has "
-            "no JSON form."
-        )
+        cause = f"{ast.unparse(node)} is not defined in this file, or has no JSON form"
+        self.faults.append(f"`{path}` accepts anything: {cause}.")
         return {}
 
     def _bounded(self, schema: Object, note: ast.expr, path: str) -> Object:
@@ -202,9 +189,8 @@ class Types:
         for key, node in given.items():
             if key in _KEYWORDS and (value := self.constant(node)) is not UNKNOWN:
                 keyword = _KEYWORDS[key]
-                bounds[
-                    keyword.replace("Length", "Items") if "array" in types_of(schema) else keyword
-                ] = value
+                is_array = "array" in types_of(schema)
+                bounds[keyword.replace("Length", "Items") if is_array else keyword] = value
             elif key not in _NOT_OF_THE_VALUE:
                 self.faults.append(f"`{path}`: {key}={ast.unparse(node)} is left out.")
         return schema | bounds
@@ -213,14 +199,10 @@ class Types:
         values: Object = {}
         is_text = "StrEnum" in map(_name, enum.bases)
         for node in enum.body:
-            if isinstance(node, ast.Assign) and not (
-                name := ast.unparse(node.targets[0])
-            ).startswith("_"):
-                value = (
-                    UNKNOWN
-                    if ast.unparse(node.value).startswith(f"{enum.name}.")
-                    else self.constant(node.value)
-                )
+            name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else ""
+            if isinstance(node, ast.Assign) and not name.startswith("_"):
+                is_alias = ast.unparse(node.value).startswith(f"{enum.name}.")
+                value = UNKNOWN if is_alias else self.constant(node.value)
                 if value is UNKNOWN:  # auto()
                     last = next(reversed(values.values()), 0)
                     value = last + 1 if type(last) is int and not is_text else name.lower()
@@ -245,9 +227,8 @@ class Types:
                 "validator" in str(list(map(_name, member.decorator_list)))
                 or member.name == "__post_init__"
             ):
-                self.faults.append(
-                    f"`{path}`: the checks in {node.name}.{member.name} are left out."
-                )
+                fault = f"`{path}`: the checks in {node.name}.{member.name} are left out."
+                self.faults.append(fault)
             if not isinstance(member, ast.AnnAssign) or _name(member.annotation) == "ClassVar":
                 continue
             if not (name := ast.unparse(member.target)).startswith("_") and name != "model_config":
@@ -259,9 +240,8 @@ class Types:
             self.faults.append(f"`{path}` accepts anything: {node.name} has no typed fields.")
             return {}
         schema = {"type": "object", "properties": properties, "additionalProperties": False}
-        return schema | (
-            {"required": [k for k, v in required.items() if v]} if any(required.values()) else {}
-        )
+        needed = [name for name in required if required[name]]
+        return {**schema, "required": needed} if needed else schema
 
 
 def _items(node: ast.Subscript) -> list[ast.expr]:
@@ -271,7 +251,6 @@ def _items(node: ast.Subscript) -> list[ast.expr]:
 def _attributes(node: ast.ClassDef) -> dict[str, Object]:
     """The descriptions that a class's docstring gives its fields."""
     sections = griffe.Docstring(ast.get_docstring(node) or "").parse("google", warnings=False)
-    listed = [
-        each for s in sections if s.kind.value in ("attributes", "parameters") for each in s.value
-    ]
+    fields = [part for part in sections if part.kind.value in ("attributes", "parameters")]
+    listed = [each for part in fields for each in part.value]
     return {each.name: {"description": " ".join(each.description.split())} for each in listed}

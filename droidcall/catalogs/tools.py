@@ -77,11 +77,8 @@ def _read(encoded: bytes) -> _Read:
         tool = _tool(body, repairs)
     except RowError as error:
         raise RowError(error.code, f"Tool {clip(body['name'])}: {error.message}") from None
-    return (
-        [tool],
-        frozenset(repairs),
-        frozenset(f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases"}),
-    )
+    left_out = {f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases"}}
+    return [tool], frozenset(repairs), frozenset(left_out)
 
 
 _read_cached = lru_cache(maxsize=4096)(_read)
@@ -94,9 +91,8 @@ def _extras(body: Object) -> Object:
     if "phrases" in extras:
         _check_phrases(extras["phrases"])
     for key, value in extras.items():
-        is_schema = (
-            isinstance(value, dict) and "properties" in value and not one_of(body, _SCHEMA_KEYS)
-        )
+        has_properties = isinstance(value, dict) and "properties" in value
+        is_schema = has_properties and not one_of(body, _SCHEMA_KEYS)
         if is_schema or (_NAMES_A_SCHEMA.search(key) and value and "example" not in key):
             message = f"the unknown key {clip(key)} could be its schema. Name that `parameters`."
             raise RowError("unknown-key", message)
@@ -104,9 +100,8 @@ def _extras(body: Object) -> Object:
 
 
 def _check_phrases(phrases: Any) -> None:
-    is_whole = isinstance(phrases, dict) and all(
-        isinstance(phrases.get(k), str) for k in ("do", "did")
-    )
+    tenses = [phrases.get("do"), phrases.get("did")] if isinstance(phrases, dict) else [None]
+    is_whole = all(isinstance(each, str) for each in tenses)
     if not (is_whole and phrases.keys() <= {"do", "did", "looks_up"}):
         message = '`phrases` must be like {"do": "water {plant}", "did": "watered {plant}"}.'
         raise RowError("invalid-schema", message)
@@ -131,9 +126,8 @@ def _tool(body: Object, repairs: set[str]) -> Tool:
         parameters.setdefault("properties", {})
     else:
         parameters = _from_python_types(declared, repairs)
-        match_types |= {
-            k: v["match_type"] for k, v in declared.items() if v and v.get("match_type")
-        }
+        marked = {name: about for name, about in declared.items() if about}
+        match_types |= {k: v["match_type"] for k, v in marked.items() if v.get("match_type")}
     if body.get("required") is not None:  # beside `parameters`, where some data sets put it
         beside = repair_schema({"required": body["required"]}, repairs)["required"]
         own = parameters.get("required", []) if _is_json_schema(declared) else []
@@ -170,9 +164,8 @@ def _from_python_types(declared: Object, repairs: set[str]) -> Object:
         if not isinstance(is_required, bool):  # xLAM does not say
             is_required = "default" not in about and not _OPTIONAL.search(str(about.get("type")))
         schema = _python_schema(about, repairs)
-        if "default" in about and (
-            about["default"] is not None or (is_nullable(schema) and not is_required)
-        ):
+        may_be_null = is_nullable(schema) and not is_required
+        if "default" in about and (about["default"] is not None or may_be_null):
             schema["default"] = about["default"]
         properties[name] = schema
         if is_required:

@@ -18,9 +18,8 @@ def one_of(item: Object, keys: Sequence[str]) -> Any:
         return None
     found = [key for key in keys if key in item and not is_empty(item[key])]
     if len(found) > 1 and any(item[key] != item[found[0]] for key in found):
-        message = (
-            f"{' and '.join(f'`{key}`' for key in found)} mean the same, and differ. Keep one."
-        )
+        names = " and ".join(f"`{key}`" for key in found)
+        message = f"{names} mean the same, and differ. Keep one."
         raise RowError("unknown-key", message)
     return item[found[0]] if found else None
 
@@ -33,6 +32,5 @@ def flattened(item: Any) -> Any:
     outer = {key: value for key, value in item.items() if key != "function" and value is not None}
     for key in outer.keys() & inner.keys() - {"type"}:
         one_of({key: outer[key], f"function.{key}": inner[key]}, (key, f"function.{key}"))
-    return outer | {
-        key: value for key, value in inner.items() if not is_empty(value) or key not in outer
-    }
+    filled = {key: value for key, value in inner.items() if not is_empty(value) or key not in outer}
+    return outer | filled

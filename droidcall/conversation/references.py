@@ -38,13 +38,9 @@ def whole_references(value: Any) -> list[int]:
 
 def embedded_references(value: Any, returning: Container[Any]) -> list[int]:
     """References inside longer strings. "Room #12" is text unless call 12 is in `returning`."""
-    return [
-        int(number)
-        for text in strings_in(value)
-        if target(text) is None
-        for number in _REFERENCE.findall(text)
-        if int(number) in returning
-    ]
+    longer = [text for text in strings_in(value) if target(text) is None]
+    numbers = [int(number) for text in longer for number in _REFERENCE.findall(text)]
+    return [number for number in numbers if number in returning]
 
 
 def substitute(value: Any, results: Mapping[Any, Any], returning: Container[Any]) -> Any:

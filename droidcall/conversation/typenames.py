@@ -166,8 +166,5 @@ def _single_name(kind: str, schema: Object) -> str:
 def beyond_type_name(schema: Object) -> Object:
     """The keywords of a schema that its `type_name` can't tell."""
     told = schema_of(type_name(schema))
-    return {
-        keyword: value
-        for keyword, value in schema.items()
-        if keyword not in ("description", "default") and told.get(keyword) != value
-    }
+    untold = {keyword: value for keyword, value in schema.items() if told.get(keyword) != value}
+    return {key: value for key, value in untold.items() if key not in ("description", "default")}

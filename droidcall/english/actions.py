@@ -128,9 +128,8 @@ def spoken(name: str, value: Any) -> str:
     if not isinstance(value, str) or len(value) > _LONGEST_VALUE or "<" in value:
         return ""
     if value[4:5] == "-" and (when := parse_time(value)):
-        clock = (
-            f" at {spoken_clock(when.hour, when.minute)}" if len(value) > len("YYYY-MM-DD") else ""
-        )
+        has_clock = len(value) > len("YYYY-MM-DD")
+        clock = f" at {spoken_clock(when.hour, when.minute)}" if has_clock else ""
         return spoken_date(when) + clock
     if name in _WORDS:
         value = _WORDS[name].get(value, value)

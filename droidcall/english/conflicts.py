@@ -8,12 +8,8 @@ from droidcall.english.numbers import CARDINALS, ORDINALS
 _NUMBERS = CARDINALS | ORDINALS
 _NUMBERS |= {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}
 # "may" is far more often the verb.
-_TIMES = {
-    form: word
-    for word in map(str.lower, DAYS + MONTHS)
-    if word != "may"
-    for form in (word, word[:3])
-}
+_NAMED_TIMES = [word.lower() for word in DAYS + MONTHS if word != "May"]
+_TIMES = {form: word for word in _NAMED_TIMES for form in (word, word[:3])}
 _TIMES |= {word: word for word in ("today", "tomorrow", "yesterday")} | {"tonight": "today"}
 _NEGATION = re.compile(
     r"\b(?:not|no|never|without|cannot|unable|forget|nobody|nothing|none|cancell?ed|dont|cant|wont"
@@ -26,9 +22,7 @@ _OPPOSITES = (
     "east/west second/minute/hour/day/week/month/year"
 )
 _NEGATING = ("un", "dis", "in", "im", "de", "non")
-_BEFORE_A_NAME = frozenset(
-    ["with", "to", "for", "from", "at", "in", "near", "dr", "mr", "ms", "mrs"]
-)
+_BEFORE_A_NAME = ("with", "to", "for", "from", "at", "in", "near", "dr", "mr", "ms", "mrs")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
@@ -100,8 +94,7 @@ def _has_other_name(text: str, others: set[str]) -> bool:
         # A first word has a capital anyway, and counts only if nothing else was changed.
         is_only_change = sum(each[0].lower() not in others for each in words) == 1
         is_possessive = text.startswith(("'s", "’s"), match.end())
-        if word not in others and (
-            not (starts or is_title) or is_possessive or (is_only_change and len(words) > 2)
-        ):
+        is_name = not (starts or is_title) or is_possessive or (is_only_change and len(words) > 2)
+        if is_name and word not in others:
             return True
     return False

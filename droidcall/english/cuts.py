@@ -39,13 +39,9 @@ def cuts_of(request: str, name: str, call: Call, calls: list[Call]) -> Iterator[
     if not isinstance(value, str) or not value.strip() or len(value) > 200:
         return
     if parse_time(value):
-        cuts = list(
-            re.finditer(
-                rf"({_THING}|\w{_CLOSE}) (?:for|on) ({_WHEN})(?:,(?= (?:titled|called|named"
-                rf"|with)))?{_NEXT}",
-                request,
-            )
-        )
+        comma = "(?:,(?= (?:titled|called|named|with)))?"
+        pattern = rf"({_THING}|\w{_CLOSE}) (?:for|on) ({_WHEN}){comma}{_NEXT}"
+        cuts = list(re.finditer(pattern, request))
         for match in cuts[:1] if len(cuts) == 1 else ():
             rest = request[: match.end(1)] + request[match.end() :]
             if not _names_a_time(rest.lower()):
@@ -81,18 +77,12 @@ def cuts_of(request: str, name: str, call: Call, calls: list[Call]) -> Iterator[
 
 
 def _names_a_time(text: str) -> bool:
-    return (
-        dates.has_relative_date(text)
-        or any(dates.written_dates(text, [2000]))
-        or any(dates.clock_times(text))
-    )
+    names_a_day = dates.has_relative_date(text) or any(dates.written_dates(text, [2000]))
+    return names_a_day or any(dates.clock_times(text))
 
 
 def _hints_at(rest: str, value: str) -> bool:
     """Whether a telling word of the value is still there, so that it could be guessed."""
     stems = {word[:5] for word in re.findall(r"\w{2,}", value.lower()) if word not in _COMMON}
-    return not stems.isdisjoint(
-        word[:5]
-        for word in re.findall(r"\w{2,}", rest.lower())
-        if len(word) > 2 or not word.isalpha()
-    )
+    left = re.findall(r"\w{2,}", rest.lower())
+    return any(word[:5] in stems for word in left if len(word) > 2 or not word.isalpha())

@@ -92,4 +92,5 @@ def _verb(word: str) -> str | None:
 def _with_article(words: list[str]) -> str:
     particle = words[:1] if words[:1] and words[0] in ("on", "off", "up", "for", "if", "to") else []
     rest = words[len(particle) :]
-    return " ".join([*particle, *["the"] * bool(rest and rest[0] != "all"), *rest])
+    article = ["the"] if rest and rest[0] != "all" else []
+    return " ".join([*particle, *article, *rest])

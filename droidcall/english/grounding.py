@@ -45,7 +45,7 @@ def find_ungrounded(conversation: Conversation) -> Iterator[Problem]:
             for call in turn.calls:
                 yield from _values(call, conversation.tool(call.name), text)
         results = " ".join(call.result or "" for call in turn.calls)
-        known += f"\n{results} {turn.text * (turn.role != 'user')}".lower()
+        known += f"\n{results} {'' if turn.role == 'user' else turn.text}".lower()
 
 
 def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -75,17 +75,13 @@ def _missing(name: str, value: Any, text: str, is_nested: bool) -> Any:
     if type(value) in (int, float):
         # Within an object, numbers often spell something that the request names, such as a colour.
         numbers = numbers_in(text)
-        return (
-            None
-            if (is_nested and not numbers) or _gives_number(name, value, text, numbers)
-            else value
-        )
+        is_given = (is_nested and not numbers) or _gives_number(name, value, text, numbers)
+        return None if is_given else value
     if not isinstance(value, str) or parse_time(value):
         return None
     if clock := _HOURS_AND_MINUTES.fullmatch(value):
-        is_given = _gives_clock(int(clock[1]), int(clock[2]), text) or int(
-            clock[1]
-        ) % 12 in numbers_in(text)
+        hour, minute = int(clock[1]), int(clock[2])
+        is_given = _gives_clock(hour, minute, text) or hour % 12 in numbers_in(text)
         return None if is_given else value
     if _PHONE.fullmatch(value):
         digits = re.sub(r"\D", "", value)
@@ -126,9 +122,8 @@ def _dates(calls: list[Call], said: str, known: str, system: str) -> Iterator[Pr
         elif (when.hour, when.minute) not in _WHOLE_DAY and not _gives_clock(
             when.hour, when.minute, text
         ):
-            message = (
-                f"The request does not give the time {when:%H:%M}. Mend the label or the request."
-            )
+            fix = "Mend the label or the request."
+            message = f"The request does not give the time {when:%H:%M}. {fix}"
             yield Problem("value-not-in-request", message)
 
 
@@ -143,10 +138,8 @@ def _date_problem(when: datetime, text: str, now: datetime | None) -> Problem | 
     if _LOOSE_DATE.search(text):
         return None
     if now is None and dates.has_relative_date(text):
-        message = (
-            f"{when:%Y-%m-%d} can't be worked out without the current date. Give it in the system "
-            "text."
-        )
+        fix = "Give it in the system text."
+        message = f"{when:%Y-%m-%d} can't be worked out without the current date. {fix}"
         return Problem("no-current-date", message)
     if not mentions:
         is_soon = now and 0 <= (when.date() - now.date()).days <= 1  # "at seven" is the next seven

@@ -10,15 +10,8 @@ CARDINALS = {word: n for n, word in enumerate(_SMALL.split())}
 CARDINALS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9}
 ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
-_OTHERS = ORDINALS | {
-    "half": 0.5,
-    "quarter": 0.25,
-    "dozen": 12,
-    "couple": 2,
-    "pair": 2,
-    "both": 2,
-    "twice": 2,
-}
+_OTHERS = ORDINALS | {"half": 0.5, "quarter": 0.25, "dozen": 12}
+_OTHERS |= dict.fromkeys(("couple", "pair", "both", "twice"), 2)
 
 NUMBER_WORD = (
     rf"(?:{_TENS.replace(' ', '|')})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])})\b)?"

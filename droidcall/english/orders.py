@@ -6,7 +6,7 @@ GAP = "\0"  # stands where a list of tools stood
 _SENTENCE = re.compile(r"\0|[^\0\n]*?(?:(?<!e\.g)[.!?]+(?: +|(?=[A-Z][a-z]+ ))|\n|(?=\0)|$)")
 _TOPIC = re.compile(r"\b(?:functions?|tools?|APIs?|calls?)\b", re.IGNORECASE)
 _FORM = re.compile(
-    r"\b(?:JSON|XML|tags?|syntax|signatures?|(?:the|this|following|in) format)\b", re.IGNORECASE
+    r"(?i)\b(?:JSON|XML|tags?|syntax|signatures?|(?:the|this|following|in) format)\b"
 )
 # What to do after a failure is the source's own rule, and no order of a syntax.
 _FAILURE = re.compile(r"\b(?:fail|error)", re.IGNORECASE)
@@ -17,9 +17,7 @@ _ORDER = re.compile(
     r"|\bexample format\b|\bcalls an empty list\b|\(more tool calls|^\s*\{tool_call\}\s*$",
     re.IGNORECASE,
 )
-_DATE = re.compile(
-    r"\b(?:19|20)\d\d\b|\b(?:to|mon|tues|wednes|thurs|fri|satur|sun)day\b", re.IGNORECASE
-)
+_DATE = re.compile(r"(?i)\b(?:19|20)\d\d\b|\b(?:to|mon|tues|wednes|thurs|fri|satur|sun)day\b")
 _EXAMPLE_AHEAD = re.compile(r"\b(?:example|like this|would)\b[^\n]*\s*$", re.IGNORECASE)
 _LISTS_TOOLS = re.compile(r"\b(?:functions?|tools?|APIs?)\b", re.IGNORECASE)
 
@@ -56,6 +54,5 @@ def without_orders(system: str) -> str:
             kept.append("\n")
         announces = is_dropped or (announces and not sentence.strip())
     text = "".join(reversed(kept))
-    return (
-        system if text == system else re.sub(r"(?m)(?:^[][{}.,\s]*\n)+", "\n", text + "\n").strip()
-    )
+    tidied = re.sub(r"(?m)(?:^[][{}.,\s]*\n)+", "\n", text + "\n").strip()
+    return system if text == system else tidied

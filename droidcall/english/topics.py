@@ -47,8 +47,5 @@ def topics_of(text: str) -> frozenset[str]:
 
 def telling_words(text: object) -> set[str]:
     """The words of a description that can tell what kind of value is meant."""
-    return {
-        w.removesuffix("s")
-        for w in re.findall(r"[a-z]{2,}", str(text).lower())
-        if w not in _UNTELLING and (len(w) > 2 or w == "id")
-    }
+    words = set(re.findall(r"[a-z]{2,}", str(text).lower())) - _UNTELLING
+    return {word.removesuffix("s") for word in words if len(word) > 2 or word == "id"}

@@ -111,11 +111,8 @@ def choose_files(
     source: str, names: Sequence[str], card: Object, config: str | None
 ) -> list[tuple[str, str]]:
     """The files to read among `names`, each with the split of its rows."""
-    visible = [
-        name
-        for name in names
-        if not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
-    ]
+    hidden = re.compile(r"(?:^|/)(?:\.|__MACOSX)")
+    visible = [name for name in names if not hidden.search(name)]
     if card.get("configs"):
         try:
             chosen = _files_of_config(source, visible, _choose_config(source, card, config))
@@ -141,9 +138,8 @@ def _all_data(source: str, names: Sequence[str]) -> list[tuple[str, str]]:
             chosen.append((name, split_of_file(name)))
         else:
             skipped.append(name)
-    _name_skipped(
-        source, skipped, "Rows are read from JSONL, JSON, Parquet, Arrow, CSV, TSV and xlsx."
-    )
+    formats = "JSONL, JSON, Parquet, Arrow, CSV, TSV and xlsx"
+    _name_skipped(source, skipped, f"Rows are read from {formats}.")
     if not chosen:
         raise DroidCallError(f"{source} holds no .jsonl, .json or .parquet file of rows.")
     return chosen
@@ -157,9 +153,7 @@ def _name_skipped(source: str, names: Sequence[str], cause: str) -> None:
 
 def _name_unlisted(source: str, names: Sequence[str], card: Object) -> None:
     """Name the data files that belong to none of the card's configs."""
-    data = {
-        name for name in names if is_data_file(name) and PurePosixPath(name).name not in _NOT_ROWS
-    }
+    data = {n for n in names if is_data_file(n) and PurePosixPath(n).name not in _NOT_ROWS}
     for config in card["configs"]:
         prefix = f"{config['data_dir'].rstrip('/')}/" if config.get("data_dir") else ""
         for pattern in strings_in(config.get("data_files") or "**"):
@@ -169,11 +163,8 @@ def _name_unlisted(source: str, names: Sequence[str], card: Object) -> None:
 
 def without_other_tables(source: str, parts: list[Part]) -> list[Part]:
     """The parts, less the spreadsheets that hold something other than requests."""
-    others = [
-        p
-        for p in parts
-        if p.path and p.name.lower().endswith(sheets.SUFFIXES) and not sheets.has_rows(p.path)
-    ]
+    tables = [part for part in parts if part.name.lower().endswith(sheets.SUFFIXES)]
+    others = [part for part in tables if part.path and not sheets.has_rows(part.path)]
     if len(others) == len(parts):
         return parts  # reading them says what they lack
     _name_skipped(source, [part.name for part in others], "It has no `request` and `function`.")
@@ -182,9 +173,8 @@ def without_other_tables(source: str, parts: list[Part]) -> list[Part]:
 
 def saved_split(folder: Path) -> str | None:
     """The split of a single Dataset that `save_to_disk` wrote here."""
-    state = (
-        try_loads(read_text(folder / "state.json")) if (folder / "state.json").is_file() else None
-    )
+    path = folder / "state.json"
+    state = try_loads(read_text(path)) if path.is_file() else None
     return split_in(str(state.get("_split"))) if isinstance(state, dict) else None
 
 

@@ -62,9 +62,8 @@ def split_rows(blocks: Iterator[str], name: str, first_line: int = 1) -> Iterato
         first = cursor.text[cursor.position : cursor.position + 1]
         if not first:
             break
-        if first == ("]" if in_array else "[") and (
-            in_array or _ARRAY_OF_ROWS.match(cursor.text, cursor.position)
-        ):
+        opens = not in_array and _ARRAY_OF_ROWS.match(cursor.text, cursor.position)
+        if opens or (in_array and first == "]"):
             in_array = not in_array
             cursor.take(cursor.position + 1)
             continue

@@ -20,17 +20,7 @@ from droidcall.support.progress import warn
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 MORE = "further_lines"  # the key of a record that holds the lines of its further calls
 # Of each group, the first header that a sheet has takes the part. Any other may be a parameter.
-REQUEST = (
-    "request",
-    "user_request",
-    "utterance",
-    "query",
-    "prompt",
-    "question",
-    "user",
-    "input",
-    "text",
-)
+REQUEST = "request user_request utterance query prompt question user input text".split()
 FUNCTION = ("function", "function_name", "tool", "tool_name", "action", "intent")
 REPLY = ("reply", "response", "assistant")
 _MOST_BYTES = 64 * 2**20
@@ -69,10 +59,8 @@ def sheet_records(path: Path, name: str) -> Iterator[Record]:
 def _header_in(lines: list[_Line]) -> _Line | None:
     for number, cells in lines[:_LAST_HEADER_LINE]:
         keys = [header_key(cell) for cell in cells]
-        if set(keys) & set(REQUEST) and {re.sub(r"_?1$", "", k) for k in keys} & {
-            *FUNCTION,
-            *REPLY,
-        }:
+        unnumbered = {re.sub(r"_?1$", "", key) for key in keys}
+        if set(keys) & set(REQUEST) and unnumbered & {*FUNCTION, *REPLY}:
             return number, keys
     return None
 
@@ -114,21 +102,16 @@ def _tables(path: Path, name: str) -> list[tuple[str, list[_Line]]]:
         return _workbook(path, name)
     text = read_text(path)
     for delimiter in ",;\t|":
-        head = csv.reader(
-            text[: 2**16].replace("\0", "").splitlines(), delimiter=delimiter, skipinitialspace=True
-        )
+        lines = text[: 2**16].replace("\0", "").splitlines()
+        head = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         if _header_in(_filled(enumerate(islice(head, 10 * _LAST_HEADER_LINE), 1))):
             return [(name, _filled(_csv_lines(text, delimiter, name)))]
     return []
 
 
 def _csv_lines(text: str, delimiter: str, name: str) -> Iterator[_Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=None),
-        delimiter=delimiter,
-        skipinitialspace=delimiter != "\t",
-        strict=True,
-    )
+    file, is_spaced = io.StringIO(text, newline=None), delimiter != "\t"
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -159,11 +142,8 @@ def _workbook(path: Path, name: str) -> list[tuple[str, list[_Line]]]:
     for sheet, written in zip(values.worksheets, formulas.worksheets, strict=True):
         for row in written.iter_rows():
             for cell in row:
-                if (
-                    cell.data_type == "f"
-                    and sheet[cell.coordinate].value is None
-                    and sheet[cell.coordinate].data_type != "str"
-                ):
+                saved = sheet[cell.coordinate]
+                if cell.data_type == "f" and saved.value is None and saved.data_type != "str":
                     raise DroidCallError(
                         f"{name}, cell {cell.coordinate}: its formula has no saved value. Open the "
                         "file, and save it."
@@ -184,12 +164,10 @@ def _text(cell: Any) -> str:
         return "" if value is None else str(value)
     if form.endswith("%"):
         return f"{value * 100:.15g}%"
-    return (
-        f"{int(value):0{len(form) * (set(form) == {'0'})}d}" if value == int(value) else repr(value)
-    )
+    width = len(form) if set(form) == {"0"} else 0
+    return f"{int(value):0{width}d}" if value == int(value) else repr(value)
 
 
 def _too_large(name: str) -> DroidCallError:
-    return DroidCallError(
-        f"{name} is over {_MOST_BYTES // 2**20} MiB, the limit for a spreadsheet. Use JSONL."
-    )
+    limit = f"{_MOST_BYTES // 2**20} MiB"
+    return DroidCallError(f"{name} is over {limit}, the limit for a spreadsheet. Use JSONL.")

@@ -20,9 +20,7 @@ _MODULES = """
 sheet rectified langchain prompted compact chat answers sharegpt gemini completion functiongemma
 glaive responses flat
 """
-SHAPES: dict[str, Shape] = {
-    name: import_module(f"{__name__}.{name}").SHAPE for name in _MODULES.split()
-}
+SHAPES: dict[str, Shape] = {n: import_module(f"{__name__}.{n}").SHAPE for n in _MODULES.split()}
 RAW_KEYS = ROW.using("record")
 _MEDIA = ("images", "image", "videos", "video", "audios", "audio")
 _VERDICTS = ("label", "kto_tag")
@@ -76,9 +74,9 @@ def _read(row: Object, catalog: Tools, may_be_outside: bool = True) -> Conversat
     for shape in SHAPES.values():
         if shape.fits(row):
             read = shape.read(row, catalog)
-            return (
-                read if isinstance(read, Conversation) else _read(shape.rest(row) | read, catalog)
-            )
+            if isinstance(read, Conversation):
+                return read
+            return _read(shape.rest(row) | read, catalog)
     for name, shape in outside_shapes().items() if may_be_outside else ():
         with blaming(name):
             if not shape.fits(row):

@@ -15,12 +15,9 @@ from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.marked import read_whole
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
-_NUMBER = re.compile(
-    r"[-+]?(?:\d{1,300}(?:\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(?:e[-+]?\d\d?)?", re.IGNORECASE | re.ASCII
-)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
+_BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
+_NUMBER = re.compile(r"(?ai)[-+]?(?:\d{1,300}(?:\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(?:e[-+]?\d\d?)?")
 _EXCEL_DAY = re.compile(r"[3-7]\d{4}(?:[.,]\d+)?")  # days since 1899, from 1982 on
 _CURLY = str.maketrans("“”„", '"""')
 
@@ -49,11 +46,8 @@ def typed(text: str, schema: Object, column: str) -> Any:
     if text[0] in "[{":
         return json_in(text)
     if "array" in kinds:
-        return [
-            typed(item.strip(), items_of(schema), column)
-            for item in re.split("[,;\n]", text)
-            if item.strip()
-        ]
+        items = [item.strip() for item in re.split("[,;\n]", text)]
+        return [typed(item, items_of(schema), column) for item in items if item]
     if "boolean" in kinds and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
     if {"integer", "number"} & set(kinds) and _NUMBER.fullmatch(text):

@@ -63,12 +63,10 @@ def read_into(
         if row.get(key):
             transcript.add_tools(conversation, row[key])
     if not conversation.tools and "tools" in str(row.get("metadata") or ""):  # as in Nemotron
-        metadata = (
-            try_loads(row["metadata"]) if isinstance(row["metadata"], str) else row["metadata"]
-        )
-        transcript.add_tools(
-            conversation, metadata.get("tools") if isinstance(metadata, dict) else None
-        )
+        metadata = row["metadata"]
+        metadata = try_loads(metadata) if isinstance(metadata, str) else metadata
+        if isinstance(metadata, dict):
+            transcript.add_tools(conversation, metadata.get("tools"))
     if row.get("chat_template_kwargs"):
         _read_template_options(conversation, row["chat_template_kwargs"])
     if row.get("system"):
@@ -82,9 +80,8 @@ def read_into(
         elif role in ("assistant", "model"):
             _add_reply(conversation, message, is_plain)
         elif role == "tool_call":
-            _add_lone_call(
-                conversation, message, index > 0 and messages[index - 1].get("role") == role
-            )
+            is_parallel = index > 0 and messages[index - 1].get("role") == role
+            _add_lone_call(conversation, message, is_parallel)
         elif role in _RESULT_ROLES:
             following = messages[index + 1 : index + 2]
             _add_results(conversation, message, not following or following[0].get("role") != role)
@@ -103,11 +100,11 @@ def _read_template_options(conversation: Conversation, given: Any) -> None:
     for given in as_list(one_of(options, ("tools", "xml_tools")) or [], "xml_tools"):
         text, listed = declarations.split_system(given) if isinstance(given, str) else ("", [])
         transcript.add_tools(conversation, listed or [given])
-        conversation.left_out.update(["system text on how to call"] * bool(listed and text))
+        if listed and text:
+            conversation.left_out.add("system text on how to call")
     if options.get("custom_instructions"):
-        transcript.add_system(
-            conversation, as_text(options["custom_instructions"], "custom_instructions")
-        )
+        instructions = as_text(options["custom_instructions"], "custom_instructions")
+        transcript.add_system(conversation, instructions)
 
 
 def _prompt(conversation: Conversation, content: Any, takes_results: bool = False) -> str:
@@ -172,10 +169,8 @@ def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> N
 
 
 def _has_name(result: Any) -> bool:
-    return isinstance(result, dict) and {k for k in result if result[k] is not None} == {
-        "name",
-        "response",
-    }
+    keys = {key for key in result if result[key] is not None} if isinstance(result, dict) else None
+    return keys == {"name", "response"}
 
 
 def _listed_calls(conversation: Conversation, given: Any) -> list[Any]:
@@ -191,9 +186,8 @@ def _weight(message: Object) -> float | None:
     """0 where any of the usual marks says that the turn must not be learned."""
     if len(message) <= 2 and message.keys() <= {"role", "content", "tool_calls"}:
         return None
-    marks = {
-        key: message[key] for key in (*_LEARNED_KEYS, "masked") if not is_empty(message.get(key))
-    }
+    keys = (*_LEARNED_KEYS, "masked")
+    marks = {key: message[key] for key in keys if not is_empty(message.get(key))}
     for key, mark in marks.items():
         if not isinstance(mark, int | float) or mark < 0:
             raise RowError(
@@ -209,9 +203,8 @@ def _add_lone_call(conversation: Conversation, message: Object, is_parallel: boo
     """ms-swift gives each call a message. Those that follow each other are parallel."""
     _MESSAGE.account(message, conversation)
     declared = _listed_calls(conversation, message.get("content"))
-    turn = Turn(
-        "assistant", "", transcript.read_calls(conversation, declared), "", _weight(message)
-    )
+    calls = transcript.read_calls(conversation, declared)
+    turn = Turn("assistant", "", calls, weight=_weight(message))
     last = conversation.turns[-1] if conversation.roles[-1:] == ["assistant"] else None
     if last and last.weight == turn.weight and (is_parallel or not last.calls):
         last.calls += turn.calls

@@ -29,9 +29,8 @@ def _matches(row: Object) -> bool:
 
 def read(row: Object, catalog: Tools) -> Conversation:
     """Read the messages, and take the calls and results out of their text."""
-    conversation = chat.read_into(
-        Conversation(shape="compact"), row, row["messages"], is_plain=True
-    )
+    conversation = Conversation(shape="compact")
+    chat.read_into(conversation, row, row["messages"], is_plain=True)
     conversation.tools = list(catalog.values())
     turns: list[Turn] = []
     for turn in conversation.turns:

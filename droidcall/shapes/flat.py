@@ -7,26 +7,11 @@ from droidcall.shapes.shape import Shape
 from droidcall.support.jsontext import Object
 
 _REQUEST = (
-    "user_content",
-    "query",
-    "request",
-    "prompt",
-    "instruction",
-    "question",
-    "utterance",
-    "user",
-    "input",
-    "text",
+    "user_content query request prompt instruction question utterance user input text".split()
 )
 _NAME = ("tool_name", "function_name", "function", "tool")
 _ARGUMENTS = (
-    "tool_arguments",
-    "function_arguments",
-    "arguments",
-    "args",
-    "parameters",
-    "tool_args",
-    "tool_input",
+    "tool_arguments function_arguments arguments args parameters tool_args tool_input".split()
 )
 _CALLS = ("tool_calls", "function_calls", "function_call", "tool_call", "calls")
 _RESULT = ("tool_result", "tool_output", "tool_response", "result")
@@ -39,18 +24,16 @@ _ROW = chat.ROW.using(
 def matches(row: Object) -> bool:
     """Whether a row has a request as text, and calls or a reply beside it."""
     has_request = any(isinstance(row.get(key), str) for key in _REQUEST)
-    has_call = any(row.get(key) for key in _CALLS) or any(
-        isinstance(row.get(k), str) for k in _NAME
-    )
+    has_name = any(isinstance(row.get(key), str) for key in _NAME)
+    has_call = has_name or any(row.get(key) for key in _CALLS)
     has_tools = row.keys() & {"tools", "functions", *_NAME, *_CALLS}
     return has_request and (has_call or bool(has_tools and any(row.get(key) for key in _REPLY)))
 
 
 def read(row: Object) -> Conversation:
     """Read the columns as a request, its calls, a result and a reply."""
-    name, arguments, result, reply = (
-        one_of(row, keys) for keys in (_NAME, _ARGUMENTS, _RESULT, _REPLY)
-    )
+    name, arguments = one_of(row, _NAME), one_of(row, _ARGUMENTS)
+    result, reply = one_of(row, _RESULT), one_of(row, _REPLY)
     own = {"name": name, "arguments": arguments} if name or arguments not in (None, "{}") else None
     calls = {"tool_calls": one_of(row, _CALLS), "function_call": own}
     calls = {key: value for key, value in calls.items() if value}

@@ -40,9 +40,8 @@ def read(row: Object) -> Conversation:
             _read_model_turn(conversation, body.removesuffix(gemma.START_RESPONSE))
         else:
             raise transcript.unknown_role(role, "developer, user or model")
-    conversation.tools = [
-        gemma_tools.with_dropped(tool, conversation.calls) for tool in conversation.tools
-    ]
+    calls = conversation.calls
+    conversation.tools = [gemma_tools.with_dropped(tool, calls) for tool in conversation.tools]
     return conversation
 
 

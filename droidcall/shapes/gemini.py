@@ -33,17 +33,13 @@ def read(row: Object) -> Conversation:
         row = {**row["config"], **{key: value for key, value in row.items() if key != "config"}}
     contents = as_objects(row["contents"], "contents")
     if system := one_of(row, _SYSTEM):
-        (content,) = as_objects(
-            [{"parts": [{"text": system}]} if isinstance(system, str) else system], _SYSTEM[0]
-        )
+        stated = {"parts": [{"text": system}]} if isinstance(system, str) else system
+        (content,) = as_objects([stated], _SYSTEM[0])
         contents = [{**content, "role": "system"}, *contents]
     messages = []
     for content in contents:
-        parts = [
-            each
-            for part in as_objects(content.get("parts"), "parts")
-            for each in _translated(part, conversation)
-        ]
+        given = as_objects(content.get("parts"), "parts")
+        parts = [each for part in given for each in _translated(part, conversation)]
         role = content.get("role") or "user"
         rest = {key: value for key, value in content.items() if key != "parts"}
         own = {"content": one_of({"parts": parts, **rest}, ("parts", "content"))}

@@ -43,9 +43,8 @@ class Keys:
         if item.keys() <= self.used:
             return
         # A null or an empty list is only padding, and an empty value of a known key says nothing.
-        unknown = sorted(
-            k for k in item.keys() - self.used - self.harmless if item[k] not in (None, [], {})
-        )
+        strangers = item.keys() - self.used - self.harmless
+        unknown = sorted(key for key in strangers if item[key] not in (None, [], {}))
         left = unknown + [key for key in item.keys() & self.harmless if not is_empty(item[key])]
         for key in unknown:
             if not is_empty(item[key]) and self._might_matter(key, item[key]):

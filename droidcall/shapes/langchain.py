@@ -49,11 +49,8 @@ def _translated(message: Object, conversation: Conversation) -> Object:
         )
     # The provider's own form of the calls stands there too.
     conversation.left_out.update(f"message.additional_kwargs.{k}" for k in provider if rest.get(k))
-    return {
-        **provider,
-        **{k: v for k, v in rest.items() if v or k not in provider},
-        "role": _ROLES.get(str(kind), kind),
-    }
+    own = {key: value for key, value in rest.items() if value or key not in provider}
+    return {**provider, **own, "role": _ROLES.get(str(kind), kind)}
 
 
 SHAPE = Shape(

@@ -8,26 +8,14 @@ from droidcall.support.jsontext import Object
 
 _REQUEST = ("request", "responses_create_params", "params", "body")
 _ENDINGS = ("finish_reason", "finishReason", "stop_reason", "status")
-_CUT_OFF = (
-    "length",
-    "max_tokens",
-    "content_filter",
-    "incomplete",
-    "failed",
-    "safety",
-    "model_context_window_exceeded",
-)
+_CUT_OFF = "length max_tokens content_filter incomplete failed safety model_context_window_exceeded"
+_REPLIES = ("choices", "output", "candidates", "content")
 
 
 def matches(row: Object) -> bool:
     """Whether a row has a request, a response or both as objects."""
     response = row.get("response")
-    is_reply = isinstance(response, dict) and response.keys() & {
-        "choices",
-        "output",
-        "candidates",
-        "content",
-    }
+    is_reply = isinstance(response, dict) and response.keys() & _REPLIES
     return bool(is_reply) or any(
         isinstance(row.get(key), dict) and row[key].keys() & {"messages", "input", "contents"}
         for key in _REQUEST
@@ -37,14 +25,11 @@ def matches(row: Object) -> bool:
 def joined(row: Object) -> tuple[Object, set[str]]:
     """The request with the reply as its last turn, and the names of what that leaves out."""
     own = {key: value for key, value in row.items() if key not in (*_REQUEST, "response")}
-    request, response = as_objects(
-        [one_of(row, _REQUEST) or {}, row.get("response") or {}], "request"
-    )
+    logged = [one_of(row, _REQUEST) or {}, row.get("response") or {}]
+    request, response = as_objects(logged, "request")
     shadowed = {f"request.{key}" for key in request if key in (*own, "metadata") and request[key]}
     whole = {key: value for key, value in request.items() if key != "metadata"} | own
-    left_out = shadowed | _unused(
-        response, "response", ("choices", "candidates", "output", "role", "content")
-    )
+    left_out = shadowed | _unused(response, "response", (*_REPLIES, "role"))
     if choices := as_objects(one_of(response, ("choices", "candidates")) or [], "choices"):
         left_out |= _unused(choices[0], "choice", ("message", "content"))
         left_out |= {"further choices"} if choices[1:] else set()
@@ -63,7 +48,7 @@ def joined(row: Object) -> tuple[Object, set[str]]:
 def refuse_unfinished(item: Object) -> None:
     """Set a row aside if this part of it says that the reply was cut off."""
     for key in _ENDINGS:
-        if str(ending := item.get(key)).lower() in _CUT_OFF:
+        if str(ending := item.get(key)).lower() in _CUT_OFF.split():
             raise RowError(
                 "no-answer", f"The logged reply did not finish: `{key}` is {clip(ending)}."
             )
@@ -71,8 +56,4 @@ def refuse_unfinished(item: Object) -> None:
 
 def _unused(item: Object, place: str, used: tuple[str, ...]) -> set[str]:
     refuse_unfinished(item)
-    return {
-        f"{place}.{key[:80]}"
-        for key, value in item.items()
-        if key not in used and not is_empty(value)
-    }
+    return {f"{place}.{key[:80]}" for key in item if key not in used and not is_empty(item[key])}

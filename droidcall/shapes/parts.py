@@ -43,9 +43,8 @@ def read_content(content: Any, conversation: Conversation) -> Content:
         if isinstance(part, str):
             read.texts.append(part)
         elif kind in _TEXT_TYPES or kind in _REASONING_TYPES:
-            (read.texts if kind in _TEXT_TYPES else read.reasoning).append(
-                _text(part, conversation)
-            )
+            texts = read.texts if kind in _TEXT_TYPES else read.reasoning
+            texts.append(_text(part, conversation))
         elif kind == "redacted_thinking":
             conversation.left_out.add("part.redacted_thinking")
         elif kind in ("tool_call", "tool_use", "function_call"):

@@ -15,7 +15,7 @@ _TAGGED = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _LABELLED = re.compile(
-    r"\s*(?:observation|(?:function|tool)[ _](?:response|result|output))s?:\s*", re.IGNORECASE
+    r"(?i)\s*(?:observation|(?:function|tool)[ _](?:response|result|output))s?:\s*"
 )
 _NAME_KEYS = ("name", "tool_name")
 _ID_KEYS = ("tool_call_id", "call_id", "id")
@@ -42,9 +42,8 @@ def add_result(conversation: Conversation, output: str, id: Any = None, name: An
     elif name:
         waiting = [call for call in waiting if call.name == name]
     if not waiting:
-        raise _unmatched(
-            output, "answers no open call of the turn before it. Check its id and place"
-        )
+        cause = "answers no open call of the turn before it. Check its id and place"
+        raise _unmatched(output, cause)
     waiting[0].result = output
     conversation.roles.append("tool")
 
@@ -70,17 +69,13 @@ def add_results(
     if len(values) == 1:
         value = values[0]
         parsed = try_loads(value) if isinstance(value, str) else value
-        if isinstance(value, str) and (
-            inner := _untagged(value, "tagged-calls" in conversation.repairs or is_for_all)
-        ):
+        may_be_tagged = "tagged-calls" in conversation.repairs or is_for_all
+        if isinstance(value, str) and (inner := _untagged(value, may_be_tagged)):
             for each in inner:
                 add_results(conversation, [each], is_last=is_last and len(inner) == 1)
             return
-        if (
-            isinstance(parsed, list)
-            and parsed
-            and all(_is_envelope(each, waiting) for each in parsed)
-        ):
+        listed = parsed if isinstance(parsed, list) else []
+        if listed and all(_is_envelope(each, waiting) for each in listed):
             for envelope in parsed:
                 (payload,) = _filled(envelope).keys() & _PAYLOAD_KEYS
                 add_result(conversation, as_output(envelope[payload]), *_address(envelope))
@@ -88,19 +83,14 @@ def add_results(
         if is_for_all and isinstance(parsed, list) and len(parsed) == len(waiting):
             values = parsed
         elif is_for_all and isinstance(value, str) and not name:
-            values = _by_line(value, len(waiting)) or [value] * (
-                len(waiting) if is_shared and not _is_envelope(parsed, waiting) else 1
-            )
+            copies = len(waiting) if is_shared and not _is_envelope(parsed, waiting) else 1
+            values = _by_line(value, len(waiting)) or [value] * copies
     for value in values:
         parsed = try_loads(value) if isinstance(value, str) else value
         own = _address(parsed) if _is_envelope(parsed, waiting) else (None, None)
         is_alone = len(values) == 1
-        add_result(
-            conversation,
-            as_output(value),
-            id if is_alone and id is not None else own[0],
-            (name if is_alone else None) or own[1],
-        )
+        call_id = id if is_alone and id is not None else own[0]
+        add_result(conversation, as_output(value), call_id, (name if is_alone else None) or own[1])
 
 
 def add_results_in_request(conversation: Conversation, text: str) -> str:
@@ -198,9 +188,8 @@ def _is_envelope(value: Any, waiting: list[Call]) -> bool:
 
 
 def _address(envelope: Object) -> tuple[Any, Any]:
-    id, name = (
-        next(filter(None, map(envelope.get, keys)), None) for keys in (_ID_KEYS, _NAME_KEYS)
-    )
+    id = next(filter(None, map(envelope.get, _ID_KEYS)), None)
+    name = next(filter(None, map(envelope.get, _NAME_KEYS)), None)
     return id, name
 
 

@@ -16,9 +16,8 @@ from droidcall.support.jsontext import Object
 
 _ARGUMENTS = ("arguments", "args", "parameters", "params", "tool_arguments")
 _NOW = ("current_date", "current_time", "current_datetime", "current_date_and_time", "today", "now")
-_KINDS = {kind: kind for kind in KINDS} | dict.fromkeys(
-    ("refuse", "none", "_", "no_call", "n/a"), DECLINE
-)
+_KINDS = dict.fromkeys(("refuse", "none", "_", "no_call", "n/a"), DECLINE)
+_KINDS |= {kind: kind for kind in KINDS}
 _ROW = transcript.ROW.using("", "notes note comment comments")
 
 
@@ -34,10 +33,7 @@ def matches(row: Object) -> bool:
 def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     """Each cell that is used is taken out of its line, and the rest is counted as left out."""
     conversation = Conversation(shape="sheet", tools=list(catalog.values()))
-    lines = [
-        {key: text for key, text in line.items() if key != MORE and text}
-        for line in [row, *row[MORE]]
-    ]
+    lines = [{k: v for k, v in line.items() if k != MORE and v} for line in [row, *row[MORE]]]
     first, tools = lines[0], {header_key(name): tool for name, tool in catalog.items()}
     if not first.get("request", "").strip("`"):
         raise RowError("malformed-row", "The line has no request. Fill it in, or delete the line.")
@@ -68,9 +64,8 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     if not (calls or text) and kind in (None, DECLINE):
         kind, text = DECLINE, transcript.DECLINING_REPLY
         conversation.repairs.add("declines")
-    transcript.add_turn(
-        conversation, Turn("assistant", text, calls, stated_kind=None if calls else kind, asks=asks)
-    )
+    reply = Turn("assistant", text, calls, stated_kind=None if calls else kind, asks=asks)
+    transcript.add_turn(conversation, reply)
     for line in lines:
         _ROW.account(line, conversation)
     return conversation
@@ -125,11 +120,8 @@ def _calls(line: Object, tools: Mapping[str, Tool], parameters: set[str]) -> Ite
             )
         for call, (path, schema) in places:
             _set(call.arguments, path, cells.typed(line.pop(column), schema, column), column)
-        if (
-            column in line
-            and column.partition(".")[0] in parameters
-            and column not in _ROW.harmless
-        ):
+        is_parameter = column.partition(".")[0] in parameters and column not in _ROW.harmless
+        if is_parameter and column in line:
             raise RowError(
                 "unknown-argument",
                 f"`{column}` is filled in, and the row's function has no such parameter.",
@@ -143,9 +135,8 @@ def _place(column: str, call: Call, tools: Mapping[str, Tool]) -> tuple[list[str
     schema: Object = {"properties": tool.properties if tool else {}}
     path = []
     for key in column.removeprefix(f"{header_key(call.name)}.").split("."):
-        name = next(
-            (each for each in schema.get("properties", {}) if header_key(each) == key), None
-        )
+        declared = schema.get("properties", {})
+        name = next((each for each in declared if header_key(each) == key), None)
         if name is None or not isinstance(schema := schema["properties"][name], dict):
             return None
         path.append(name)

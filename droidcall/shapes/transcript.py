@@ -71,9 +71,8 @@ def read_calls(conversation: Conversation, declared: list[Any]) -> list[Call]:
     for each in declared:
         value = loads(each) if isinstance(each, str) else each
         body = value.get("function") if isinstance(value, dict) else None
-        is_usual = (
-            isinstance(body, dict) and body.keys() == _USUAL_BODY and value.keys() <= _USUAL_CALL
-        )
+        is_usual = isinstance(body, dict) and body.keys() == _USUAL_BODY
+        is_usual = is_usual and value.keys() <= _USUAL_CALL
         if isinstance(value, dict) and not is_usual:
             flat = flattened(value)
             one_of(flat, ARGUMENT_KEYS)
@@ -136,12 +135,10 @@ def _read_calls_in_text(conversation: Conversation, turn: Turn) -> None:
             conversation.repairs.add("declines")
         return
     calls = read_calls(conversation, declared)
-    if turn.calls and [(c.name, c.arguments) for c in calls] != [
-        (c.name, c.arguments) for c in turn.calls
-    ]:
-        message = (
-            "A reply has calls in its text, and other calls beside it. Keep them in one place."
-        )
+    in_text, beside = ([(c.name, c.arguments) for c in each] for each in (calls, turn.calls))
+    if beside and in_text != beside:
+        fix = "Keep them in one place."
+        message = f"A reply has calls in its text, and other calls beside it. {fix}"
         raise RowError("ambiguous-call", message)
     turn.text, turn.calls = text, turn.calls or calls
     conversation.repairs.add("tagged-calls")

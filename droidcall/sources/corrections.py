@@ -19,6 +19,7 @@ from droidcall.support.progress import say
 SHIPPED_CORRECTIONS = {
     "mobile-actions": Path(__file__).with_name("mobile_actions.corrections.jsonl")
 }
+_GO_TOGETHER = (["request", "calls"], ["request", "arguments"])
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
@@ -39,9 +40,8 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
     def actions(self) -> list[str]:
         """What it does: nothing, in a draft that is not filled in."""
         given = {"request": self.request, "calls": self.calls, "arguments": self.arguments}
-        return ["drop"] * bool(self.drop) + [
-            key for key, value in given.items() if value is not None
-        ]
+        changes = [key for key, value in given.items() if value is not None]
+        return ["drop", *changes] if self.drop else changes
 
     def apply(self, conversation: Conversation) -> None:
         """Replace the request or the calls, in place."""
@@ -52,11 +52,8 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
                 raise self.error("the row has several requests. Drop it, or mend the source")
             requests[0].text = self.request
         if self.calls is not None or self.arguments is not None:
-            if (
-                len(replies) != 1
-                or replies[0] is not conversation.turns[-1]
-                or any(c.result for c in replies[0].calls)
-            ):
+            is_last = len(replies) == 1 and replies[0] is conversation.turns[-1]
+            if not is_last or any(call.result for call in replies[0].calls):
                 raise self.error("results or replies rest on the old calls. Drop the row instead")
             reply = replies[0]
             reply.calls, reply.reasoning = self._new_calls(conversation, reply.calls), ""
@@ -76,9 +73,8 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
 
     def error(self, cause: str) -> DroidCallError:
         """The error that names this correction."""
-        return DroidCallError(
-            f"{self.place}: the correction of {self.row_id} can't be used: {cause}."
-        )
+        message = f"{self.place}: the correction of {self.row_id} can't be used: {cause}."
+        return DroidCallError(message)
 
 
 @dataclass(frozen=True)
@@ -126,10 +122,7 @@ def read_corrections(name: str | Path) -> Corrections:
         except (DroidCallError, msgspec.ValidationError) as error:
             raise DroidCallError(f"{place} is not a correction: {error}") from None
         line.place, line.found = place, None
-        if len(line.actions) > 1 and line.actions not in (
-            ["request", "calls"],
-            ["request", "arguments"],
-        ):
+        if len(line.actions) > 1 and line.actions not in _GO_TOGETHER:
             raise line.error(f"it has {' and '.join(line.actions)}. Keep one")
         if not line.actions:
             drafts += 1

@@ -81,9 +81,8 @@ def _holds_splits(item: Mapping[Any, Any]) -> bool:
 
 def is_hub_id(spec: object) -> bool:
     """Whether a value reads as owner/name, with or without @revision."""
-    return (
-        isinstance(spec, str) and bool(_HUB_ID.fullmatch(spec)) and not folders.is_data_file(spec)
-    )
+    is_id = isinstance(spec, str) and _HUB_ID.fullmatch(spec)
+    return bool(is_id) and not folders.is_data_file(str(spec))
 
 
 def _sample_source() -> Source:
@@ -105,11 +104,8 @@ def _folder_source(folder: Path, config: str | None) -> Source:
     notes = [kept_origin(part.path) for part in parts if part.path]
     origin = merged(stated if note == Origin() else note for note in notes)
     source = Source(name_of(folder.resolve()), parts, origin, catalog, folder=folder)
-    return (
-        replace(source, is_built=True)
-        if folders.are_built(folder, parts)
-        else pinned.recognised(source)
-    )
+    is_built = folders.are_built(folder, parts)
+    return replace(source, is_built=True) if is_built else pinned.recognised(source)
 
 
 def _memory_source(rows: Any) -> Source:
@@ -141,15 +137,10 @@ def repo_source(spec: str, config: str | None) -> Source:
     """The rows of `owner/name` or `owner/name@revision`."""
     repo, _, revision = spec.partition("@")
     commit, names = repo_listing(repo, revision or None)
-    card = (
-        folders.read_card(download(repo, "README.md", commit).parent)
-        if "README.md" in names
-        else {}
-    )
-    parts = [
-        Part(name, split, download(repo, name, commit))
-        for name, split in folders.choose_files(spec, names, card, config)
-    ]
+    has_card = "README.md" in names
+    card = folders.read_card(download(repo, "README.md", commit).parent) if has_card else {}
+    chosen = folders.choose_files(spec, names, card, config)
+    parts = [Part(name, split, download(repo, name, commit)) for name, split in chosen]
     parts = folders.without_other_tables(spec, parts)
     catalog = next((download(repo, n, commit) for n in folders.CATALOG_FILES if n in names), None)
     built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None

@@ -63,9 +63,8 @@ def checked_licenses(given: Any, name: str | None, place: str) -> str | list[str
     ids = _ids_in(given)
     for id in ids:
         if id not in HUB_LICENSES:
-            near = "".join(
-                f" Did you mean {each}?" for each in get_close_matches(id, HUB_LICENSES, 1)
-            )
+            nearest = get_close_matches(id, HUB_LICENSES, 1)
+            near = f" Did you mean {nearest[0]}?" if nearest else ""
             raise DroidCallError(
                 f"{place}: the Hub has no licence {clip(id)}.{near} For one of your own, give "
                 "`other` and a `license_name` in a --card file."
@@ -81,9 +80,7 @@ def checked_licenses(given: Any, name: str | None, place: str) -> str | list[str
 def origin_of_card(card: Object, source: str, credit: str | None) -> Origin:
     """What a source's own card states. A licence that the Hub does not know is kept as `other`."""
     ids = _ids_in(card.get("license"))
-    name, link = (
-        str(card[key]) if card.get(key) else None for key in ("license_name", "license_link")
-    )
+    name, link = (str(card.get(key) or "") or None for key in ("license_name", "license_link"))
     if unknown := [id for id in ids if id not in HUB_LICENSES]:
         warn(f"{source}: the Hub has no licence {clip(unknown[0])}, so it is kept as `other`.")
         name = name or re.sub(r"[^a-z0-9.]+", "-", " ".join(unknown)).strip("-")
@@ -100,9 +97,8 @@ def merged(origins: Iterable[Origin]) -> Origin:
         return distinct[0] if distinct else Origin()
 
     def joined(key: str, separator: str) -> str | None:
-        return (
-            separator.join(dict.fromkeys(filter(None, (getattr(o, key) for o in distinct)))) or None
-        )
+        values = dict.fromkeys(getattr(origin, key) for origin in distinct)
+        return separator.join(filter(None, values)) or None
 
     ids = [id for origin in distinct for id in origin.licenses or ["unknown"]]
     return Origin(

@@ -100,10 +100,8 @@ def recognised(source: Source) -> Source:
         files = list(takewhile(bool, (names.get(_unpacked_hash(part)) for part in source.parts)))
         if len(files) < len(source.parts):
             continue
-        parts = [
-            replace(part, split=split_of_file(str(file)))
-            for part, file in zip(source.parts, files, strict=True)
-        ]
+        copies = zip(source.parts, files, strict=True)
+        parts = [replace(part, split=split_of_file(str(file))) for part, file in copies]
         is_whole = set(files) >= pin.hashes.keys() - set(folders.CATALOG_FILES)
         splits = tuple(part.split for part in parts)
         expected = {k: n for k, n in pin.expected.items() if is_whole or k.startswith(splits)}

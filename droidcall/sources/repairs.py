@@ -28,11 +28,8 @@ def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
     """Drop a call's null padding and restore its times, in place."""
     declared = tool.properties if tool else {}
     if None in call.arguments.values():
-        kept = {
-            name: value
-            for name, value in call.arguments.items()
-            if value is not None or (name in declared and is_nullable(declared[name]))
-        }
+        nullable = {name for name, schema in declared.items() if is_nullable(schema)}
+        kept = {k: v for k, v in call.arguments.items() if v is not None or k in nullable}
         if len(kept) < len(call.arguments):
             repairs.add("null-arguments")
         call.arguments = kept
@@ -56,11 +53,8 @@ def _repair_value(value: Any, schema: Any, repairs: set[str]) -> Any:
             repairs.add("null-arguments")
         return {k: _repair_value(v, declared.get(k), repairs) for k, v in kept.items()}
     is_allowed_number = not isinstance(value, str) and {"integer", "number"} & set(types_of(schema))
-    if (
-        time_rule(schema) not in (None, "date", "time")
-        and not is_allowed_number
-        and (restored := restore_time(value)) != value
-    ):
+    is_time = time_rule(schema) not in (None, "date", "time") and not is_allowed_number
+    if is_time and (restored := restore_time(value)) != value:
         repairs.add("times")
         return restored
     return value

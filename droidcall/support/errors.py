@@ -42,9 +42,8 @@ def is_hub_error(error: BaseException) -> bool:
     """Whether an error comes from the network or from the Hub's client."""
     # huggingface_hub has used requests, httpx and httpx2, whose errors share no base class.
     library = type(error).__module__.partition(".")[0]
-    return isinstance(error, OSError) or library.startswith(
-        ("httpx", "httpcore", "huggingface_hub")
-    )
+    is_from_client = library.startswith(("httpx", "httpcore", "huggingface_hub"))
+    return is_from_client or isinstance(error, OSError)
 
 
 def rate_limit_wait(response: Any) -> int:

@@ -115,7 +115,5 @@ def refuse_foreign_files(folder: Path, ours: set[str]) -> None:
     files = (path for path in _entries(folder) if path.name not in _KEPT)
     names = (path.relative_to(folder).as_posix() for path in files)
     if foreign := next((name for name in names if name not in ours), None):
-        raise DroidCallError(
-            f"{folder} holds {foreign}, which droidcall did not write. Move it away, or choose "
-            "another folder."
-        )
+        fix = "Move it away, or choose another folder."
+        raise DroidCallError(f"{folder} holds {foreign}, which droidcall did not write. {fix}")

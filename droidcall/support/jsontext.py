@@ -74,9 +74,6 @@ def is_too_deep(value: Any) -> bool:
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return False
-        level = [
-            child
-            for item in containers
-            for child in (item.values() if isinstance(item, dict) else item)
-        ]
+        members = (item.values() if isinstance(item, dict) else item for item in containers)
+        level = [child for each in members for child in each]
     return True

@@ -13,7 +13,7 @@ class _Console(logging.Handler):
     """Shows messages on stderr, unless the program's own logging already shows them."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        handlers = logger.handlers + logging.getLogger().handlers * logger.propagate
+        handlers = logger.handlers + (logging.getLogger().handlers if logger.propagate else [])
         if not any(getattr(each, "stream", None) in (sys.stderr, sys.stdout) for each in handlers):
             prefix = "warning: " if record.levelno >= logging.WARNING else ""
             print(prefix + record.getMessage(), file=sys.stderr)

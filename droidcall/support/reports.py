@@ -1,5 +1,6 @@
 """Results as text, for a terminal or a notebook."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -27,10 +28,7 @@ class Report(dict[str, Any]):
 
 def printable(text: object) -> str:
     """Escape control characters, so that users' text can't steer the terminal."""
-    return "".join(
-        f"\\x{ord(c):02x}" if (c < " " and c not in "\n\t") or "\x7f" <= c <= "\x9f" else c
-        for c in str(text)
-    )
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda c: f"\\x{ord(c[0]):02x}", str(text))
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -38,9 +38,8 @@ def load_tokenizer(
     text = read_text(Path(chat_template)) if chat_template else None
     transformers = require("transformers", "check")
     with loading(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            str(name), trust_remote_code=trust_remote_code
-        )
+        load = transformers.AutoTokenizer.from_pretrained
+        tokenizer = load(str(name), trust_remote_code=trust_remote_code)
     if text is not None:
         stored = try_loads(text)
         tokenizer.chat_template = stored.get("chat_template") if isinstance(stored, dict) else text
@@ -57,11 +56,8 @@ def render(
             "pass --chat-template."
         )
     try:
-        return str(
-            tokenizer.apply_chat_template(
-                messages, tools=tools or None, tokenize=False, add_generation_prompt=open_reply
-            )
-        )
+        options = {"tokenize": False, "add_generation_prompt": open_reply}
+        return str(tokenizer.apply_chat_template(messages, tools=tools or None, **options))
     except Exception as error:  # a template is a program, and can raise anything
         cause = first_line(error)
         is_single = "single tool" in cause or "one tool" in cause

@@ -33,11 +33,8 @@ _STRING_OR_BRACKET = re.compile(
 
 def _is_name(text: str) -> bool:
     # Python normalises identifiers, which would change a name such as "ﬁle".
-    return (
-        text.isidentifier()
-        and not keyword.iskeyword(text)
-        and unicodedata.is_normalized("NFKC", text)
-    )
+    is_normal = unicodedata.is_normalized("NFKC", text)
+    return text.isidentifier() and not keyword.iskeyword(text) and is_normal
 
 
 def write_calls(calls: Sequence[Call]) -> str:
@@ -137,12 +134,10 @@ def call_spans(text: str, parameters: Parameters) -> Iterator[tuple[int, int]]:
         position = start.end()
         if _line_before(text, start.start()).lstrip().startswith(("# ", "def ")):
             continue
-        is_meant = (
-            start["variable"] or start["name"] in parameters or _KEYWORD.match(text, position)
-        )
-        if is_meant or (
-            _starts_line(text, start.start()) and _OTHER_ARGUMENT.match(text, position)
-        ):
+        is_known = start["variable"] or start["name"] in parameters
+        is_meant = is_known or _KEYWORD.match(text, position)
+        stands_alone = _starts_line(text, start.start()) and _OTHER_ARGUMENT.match(text, position)
+        if is_meant or stands_alone:
             position = _closing(text, position - 1)
             yield start.start(), position
 
@@ -173,9 +168,8 @@ def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
     calls = []
     for number, (variable, node) in zip(numbers, parsed, strict=True):
         name = ast.unparse(node.func)
-        calls.append(
-            Call(name, _arguments(node, list(parameters.get(name, ())), variables), number)
-        )
+        arguments = _arguments(node, list(parameters.get(name, ())), variables)
+        calls.append(Call(name, arguments, number))
         variables[variable] = number
     return calls
 
@@ -183,9 +177,8 @@ def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
 def _arguments(node: ast.Call, names: Sequence[str], variables: dict[str, int | None]) -> Object:
     if len(node.args) > len(names):
         raise ValueError("an argument has no name")
-    pairs = [
-        (name, value_of(each, variables)) for name, each in zip(names, node.args, strict=False)
-    ]
+    by_position = zip(names, node.args, strict=False)
+    pairs = [(name, value_of(each, variables)) for name, each in by_position]
     for item in node.keywords:
         value = value_of(item.value, variables)
         if item.arg is None and not isinstance(value, dict):

@@ -54,11 +54,8 @@ def write_value(value: Any) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(write_value, value))}]"
     if isinstance(value, dict):
-        return (
-            "{"
-            + ",".join(f"{write_key(key)}:{write_value(value[key])}" for key in sorted_keys(value))
-            + "}"
-        )
+        members = (f"{write_key(key)}:{write_value(value[key])}" for key in sorted_keys(value))
+        return "{" + ",".join(members) + "}"
     return dumps(value) if isinstance(value, bool) else repr(value)  # Jinja prints None and 1e-05
 
 

@@ -43,9 +43,8 @@ def _members(schema: Object) -> Iterator[tuple[str, Object]]:
 
 
 def _properties(schema: Object) -> str:
-    return _object(
-        {name: _parameter(each) for name, each in _members(schema) if name not in _DROPPED}
-    )
+    shown = {name: _parameter(each) for name, each in _members(schema) if name not in _DROPPED}
+    return _object(shown)
 
 
 def _parameter(schema: Object) -> str:
@@ -62,16 +61,14 @@ def _parameter(schema: Object) -> str:
 
 
 def _items(schema: Object) -> str:
-    shown = {
-        key: write_value(schema[key]) for key in sorted_keys(schema) if schema[key] is not None
-    }
+    keys = [key for key in sorted_keys(schema) if schema[key] is not None]
+    shown = {key: write_value(schema[key]) for key in keys}
     if "properties" in shown:
         shown["properties"] = _properties(schema)
     if "type" in shown:
         kinds = schema["type"]
-        shown["type"] = write_value(
-            [k.upper() for k in kinds] if isinstance(kinds, list) else _type(schema)
-        )
+        upper = [kind.upper() for kind in kinds] if isinstance(kinds, list) else _type(schema)
+        shown["type"] = write_value(upper)
     return _object(shown)
 
 

@@ -87,23 +87,18 @@ class CallGrammar:
         variable: Callable[[int], str] | None = None,
     ) -> str:
         dialect, declared = self._dialect, schema.get("properties", {})
-        members = [
-            (
-                self.rules.name(
-                    f"{literal((key or dialect.key)(name))} "
-                    + self._value(declared[name], earlier, variable)
-                ),
-                name in schema.get("required", ()),
-            )
-            for name in (dialect.order or list)(declared)
-        ]
+        members = []
+        for name in (dialect.order or list)(declared):
+            value = self._value(declared[name], earlier, variable)
+            rule = self.rules.name(f"{literal((key or dialect.key)(name))} {value}")
+            members.append((rule, name in schema.get("required", ())))
         is_free = dialect.order is None and len(members) <= _MOST_IN_ANY_ORDER
 
         @cache
         def one_or_more(left: tuple[int, ...]) -> str:
             choices = []
             for place, index in enumerate(left):
-                rest = left[:place] * is_free + left[place + 1 :]
+                rest = (left[:place] if is_free else ()) + left[place + 1 :]
                 more = f" ({dialect.comma} {one_or_more(rest)}){optional(rest)}" if rest else ""
                 choices.append(members[index][0] + more)
                 if members[index][1] and not is_free:
@@ -145,11 +140,9 @@ class CallGrammar:
         if kind in ("boolean", "null"):
             values = [None] if kind == "null" else [True, False]
             return either(literal(write(each)) for each in values)
-        return (
-            self._string
-            if kind == "string"
-            else self.rules.name(INTEGER if kind == "integer" else NUMBER)
-        )
+        if kind == "string":
+            return self._string
+        return self.rules.name(INTEGER if kind == "integer" else NUMBER)
 
     def _listed(self, opening: str, item: str, closing: str) -> str:
         comma, padding = self._dialect.comma, self._dialect.padding
@@ -170,11 +163,8 @@ def _result_of(tool: Tool) -> Result:
     if tool.returns is None:
         return None
     kind, *_ = [each for each in types_of(tool.returns) if each != "null"] or ["string"]
-    return (
-        (kind, *(types_of(items_of(tool.returns)) or ["string"])[:1])
-        if kind == "array"
-        else (kind,)
-    )
+    item, *_ = types_of(items_of(tool.returns)) or ["string"]
+    return (kind, item) if kind == "array" else (kind,)
 
 
 def _fits(result: Result, schema: Object) -> bool:

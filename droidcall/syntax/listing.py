@@ -65,9 +65,8 @@ def _docstring(entry: Object) -> str:
         lines.append("    Args:")
     for name, argument in entry["arguments"].items():
         notes = "" if argument["required"] else ", optional"
-        notes += "".join(
-            f", {key}={dumps(argument[key])}" for key in ("default", "schema") if key in argument
-        )
+        for key in ("default", "schema"):
+            notes += f", {key}={dumps(argument[key])}" if key in argument else ""
         shown = name if re.fullmatch(r"\w+", name) else dumps(name)
         description = _one_line(argument["description"])
         lines.append(f"        {shown} ({argument['type']}{notes}): {description}".rstrip())

@@ -46,10 +46,7 @@ def value_of(node: ast.expr, variables: dict[str, int | None] | None) -> Any:
         value = ast.literal_eval(node)
         if isinstance(value, str):
             return value.encode("utf-16", "surrogatepass").decode("utf-16")  # "\ud83d\ude00"
-        if (
-            value is None
-            or isinstance(value, int)
-            or (type(value) is float and math.isfinite(value))
-        ):
+        is_finite = type(value) is float and math.isfinite(value)
+        if value is None or isinstance(value, int) or is_finite:
             return value
     raise ValueError(f"{clip(ast.unparse(node))} is neither a JSON value nor a result")

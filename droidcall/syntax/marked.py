@@ -95,9 +95,8 @@ def _bare_values(name: str, body: str, pair: re.Pattern[str], parameters: Parame
         declared = parameters.get(name, {}).get(key, {}).get("type")
         value = try_loads(_PYTHON_WORDS.get(text, text))
         is_text = declared in ("string", ["string", "null"])
-        arguments[key] = (
-            text if is_text or (value is None and text not in ("None", "null")) else value
-        )
+        is_word = value is None and text not in ("None", "null")
+        arguments[key] = text if is_text or is_word else value
     return {"name": name, "arguments": arguments}
 
 
@@ -125,7 +124,7 @@ def _gemma(closing: str, quote: str) -> Callable[[str, re.Match[str], Parameters
     def read(text: str, mark: re.Match[str], _: Parameters) -> _Read:
         end = text.find(closing, mark.end())
         body = text[mark.end() : end if end >= 0 else None].replace(quote, gemma.ESCAPE)
-        block = gemma.START_CALL + body + "<end_function_call>" * (end >= 0)
+        block = gemma.START_CALL + body + ("<end_function_call>" if end >= 0 else "")
         return [call.to_json() for call in gemma.parse_calls(block)], end + len(closing)
 
     return read

@@ -55,9 +55,8 @@ def split_reply(reply: str, parameters: Parameters, system: str = "") -> tuple[s
         return reply, []
     edges = [0, *(edge for span in spans for edge in span[:2]), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    rest = "\n".join(
-        filter(None, (_END_TOKENS.sub("", part).strip().removeprefix("\\n") for part in parts))
-    )
+    cleaned = (_END_TOKENS.sub("", part).strip().removeprefix("\\n") for part in parts)
+    rest = "\n".join(filter(None, cleaned))
     if stray := _LEFT_OVER.search(rest):
         message = f"{stray[0]} stands beside the calls of a reply. Give it a message of its own."
         raise RowError("bad-tag", message)
@@ -105,18 +104,16 @@ def _unmarked(text: str, parameters: Parameters, system: str) -> list[Span]:
         return [Span(0, len(text), [c for span in spans for c in span.calls])] if is_all else []
     spans = _lines(text, parameters)
     if not spans and _is_other_syntax(whole, parameters, system):
-        message = (
-            f"{clip(whole)} looks like a call in a syntax that can't be read. Write it as JSON."
-        )
+        fix = "Write it as JSON."
+        message = f"{clip(whole)} looks like a call in a syntax that can't be read. {fix}"
         raise RowError("ambiguous-call", message)
     return spans
 
 
 def _is_other_syntax(text: str, parameters: Parameters, system: str) -> bool:
     """Whether a reply starts with a tool's name and punctuation, as ToolACE's rarer forms do."""
-    if text.startswith(("{", "[{", "<", "[[")) and any(
-        name in parameters for name in _WORDS.findall(text)
-    ):
+    is_markup = text.startswith(("{", "[{", "<", "[["))
+    if is_markup and any(name in parameters for name in _WORDS.findall(text)):
         return True
     named = _BRACKETED_NAME.match(text) or _PUNCTUATED_NAME.match(text)
     if not named or try_loads(text) is not None:
@@ -155,9 +152,8 @@ def _lines(text: str, parameters: Parameters) -> list[Span]:
         span = _read_line(text, start, parameters, is_list)
         is_doubtful = not is_list or announces_example(text[max(start - 200, position) : start])
         if span and follows_prose and is_doubtful:
-            message = (
-                f"{clip(rest)} may be a call or an example. Move it to `tool_calls`, or fence it."
-            )
+            fix = "Move it to `tool_calls`, or fence it."
+            message = f"{clip(rest)} may be a call or an example. {fix}"
             raise RowError("ambiguous-call", message)
         if span:
             spans.append(span)
@@ -168,11 +164,8 @@ def _lines(text: str, parameters: Parameters) -> list[Span]:
 def _read_line(text: str, start: int, parameters: Parameters, is_list: bool) -> Span | None:
     """The calls that start a line, or None where they only start a sentence."""
     if _ASSIGNED.match(text, start):
-        return Span(
-            start,
-            len(text),
-            [call.to_json() for call in code.parse_calls(text[start:], parameters)],
-        )
+        assigned = code.parse_calls(text[start:], parameters)
+        return Span(start, len(text), [call.to_json() for call in assigned])
     end = None if is_list else pythonic.bracket_end(text, start)
     if end and re.match(r"[ ,:]+[^\W\d]\w*\b(?![(.]\S)", text[end : end + 100]):
         return None

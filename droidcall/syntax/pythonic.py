@@ -24,7 +24,7 @@ _FIRST_ARGUMENT = re.compile(r"\(\s*(?:[\w-]+\s*=|\)\s*[],](?!\())")
 def _depths(text: str, start: int) -> Iterator[tuple[re.Match[str], int]]:
     depth = 0
     for token in _TOKEN.finditer(text, start):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+        depth += 1 if token[0] in "([{" else -1 if token[0] in ")]}" else 0
         yield token, depth
 
 

@@ -59,13 +59,11 @@ def grammar(tools: Sequence[Tool], _: Separators) -> str:
     text = gbnf.quoted_text(banned="<")
     dialect = Dialect(write, lambda key: f"{write(key)}: ", text, f'{text} ": "', '", "')
     built, head = CallGrammar(tools, dialect, has_references=False), '{{"name": {}, "arguments": {{'
-    call = gbnf.either(
-        f"{gbnf.literal(head.format(write(tool.name)))} {built.members(tool)}" for tool in tools
-    )
+    heads = [(gbnf.literal(head.format(write(tool.name))), tool) for tool in tools]
+    call = gbnf.either(f"{opening} {built.members(tool)}" for opening, tool in heads)
     names = ("think", "tool_call", "tool_response", "answer", "tools")
-    words = built.rules.name(
-        gbnf.text_without([f"<{end}{n}>" for n in names for end in ("", "/")], built.rules)
-    )
+    ours = [f"<{end}{name}>" for name in names for end in ("", "/")]
+    words = built.rules.name(gbnf.text_without(ours, built.rules))
     step = f'"<tool_call>" {call} "}}}}</tool_call>" | "<answer>" {words} "</answer>"'
     return built.rules.text(f'"<think>" {words} "</think>\\n" ({step})')
 
@@ -117,9 +115,8 @@ def parse_response(content: str) -> str:
 def parse_responses(content: str) -> list[str]:
     """Read a message of one or more `<tool_response>`."""
     is_one = try_loads(_inside("tool_response", content)) is not None
-    parts = (
-        [content] if is_one else re.split(r"(?<=</tool_response>)\s*(?=<tool_response>)", content)
-    )
+    between = r"(?<=</tool_response>)\s*(?=<tool_response>)"
+    parts = [content] if is_one else re.split(between, content)
     return list(map(parse_response, parts))
 
 
