@@ -138,9 +138,8 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                 f"{datasets.__version__} lacks. Load `chat_text`, which has the same rows as JSON "
                 "text."
             )
-        features = datasets.Features.from_arrow_schema(
-            arrow_schema(self.config.name, self.config.job.columns)
-        )
+        schema = arrow_schema(self.config.name, self.config.job.columns)
+        features = datasets.Features.from_arrow_schema(schema)
         return datasets.DatasetInfo(features=features)
 
     def _split_generators(self, dl_manager: Any) -> list[Any]:
@@ -180,9 +179,8 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
                 for (_, split), output in batch.outputs.items():
                     if split not in spools:
                         sink = stack.enter_context(pa.OSFile(str(folder / split), "wb"))
-                        spools[split] = stack.enter_context(
-                            pa.ipc.new_stream(sink, arrow_schema(name, job.columns))
-                        )
+                        writer = pa.ipc.new_stream(sink, arrow_schema(name, job.columns))
+                        spools[split] = stack.enter_context(writer)
                     spools[split].write_batch(output.rows)
         if source.corrections:
             source.corrections.require_used(tally.corrected)
@@ -190,11 +188,8 @@ class DroidCallMobileActions(datasets.ArrowBasedBuilder):  # type: ignore[misc]
         return self._counts_of(tally, str(rejects.first) if rejects.first else None)
 
     def _counts_of(self, tally: Tally, first_reject: str | None) -> Object:
-        return {
-            **tally.counts(self.config.name),
-            **tally.account(),
-            "first_set_aside": first_reject,
-        }
+        counts = tally.counts(self.config.name) | tally.account()
+        return {**counts, "first_set_aside": first_reject}
 
     def _generate_tables(self, split: str, spool: str | None) -> Iterator[tuple[Any, Any]]:
         batches = self._spooled(spool) if spool else self._converted(split)
@@ -277,16 +272,9 @@ def load(
     if unknown := options.keys() - declared(LoadOptions).keys():
         known = ", ".join(declared(LoadOptions))
         raise KeywordError(f"load() has no option {min(unknown)!r}. It has {known}.")
-    checked = LoadOptions(
-        config,
-        source,
-        split=split,
-        streaming=streaming,
-        on_error=on_error,
-        num_proc=num_proc,
-        cache_dir=cache_dir,
-        **options,
-    )
+    options |= {"streaming": streaming, "on_error": on_error}
+    others: Object = {"split": split, "num_proc": num_proc, "cache_dir": cache_dir}
+    checked = LoadOptions(config, source, **others, **options)
     configs.config_named(checked.config)
     if isinstance(split, str) and split.isalpha() and split != "all":
         split = split_named(split)
@@ -302,8 +290,6 @@ def load(
         cache_dir=str(cache),
         config_name=checked.config,
         source=opened,
-        on_error=checked.on_error,
-        streaming=streaming,
         **{name: getattr(checked, name) for name in options},
     )
     builder.jobs, builder.wanted_split = checked.num_proc or 1, str(split)

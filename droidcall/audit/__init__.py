@@ -39,9 +39,8 @@ def audit(options: AuditOptions) -> Report:
     from droidcall.support.files import check_output, output_file, write_jsonl
 
     found = read_valid(options.open(options.source), options.catalog)
-    inputs = found.source.paths + [
-        Path(each) for each in [options.corrections] if each and Path(each).exists()
-    ]
+    corrections = [Path(options.corrections)] if options.corrections else []
+    inputs = found.source.paths + [path for path in corrections if path.exists()]
     for path in filter(None, [options.html, options.corrections_out]):
         check_output(Path(path), options.overwrite, inputs)
     values = report.audit(found, options.threshold)

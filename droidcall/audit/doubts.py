@@ -29,11 +29,9 @@ def find_doubts(conversation: Conversation) -> Iterator[Problem]:
     yield from _own_answer(conversation)
     weekdays = list(find_wrong_weekday(conversation))
     yield from weekdays
-    yield from (
-        p
-        for p in dict.fromkeys(find_ungrounded(conversation))
-        if not (weekdays and p.code == "date-mismatch")
-    )
+    for problem in dict.fromkeys(find_ungrounded(conversation)):
+        if not (weekdays and problem.code == "date-mismatch"):
+            yield problem
     for call in conversation.calls:
         if tool := conversation.tool(call.name):
             yield from _values(call, tool)
@@ -42,16 +40,12 @@ def find_doubts(conversation: Conversation) -> Iterator[Problem]:
 def _own_answer(conversation: Conversation) -> Iterator[Problem]:
     request = conversation.request
     names = "|".join(re.escape(call.name) for call in conversation.calls if call.name in request)
-    called = (
-        rf"""["'`](?:{names})["'`]\s*[,:.]\s*(?:[{{"']|What|Arg|Param)|\b(?:{names})\((?:\w+=|\))"""
-    )
+    quoted = rf"""["'`](?:{names})["'`]\s*[,:.]\s*(?:[{{"']|What|Arg|Param)"""
+    called = rf"{quoted}|\b(?:{names})\((?:\w+=|\))"
     if conversation.calls and (MARK.search(request) or (names and re.search(called, request))):
-        if request.lstrip().startswith(("[", "{", "<", "```")) and request.rstrip().endswith(
-            ("]", "}", ">", "```")
-        ):
-            yield Problem(
-                "no-request", "The user's turn is only calls. Write a request, or drop it."
-            )
+        if re.fullmatch(r"(?s)(?:[\[{<]|```).*(?:[]}>]|```)", request.strip()):
+            message = "The user's turn is only calls. Write a request, or drop it."
+            yield Problem("no-request", message)
         else:
             yield Problem("answer-in-request", "The request holds its own calls. Cut them out.")
 

@@ -17,15 +17,10 @@ def draft_corrections(report: Object, found: ValidRows) -> Iterator[Object]:
             continue
         blank: Object = {"row_id": conversation.identity, "split": conversation.split, "reason": ""}
         blank |= {"drop": False, "request": None, "calls": None, "arguments": None}
-        shown = {
-            "row": problem["row"],
-            "system": conversation.system,
-            "request": conversation.request,
-            "calls": [call.to_json() for call in conversation.calls],
-        }
-        draft = drafts.setdefault(
-            (conversation.identity, conversation.split), {**blank, "found": shown}
-        )
+        calls = [call.to_json() for call in conversation.calls]
+        shown = {"row": problem["row"], "system": conversation.system}
+        blank["found"] = shown | {"request": conversation.request, "calls": calls}
+        draft = drafts.setdefault((conversation.identity, conversation.split), blank)
         if problem["message"] not in draft["reason"]:
             draft["reason"] = f"{draft['reason']} {problem['code']}: {problem['message']}".strip()
     yield from drafts.values()

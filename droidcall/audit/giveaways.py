@@ -41,17 +41,14 @@ def _by_count(rows: dict[int, Conversation]) -> Iterator[tuple[int, Problem]]:
             f"The number of tools tells whether a row calls in {len(rows) - missed:,} of "
             f"{len(rows):,} rows. Give all rows as many, as --num-tools does."
         )
-        yield (
-            next(n for n, calls in kinds.items() if not calls),
-            Problem("tool-count-tells", message),
-        )
+        without_calls = next(number for number, calls in kinds.items() if not calls)
+        yield without_calls, Problem("tool-count-tells", message)
 
 
 def _by_order(rows: dict[int, Conversation]) -> Iterator[tuple[int, Problem]]:
     for place, index in [("first", 0), ("last", -1)] if len(rows) >= _FEWEST_ROWS else ():
-        hits = [
-            n for n, row in rows.items() if row.tools[index].name in {c.name for c in row.calls}
-        ]
+        called = {number: {call.name for call in row.calls} for number, row in rows.items()}
+        hits = [number for number, row in rows.items() if row.tools[index].name in called[number]]
         by_chance = sum(len({c.name for c in row.calls}) / len(row.tools) for row in rows.values())
         has_choice = len({rows[number].tools[index].name for number in hits}) > 1
         if has_choice and len(rows) - len(hits) < (len(rows) - by_chance) / 5:

@@ -33,10 +33,7 @@ class Overlap(NamedTuple):
 def find_overlaps(train: list[Row], held_out: list[Row], threshold: float) -> Iterator[Overlap]:
     """At most one finding for each train row: the gravest."""
     threshold = min(threshold, 0.999)  # the same request leaks at any threshold
-    nearest = {
-        row.number: (row, other, score)
-        for row, other, score in _nearest(train, held_out, threshold)
-    }
+    nearest = {match[0].number: match for match in _nearest(train, held_out, threshold)}
     groups: defaultdict[bytes, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
     for side, rows in enumerate([[row for row, _, _ in nearest.values()], held_out]):
         for row in rows:
@@ -45,9 +42,8 @@ def find_overlaps(train: list[Row], held_out: list[Row], threshold: float) -> It
         for row, other, score in _nearest(ours, theirs, threshold):
             has_arguments = any(call.arguments for call in row.conversation.calls)
             del nearest[row.number]
-            yield _overlap(
-                row, "leak" if has_arguments or score == 1 else "same-command", other, score
-            )
+            code = "leak" if has_arguments or score == 1 else "same-command"
+            yield _overlap(row, code, other, score)
     for row, other, score in nearest.values():
         yield _overlap(row, "like-wording", other, score)
 
@@ -79,7 +75,6 @@ def _loosely(value: Any) -> Any:
 
 def _overlap(row: Row, code: str, other: Row, score: float) -> Overlap:
     place = f"{other.conversation.split} row {other.number}"
-    message = (
-        f"This train row's request is like that of {place} (ROUGE-L {score:.2f}). {_ADVICE[code]}"
-    )
+    likeness = f"This train row's request is like that of {place} (ROUGE-L {score:.2f})."
+    message = f"{likeness} {_ADVICE[code]}"
     return Overlap(row.number, code, message, other.number)

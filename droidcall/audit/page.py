@@ -34,10 +34,8 @@ def _row(number: int, conversation: Conversation) -> Object:
     for turn in conversation.turns:
         said += [["reasoning", turn.reasoning], [turn.role, turn.text]]
         for call in turn.calls:
-            said += [
-                ["call", f"{call.name} {dumps(call.arguments)}"],
-                ["result", call.result or ""],
-            ]
+            said.append(["call", f"{call.name} {dumps(call.arguments)}"])
+            said.append(["result", call.result or ""])
     return {
         "row": number,
         "split": conversation.split,

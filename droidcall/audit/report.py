@@ -14,17 +14,11 @@ from droidcall.pipeline.rows import Row, ValidRows
 from droidcall.support.jsontext import Object, dumps
 from droidcall.support.memory import collector_paused
 
-CODES = (
-    DOUBTS
-    | {
-        "duplicate": "An earlier row of the split has the same request, system text and calls.",
-        "near-duplicate": (
-            "An earlier row of the split has a request above the similarity threshold."
-        ),
-    }
-    | OVERLAPS
-    | GIVEAWAYS
-)
+_REPEATS = {
+    "duplicate": "An earlier row of the split has the same request, system text and calls.",
+    "near-duplicate": "An earlier row of the split has a request above the similarity threshold.",
+}
+CODES = DOUBTS | _REPEATS | OVERLAPS | GIVEAWAYS
 
 
 @dataclass

@@ -16,14 +16,10 @@ def describe_report(report: Object) -> Iterator[str]:
     yield f"{report['rows']:,} rows: {describe_each(report['splits'])}"
     sizes = ", ".join(f"{size} in {rows:,}" for size, rows in report["calls_per_row"].items())
     yield f"Number of calls: {sizes} of the rows\n"
-    tools = [
-        [
-            name,
-            f"{tool['calls']:,}",
-            ", ".join(f"{k} {a['given']}/{a['distinct']}" for k, a in tool["arguments"].items()),
-        ]
-        for name, tool in report["tools"].items()
-    ]
+    tools = []
+    for name, tool in report["tools"].items():
+        arguments = [f"{key} {a['given']}/{a['distinct']}" for key, a in tool["arguments"].items()]
+        tools.append([name, f"{tool['calls']:,}", ", ".join(arguments)])
     yield format_table(["tool", "calls", "arguments (given/distinct)"], tools[:_MOST_TOOLS])
     if len(tools) > _MOST_TOOLS:
         yield f"--json lists the other {len(tools) - _MOST_TOOLS:,} tools."
@@ -38,9 +34,7 @@ def describe_problems(problems: list[Object]) -> Iterator[str]:
         by_code.setdefault(problem["code"], []).append(problem)
     for code, found in sorted(by_code.items(), key=lambda item: item[0] in _LESSER):
         yield f"{code}: {len(found):,}{'; --json lists all' if len(found) > _EXAMPLES else ''}"
-        yield from (
-            f"  row {each['row']}: {each['message']}"
-            for each in found[: 1 if code in _LESSER else _EXAMPLES]
-        )
+        for each in found[: 1 if code in _LESSER else _EXAMPLES]:
+            yield f"  row {each['row']}: {each['message']}"
     if not problems:
         yield "No findings."

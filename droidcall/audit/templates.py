@@ -49,9 +49,8 @@ def check(
     for row, _, _, record in opened.records():
         found, length = _check_record(record, tokenizer)
         if max_length and length > max_length:
-            message = (
-                f"{length} tokens: the last {length - max_length} would be cut. Raise the limit."
-            )
+            cut = length - max_length
+            message = f"{length} tokens: the last {cut} would be cut. Raise the limit."
             found.append(Problem("too-long", message))
         problems += [{"row": row, "code": each.code, "message": each.message} for each in found]
         lengths += [length] if length else []
@@ -153,20 +152,14 @@ def _lost_parameters(rendered: str, tools: list[Object]) -> list[Problem]:
         read = read_tools(tools, set())
     except RowError:
         return []
-    blocks = dict(
-        re.findall(
-            r"declaration:([^{]+)(.*?)(?:<end_function_declaration>|<tool\|>)", rendered, re.DOTALL
-        )
-    )
+    declaration = r"(?s)declaration:([^{]+)(.*?)(?:<end_function_declaration>|<tool\|>)"
+    blocks = dict(re.findall(declaration, rendered))
     problems = []
     for tool in read:
         block = blocks.get(tool.name)
         for name, schema in tool.properties.items():
-            is_lost = (
-                _find(rendered, name) < 0
-                if block is None
-                else not re.search(rf"[{{,]{re.escape(name)}:\{{", block)
-            )
+            is_declared = block and re.search(rf"[{{,]{re.escape(name)}:\{{", block)
+            is_lost = _find(rendered, name) < 0 if block is None else not is_declared
             if is_lost:
                 message = f"The template drops {tool.name}'s parameter {clip(name)}. Rename it."
                 problems.append(Problem("lost-parameter", message))

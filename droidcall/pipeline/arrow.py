@@ -48,9 +48,8 @@ def _column(values: list[Any], kind: Column) -> Any:
         child = pa.StructArray.from_arrays(fields, names=kind)
     else:
         child = pa.ExtensionArray.from_storage(pa.json_(), _strings(list(map(encode, items))))
-    return pa.Array.from_buffers(
-        _type(kind), len(values), [None, _offsets(values)], children=[child]
-    )
+    buffers = [None, _offsets(values)]
+    return pa.Array.from_buffers(_type(kind), len(values), buffers, children=[child])
 
 
 def _offsets(values: Iterable[Any]) -> Any:

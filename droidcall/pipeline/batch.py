@@ -163,9 +163,8 @@ class _Converter:
                 refused.setdefault(fault, []).extend(self.built)
         elif conversation:
             if conversation.left_out and self.built:
-                self.tally.left_out.update(
-                    conversation.left_out - columns.carried(self.job.columns)
-                )
+                carried = columns.carried(self.job.columns)
+                self.tally.left_out.update(conversation.left_out - carried)
             if fault:
                 self.context.warnings = examined.problems
             identity += _own_text(conversation)
@@ -185,9 +184,8 @@ class _Converter:
         for kind, twin in twins_of(conversation, config_named(name), self.context):
             # A twin that this config can't write is simply not added. The row itself is in.
             with suppress(RowError):
-                identity = ".".join(
-                    f"{BY_OPTION[kind].mark}-{half}" for half in conversation.identity.split(".")
-                )
+                halves = conversation.identity.split(".")
+                identity = ".".join(f"{BY_OPTION[kind].mark}-{half}" for half in halves)
                 self._emit(name, "train", identity, self._rows(name, twin), kind)
 
     def _rows(self, name: str, conversation: Conversation) -> list[Object]:
@@ -227,22 +225,13 @@ class _Converter:
 
 def _kind(conversation: Conversation, is_written: bool) -> Kind:
     names = tuple([call.name for call in conversation.calls])
-    return (
-        conversation.split,
-        is_written,
-        len(conversation.tools),
-        names,
-        frozenset(conversation.repairs),
-    )
+    repairs = frozenset(conversation.repairs)
+    return conversation.split, is_written, len(conversation.tools), names, repairs
 
 
 def _own_text(conversation: Conversation) -> str:
     """A hash of the source's own replies and results, by which `diff` tells them from synthetic."""
     replies = [turn for turn in conversation.turns if turn.role != "user"]
-    own = [
-        text
-        for t in replies
-        for text in (t.text, t.reasoning, *[c.result for c in t.calls])
-        if text
-    ]
+    texts = [text for t in replies for text in (t.text, t.reasoning, *[c.result for c in t.calls])]
+    own = list(filter(None, texts))
     return f"~{digest(own)[:6].hex()}" if own else ""

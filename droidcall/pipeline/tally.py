@@ -88,11 +88,8 @@ class Tally:
 
     def differences(self, expected: dict[str, int]) -> list[str]:
         """Where the rows and calls that were read differ from the published counts."""
-        return [
-            f"{what}: read {self.seen[what]:,}, published {count:,}"
-            for what, count in expected.items()
-            if self.seen[what] != count
-        ]
+        differing = {what: count for what, count in expected.items() if self.seen[what] != count}
+        return [f"{k}: read {self.seen[k]:,}, published {n:,}" for k, n in differing.items()]
 
 
 def describe_counts(config: str, counts: Object) -> str:
@@ -106,9 +103,8 @@ def describe_counts(config: str, counts: Object) -> str:
     if counts["set_aside"]:
         line += f" ({describe_each(counts['set_aside'])})"
     line += "".join(f", {counts[kind]:,} {kind} added" for kind in TWINS if counts.get(kind))
-    return (
-        f"{line}; rows: {describe_each(counts['output_rows'])}" if counts["output_rows"] else line
-    )
+    by_split = describe_each(counts["output_rows"])
+    return f"{line}; rows: {by_split}" if by_split else line
 
 
 def describe_each(counts: dict[str, int]) -> str:

@@ -41,16 +41,13 @@ _REPEATED = "configs splits columns catalog from_config license corrections card
 def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
     """Build the folder, and return its manifest."""
     out = Path(options.out)
-    options = replace(
-        options, configs=options.configs or tuple(CONFIGS), splits=options.splits or SPLITS
-    )
+    configs, splits = options.configs or tuple(CONFIGS), options.splits or SPLITS
+    options = replace(options, configs=configs, splits=splits)
     card = read_own_card(Path(options.card)) if options.card else {}
     checked_licenses(options.license, card.get("license_name"), "--license")
     corrections = read_corrections(options.corrections) if options.corrections else None
-    opened = [
-        replace(s, corrections=corrections or s.corrections)
-        for s in open_sources(options.sources, options.from_config)
-    ]
+    opened = open_sources(options.sources, options.from_config)
+    opened = [replace(source, corrections=corrections or source.corrections) for source in opened]
     for path in (path for source in opened for path in source.paths):
         if path.resolve().is_relative_to(out.resolve()):
             raise DroidCallError(f"{out} holds the source {path.name}. Choose another --out.")
@@ -151,9 +148,8 @@ def _job(source: Source, options: BuildOptions, settings: RowSettings) -> Job:
     )
     if not options.max_rows:
         return job
-    return replace(
-        job, highest_rank=highest_rank(source, job.catalog, options.max_rows, job.options.seed)
-    )
+    highest = highest_rank(source, job.catalog, options.max_rows, job.options.seed)
+    return replace(job, highest_rank=highest)
 
 
 def _save(file: BinaryIO, source: str, prefix: str, reject: Reject) -> None:
@@ -165,14 +161,12 @@ def _about(source: Source, options: BuildOptions, manifest: Object) -> Object:
     """A source's name, origin and hashes. The user's licence is for what states none."""
     about = {"key": _key(source, manifest), "name": source.name, **asdict(source.origin)}
     card = manifest["card"]
-    own = checked_licenses(
-        options.license or card.get("license"), card.get("license_name"), "--license"
-    )
+    given = options.license or card.get("license")
+    own = checked_licenses(given, card.get("license_name"), "--license")
     stated = source.origin.licenses or ["unknown"]
     if own and "unknown" in stated:
-        about["license"] = one_or_list(
-            [id for id in stated if id != "unknown"] + Origin(license=own).licenses
-        )
+        known = [id for id in stated if id != "unknown"]
+        about["license"] = one_or_list(known + Origin(license=own).licenses)
         about |= {key: about[key] or card.get(key) for key in ("license_name", "license_link")}
     about["files"] = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
     if catalog := options.catalog or source.catalog:
@@ -185,11 +179,8 @@ def _account(source: Source, tally: Tally) -> Object:
     for split, table, name in sorted(tally.profile, key=lambda k: (SPLITS.index(k[0]), k)):
         tables = profile.setdefault(split, {})
         tables.setdefault(table, {})[name] = tally.profile[split, table, name]
-    return {
-        **tally.account(),
-        "differences": tally.differences(source.expected),
-        "profile": profile,
-    }
+    differences = tally.differences(source.expected)
+    return {**tally.account(), "differences": differences, "profile": profile}
 
 
 def _key(source: Source, manifest: Object) -> str:
@@ -227,8 +218,7 @@ def _command(sources: list[Source], options: BuildOptions, settings: RowSettings
     words = ["droidcall", "build", *(source.name for source in sources), "--out", "out"]
     usual = {"configs": list(CONFIGS), "splits": list(SPLITS)}
     given = {name: value for name in _REPEATED.split() if (value := getattr(options, name))}
-    given |= {
-        name: name_of(given[name]) for name in given.keys() & {"catalog", "corrections", "card"}
-    }
+    for name in given.keys() & {"catalog", "corrections", "card"}:
+        given[name] = name_of(given[name])
     changed = [name for name in given if as_list(given[name]) != usual.get(name)]
     return shlex.join(words + replace(options, **given).as_words(changed) + settings.flags())

@@ -50,9 +50,8 @@ def write_card(manifest: Object) -> str:
 def _is_phone_data(manifest: Object) -> bool:
     """Whether most calls of each source are of a phone's functions, and some can be no other's."""
     for source in manifest["sources"]:
-        calls = sum(
-            (Counter(each.get("calls", {})) for each in source["profile"].values()), Counter()
-        )
+        by_split = [Counter(each.get("calls", {})) for each in source["profile"].values()]
+        calls = sum(by_split, Counter())
         known = sum(count for name, count in calls.items() if name in PHONE_FUNCTIONS)
         if 2 * known <= calls.total() or not any(map(_ONLY_ON_A_PHONE.search, calls)):
             return False
@@ -73,9 +72,8 @@ def _corrections(corrections: Object | None) -> str:
     if not corrections or not corrections["rows"]:
         return ""
     rows = [[each["row_id"], each["action"], each["reason"]] for each in corrections["rows"]]
-    rest = f"\n\nmanifest.json has the other {len(rows) - _MOST_CORRECTIONS:,}." * (
-        len(rows) > _MOST_CORRECTIONS
-    )
+    unlisted = len(rows) - _MOST_CORRECTIONS
+    rest = f"\n\nmanifest.json has the other {unlisted:,}." if unlisted > 0 else ""
     made = " They are model-labelled." if corrections["name"] in SHIPPED_CORRECTIONS else ""
     return (
         f"## Corrections\n\nThe corrections of {_text(corrections['name'])}, {len(rows):,} in all, "
@@ -100,9 +98,9 @@ def _metadata(manifest: Object) -> Object:
             configs.append({"config_name": name, **default, "data_files": files})
     own = manifest.get("card", {})
     origins = [_origin(source) for source in manifest["sources"]]
-    whole = merged(origins + [_origin(own)] * bool(own.get("license")))
+    whole = merged([*origins, _origin(own)] if own.get("license") else origins)
     stated = {key: getattr(whole, key) for key in ("license", "license_name", "license_link")}
-    tags = ["function-calling", "tool-use", *["android"] * _is_phone_data(manifest)]
+    tags = ["function-calling", "tool-use"] + (["android"] if _is_phone_data(manifest) else [])
     metadata = {
         "pretty_name": own.get("title"),
         **(stated if all(origin.license for origin in origins) else {}),
@@ -141,17 +139,15 @@ def _configs(manifest: Object) -> str:
 
 
 def _columns(manifest: Object) -> str:
-    built = {
-        about["config"]: config_named(about["config"]) for about in manifest["configs"].values()
-    }
+    names = [about["config"] for about in manifest["configs"].values()]
+    built = {name: config_named(name) for name in names}
     lines = [
         f"| `{name}` | `{'`, `'.join(config.columns)}` | {config.about} |"
         for name, config in built.items()
     ]
     if manifest.get("columns"):
-        lines.append(
-            f"\nEvery config also has these, as text: {_text(', '.join(manifest['columns']))}."
-        )
+        added = _text(", ".join(manifest["columns"]))
+        lines.append(f"\nEvery config also has these, as text: {added}.")
     return "\n".join([_table(["config", "columns", "content"], []), *lines])
 
 
@@ -197,9 +193,8 @@ def _source(source: Object, manifest: Object) -> str:
 
 def _profile(profile: Object) -> list[str]:
     def rows_of(table: str, keys: Iterable[str]) -> list[list[object]]:
-        return [
-            [key, *(each.get(table, {}).get(key, 0) for each in profile.values())] for key in keys
-        ]
+        splits = [each.get(table, {}) for each in profile.values()]
+        return [[key, *(counts.get(key, 0) for counts in splits)] for key in keys]
 
     def keys_of(table: str) -> set[str]:
         return {key for each in profile.values() for key in each.get(table, {})}

@@ -59,14 +59,11 @@ def _changes(old: Conversation, new: Conversation, has_own_text: bool) -> Iterat
     yield from _change("tools", *(", ".join(t.name for t in each.tools) for each in (old, new)))
     for tool in new.tools:
         if earlier := old.tool(tool.name):
-            yield from _change(
-                f"tool {tool.name}", dumps(earlier.declaration()), dumps(tool.declaration())
-            )
+            declarations = dumps(earlier.declaration()), dumps(tool.declaration())
+            yield from _change(f"tool {tool.name}", *declarations)
     for key in ("text", "reasoning") if has_own_text else ():
-        texts = (
-            "\n".join(getattr(t, key) for t in c.turns if t.role != "user").strip()
-            for c in (old, new)
-        )
+        replies = [[turn for turn in each.turns if turn.role != "user"] for each in (old, new)]
+        texts = ("\n".join(getattr(turn, key) for turn in each).strip() for each in replies)
         yield from _change("reply" if key == "text" else key, *texts)
 
 
@@ -93,4 +90,5 @@ def _change(name: str, old: Any, new: Any) -> Iterator[str]:
 
 def _excerpt(text: str, start: int) -> str:
     end = start + 3 * _CONTEXT
-    return "…" * (start > 0) + text[start:end].replace("\n", "\\n") + "…" * (len(text) > end)
+    before, after = "…" if start else "", "…" if len(text) > end else ""
+    return before + text[start:end].replace("\n", "\\n") + after

@@ -82,9 +82,8 @@ class _Version:
 
     def entries(self, config: str, split: str) -> list[_Entry]:
         shards = self.shards(config, split)
-        lines = (
-            line for each in shards for line in self._file(each["ids"]).read_text().splitlines()
-        )
+        files = (self._file(shard["ids"]) for shard in shards)
+        lines = (line for file in files for line in file.read_text().splitlines())
         entries: list[_Entry] = []
         with progress(f"Reading {config}/{split}", sum(each["rows"] for each in shards)) as bar:
             for line, row in zip(lines, self.rows(config, split), strict=True):
@@ -117,9 +116,8 @@ def diff(old: str | Path, new: str | Path, examples: int = 3) -> list[Difference
 
 def _compare(old: _Version, new: _Version, config: str, split: str, limit: int) -> Difference:
     if old.shards(config, split) == new.shards(config, split):  # their names are their hashes
-        return Difference(
-            config, split, unchanged=sum(s["rows"] for s in new.shards(config, split))
-        )
+        rows = sum(shard["rows"] for shard in new.shards(config, split))
+        return Difference(config, split, unchanged=rows)
     removed, added = old.entries(config, split), new.entries(config, split)
     same, removed, added = _pair(removed, added, lambda entry: entry.content)
     changed, removed, added = _pair(removed, added, lambda entry: entry.identity.partition(".")[0])
@@ -130,12 +128,10 @@ def _compare(old: _Version, new: _Version, config: str, split: str, limit: int) 
     )
     traits = config_named(new.manifest["configs"].get(config, {}).get("config", DEFAULT))
     alike = [(a, b) for a, b in changed if (a.identity, a.own_text) == (b.identity, b.own_text)]
-    before = {
-        e: without_replies(r, traits) for e, r in old.pick(config, split, [a for a, _ in alike])
-    }
-    after = {
-        e: without_replies(r, traits) for e, r in new.pick(config, split, [b for _, b in alike])
-    }
+    picked = old.pick(config, split, [a for a, _ in alike])
+    before = {entry: without_replies(row, traits) for entry, row in picked}
+    picked = new.pick(config, split, [b for _, b in alike])
+    after = {entry: without_replies(row, traits) for entry, row in picked}
     reworded = {(a, b) for a, b in alike if before[a] == after[b]}
     changed = sorted({*changed, *rephrased} - reworded, key=lambda pair: pair[1].position)
 
@@ -150,9 +146,8 @@ def _compare(old: _Version, new: _Version, config: str, split: str, limit: int) 
     ]
     examples += [_example("added", entry, new_rows[entry]) for entry in added[:limit]]
     examples += [_example("removed", entry, old_rows[entry]) for entry in removed[:limit]]
-    return Difference(
-        config, split, len(added), len(removed), len(changed), len(same), examples, len(reworded)
-    )
+    sizes = len(added), len(removed), len(changed), len(same)
+    return Difference(config, split, *sizes, examples, len(reworded))
 
 
 def _pair(

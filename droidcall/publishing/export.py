@@ -64,14 +64,9 @@ def export(
     if out.suffix.lower() in (".parquet", ".csv", ".gz", ".zst"):
         raise DroidCallError("export writes plain JSONL. Name a .jsonl file, or use `build`.")
     check_row_output(out, overwrite, opened.paths)
-    job = Job(
-        (config,),
-        options or RowSettings(),
-        catalog_for(opened, catalog),
-        (split_named(split or "train"),),
-        "raise" if strict else "skip",
-        columns=tuple(dict.fromkeys(columns)),
-    )
+    wanted, on_error = (split_named(split or "train"),), "raise" if strict else "skip"
+    known, added = catalog_for(opened, catalog), tuple(dict.fromkeys(columns))
+    job = Job((config,), options or RowSettings(), known, wanted, on_error, columns=added)
     try:
         exported = _write(opened, job, out, jobs, may_switch=split is None)
     except _NoTrainRows as found:
@@ -82,10 +77,8 @@ def export(
     if out == STDOUT:
         return exported
     keep_origin(out, opened.origin, opened.folder)
-    if exported.split not in ("train", split_of_file(out.name)) and "split" not in (
-        *config_named(config).columns,
-        *columns,
-    ):
+    states_split = "split" in (*config_named(config).columns, *columns)
+    if exported.split not in ("train", split_of_file(out.name)) and not states_split:
         warn(f"{out} would be read back as train. Put `{exported.split}` in its name.")
     if side_file := config_named(config).side_file:
         _register(out, side_file)

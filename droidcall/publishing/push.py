@@ -79,11 +79,8 @@ def push(
 
 def _validate(folder: Path, manifest: Object) -> None:
     for name, about in manifest["configs"].items():
-        parts = [
-            Part(shard["path"], split, folder / shard["path"])
-            for split, shards in about["splits"].items()
-            for shard in shards
-        ]
+        shards = [(each["path"], split) for split, own in about["splits"].items() for each in own]
+        parts = [Part(path, split, folder / path) for path, split in shards]
         if (config := CONFIGS.get(about["config"])) is None:
             continue  # an outside config's rows need be in no shape; its build checked them
         if not config.lists_tools:
@@ -127,7 +124,7 @@ class _Push:
             if not self.dry_run:
                 self.api.create_repo(self.repo, repo_type="dataset", private=self.private or None)
                 remote = Remote(self.api, self.repo)
-            self.done.append(f"create the {'private ' * self.private}repo {self.repo}")
+            self.done.append(f"create the {'private ' if self.private else ''}repo {self.repo}")
         if self.tag in remote.tags:
             tagged = remote.files(self.tag)
             if not all(is_same(tagged.get(name), each) for name, each in self.files.items()):
@@ -150,9 +147,7 @@ class _Push:
         if head and MANIFEST in there:
             place = f"{MANIFEST} of {self.repo}"
             ours = parse_manifest(remote.read(MANIFEST, head), place)["files"]
-        changed = {
-            name: each for name, each in self.files.items() if not is_same(there.get(name), each)
-        }
+        changed = {n: each for n, each in self.files.items() if not is_same(there.get(n), each)}
         for name in sorted(changed.keys() & there.keys() - {MANIFEST}):
             is_ours = hashlib.sha256(remote.read(name, str(head))).hexdigest() == ours.get(name)
             if not (is_ours or self.overwrite):

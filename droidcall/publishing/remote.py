@@ -72,9 +72,8 @@ def with_retries(attempt: Callable[[], _Result], repo: str) -> _Result:
             # Uploads wrap their errors in RuntimeError. Xet raises that, or a plain OSError.
             if not (is_hub_error(error) or isinstance(error, RuntimeError | ValueError)):
                 raise
-            response = next(
-                (r for e in _causes(error) if (r := getattr(e, "response", None)) is not None), None
-            )
+            responses = (getattr(cause, "response", None) for cause in _causes(error))
+            response = next((each for each in responses if each is not None), None)
             if lasting := _lasting_cause(error, response, repo):
                 raise DroidCallError(lasting) from error
             cause = f"HTTP {response.status_code}" if response is not None else first_line(error)
@@ -112,9 +111,8 @@ def _lasting_cause(error: Exception, response: Any, repo: str) -> str | None:
     if status == 401:
         return "The Hub refused the token (401). Run `hf auth login`, or set HF_TOKEN."
     if status == 403 or isinstance(error, PermissionError):
-        return (
-            f"The token may not write to {repo} (403). Check its write scope and the repo's owner."
-        )
+        fix = "Check its write scope and the repo's owner."
+        return f"The token may not write to {repo} (403). {fix}"
     if status in (409, 412):
         return (
             f"Someone else changed {repo} during the push ({status}), and their work stands. "

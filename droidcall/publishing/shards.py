@@ -51,13 +51,8 @@ class ShardWriter:
             self._unfinished.parent.mkdir(exist_ok=True)
             # Dictionaries and statistics cost much time on long, distinct strings, for nothing.
             self._file = self._unfinished.open("wb")  # Arrow can't open every name that Python can
-            self._writer = pq.ParquetWriter(
-                self._file,
-                group.schema,
-                compression="zstd",
-                use_dictionary=False,
-                write_statistics=False,
-            )
+            plain = {"use_dictionary": False, "write_statistics": False}
+            self._writer = pq.ParquetWriter(self._file, group.schema, compression="zstd", **plain)
         self._writer.write_table(group)
         self._rows += len(group)
         self._bytes += group.nbytes

@@ -21,7 +21,7 @@ def assign(
     if not 1 < len(rows) * len(columns) <= _MOST_COMPARISONS:
         return pairs | dict(zip(rows, columns, strict=False))
     shares = [[share_right(row, column) for column in columns] for row in rows]
-    gains = [[share + _WHOLLY_RIGHT * (share == 1) for share in line] for line in shares]
+    gains = [[share + _WHOLLY_RIGHT if share == 1 else share for share in line] for line in shares]
     if len(rows) == 1:
         return pairs | {rows[0]: columns[gains[0].index(max(gains[0]))]}
     from scipy.optimize import linear_sum_assignment

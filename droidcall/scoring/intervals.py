@@ -12,10 +12,8 @@ def wilson(successes: int, rows: int) -> list[float]:
     share, spread = successes / rows, _Z**2 / rows
     centre = (share + spread / 2) / (1 + spread)
     half = _Z * math.sqrt(share * (1 - share) / rows + spread / (4 * rows)) / (1 + spread)
-    return [
-        max(centre - half, 0.0) if successes else 0.0,
-        centre + half if successes < rows else 1.0,
-    ]
+    low = max(centre - half, 0.0) if successes else 0.0
+    return [low, centre + half if successes < rows else 1.0]
 
 
 def of_mean(values: Sequence[float], lowest: float = 0.0) -> list[float]:

@@ -181,13 +181,11 @@ class _Judge:
         """Where call 0 returns a list and a list is wanted, "#0" and ["#0"] are the same."""
         if not (self.has_references and tool and self.lists):
             return arguments
-        return {
-            name: [value]
-            if references.target(value) in self.lists
-            and "array" in types_of(tool.properties.get(name, {}))
-            else value
-            for name, value in arguments.items()
-        }
+        lists = [
+            name for name, value in arguments.items() if references.target(value) in self.lists
+        ]
+        wanted = [name for name in lists if "array" in types_of(tool.properties.get(name, {}))]
+        return arguments | {name: [arguments[name]] for name in wanted}
 
     def _mistake(self, name: str, given: Object, wanted: Object, tool: Tool | None) -> str | None:
         if name not in wanted and tool and name not in tool.properties:
@@ -201,11 +199,8 @@ class _Judge:
         if name not in given or name not in wanted:
             return "missing-argument" if name in wanted else "extra-argument"
         points = self.has_references and references.whole_references([ours, theirs])
-        return (
-            "wrong-reference"
-            if points or _NOWHERE in references.strings_in(ours)
-            else "wrong-value"
-        )
+        is_reference = points or _NOWHERE in references.strings_in(ours)
+        return "wrong-reference" if is_reference else "wrong-value"
 
     def _same(self, ours: Any, theirs: Any, kind: str) -> bool:
         if kind == "ignore":
@@ -227,9 +222,8 @@ class _Judge:
         left, unmet = list(ours), list(theirs)
         for how in ("strict", kind):  # so that a loose match doesn't take an exact one's partner
             for item in list(unmet):
-                partner = next(
-                    (i for i, each in enumerate(left) if self._same(each, item, how)), None
-                )
+                partners = (place for place, each in enumerate(left) if self._same(each, item, how))
+                partner = next(partners, None)
                 if partner is not None:
                     del left[partner]
                     unmet.remove(item)

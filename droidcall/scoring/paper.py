@@ -17,10 +17,8 @@ def paper(
         if label.name not in tools:
             raise DroidCallError(f"`paper` needs the definition of {label.name}. Pass --catalog.")
         tool, call = tools[label.name], last.get(label.name)
-        marks += [
-            call is not None and _is_right(name, call, label, tool, same_meaning)
-            for name in tool.properties
-        ]
+        for name in tool.properties:
+            marks.append(call is not None and _is_right(name, call, label, tool, same_meaning))
     return Verdict(sum(marks) / len(marks) if marks else 1.0)
 
 

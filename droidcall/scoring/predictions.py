@@ -74,9 +74,8 @@ def _judge_whole(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verd
     verdict = judge(each.predicted, each.labelled, each.tools, meanings)
     if verdict.score == 1 or verdict.mistakes:
         return verdict
-    kinds = matched(
-        each.predicted, each.labelled, each.tools, meanings if judge is paper else _never
-    )
+    same_meaning = meanings if judge is paper else _never
+    kinds = matched(each.predicted, each.labelled, each.tools, same_meaning)
     return Verdict(verdict.score, kinds.mistakes or ("wrong-form",))
 
 
@@ -93,9 +92,8 @@ def summarise(predictions: list[Prediction], verdicts: list[Verdict]) -> Object:
             by_function.setdefault(name, []).append(value)
     # A broken attempt at a call is an attempt too.
     attempts = [each.predicted != [] for each in predictions if not each.labelled]
-    after_error = [
-        error_mistake(p.row) for p in predictions if p.row.get("after_error") is not None
-    ]
+    failing = [each.row for each in predictions if each.row.get("after_error") is not None]
+    after_error = list(map(error_mistake, failing))
     return {
         **_accuracies(scores),
         "accuracy_interval": intervals.wilson(scores.count(1), len(scores)),
@@ -116,9 +114,5 @@ def summarise(predictions: list[Prediction], verdicts: list[Verdict]) -> Object:
 
 def _accuracies(scores: list[float]) -> Object:
     right = scores.count(1)
-    return {
-        "rows": len(scores),
-        "correct": right,
-        "accuracy": right / len(scores),
-        "soft_accuracy": fmean(scores),
-    }
+    counts = {"rows": len(scores), "correct": right}
+    return {**counts, "accuracy": right / len(scores), "soft_accuracy": fmean(scores)}
