@@ -64,9 +64,7 @@ class ExportOptions(WritingOptions):
     config: ConfigName
     out: Annotated[str | Path, Option("The file to write, or - for stdout.", "FILE")]
     _: KW_ONLY
-    split: Annotated[str | None, Option("By default train, or else the only one.", once=True)] = (
-        None
-    )
+    split: Annotated[str | None, Option("By default train, or the only one.", once=True)] = None
     overwrite: Overwrite = False
 
 
@@ -85,9 +83,8 @@ def export(options: ExportOptions) -> Report:
     settings, opened = RowSettings.of(options), options.open(options.source)
     config, out = options.config, options.out
     given = options.pick("split catalog strict overwrite jobs")
-    done = export_file(
-        opened, config, out, options=settings, columns=as_list(options.columns), **given
-    )
+    columns = as_list(options.columns)
+    done = export_file(opened, config, out, options=settings, columns=columns, **given)
     counts, account = done.tally.counts(config), done.tally.account()
     lines = [describe_counts(config, counts), *_describe_source(opened.name, account)]
     if counts["rows_set_aside"] and str(out) != "-":

@@ -22,9 +22,7 @@ class ScoreOptions(ScoringOptions):
     source: Annotated[Any, Option("Rows with a `response` and its `answers`.", "FILE", words=1)]
     _: KW_ONLY
     catalog: CatalogFile = None
-    format: Annotated[
-        str, Option("The syntax of responses that are text, or a config that has it.")
-    ] = "auto"
+    format: Annotated[str, Option("The syntax of text responses, or a config with it.")] = "auto"
     pass_file: Annotated[str | Path | None, Option("Write the right rows here.", "FILE")] = None
     fail_file: Annotated[str | Path | None, Option("Write the wrong rows here.", "FILE")] = None
     overwrite: Overwrite = False
@@ -46,9 +44,8 @@ def score(options: ScoreOptions) -> Report:
     from droidcall.sources.locations import open_source
     from droidcall.support.files import check_output
 
-    passed, failed = (
-        Path(each) if each else None for each in (options.pass_file, options.fail_file)
-    )
+    passed = Path(options.pass_file) if options.pass_file else None
+    failed = Path(options.fail_file) if options.fail_file else None
     if passed and passed == failed:
         raise DroidCallError("--pass-file and --fail-file are the same. Name two files.")
     opened = open_source(options.source)
@@ -108,11 +105,10 @@ def evaluate(options: EvaluateOptions) -> Report:
     if bool(options.plan) == (options.source is not None):
         raise DroidCallError("Give either a SOURCE, such as sample, or a --plan.")
     given = options.given(EvaluateOptions)
-    runs = (
-        read_plan(Path(options.plan), given)
-        if options.plan
-        else [(Model.of(given), Task.of(options.source, given))]
-    )
+    if options.plan:
+        runs = read_plan(Path(options.plan), given)
+    else:
+        runs = [(Model.of(given), Task.of(options.source, given))]
     if options.html:
         check_output(Path(options.html), options.overwrite)
     summaries, lines, files = [], [], []
@@ -125,9 +121,8 @@ def evaluate(options: EvaluateOptions) -> Report:
         if options.record:
             recorder.record(result, options.record)
     if options.html:
-        lines.append(
-            _write_page([each for file in files for each in load_results(file)], options.html)
-        )
+        saved = [each for file in files for each in load_results(file)]
+        lines.append(_write_page(saved, options.html))
     return Report({"runs": summaries} if options.plan else summaries[0], lines)
 
 
@@ -135,9 +130,7 @@ def evaluate(options: EvaluateOptions) -> Report:
 class ResultsOptions(OptionGroup):
     """The arguments of `results`."""
 
-    folder: Annotated[str | Path, Option("The folder of runs.", "[serve] [DIR]", words="*")] = (
-        "runs"
-    )
+    folder: Annotated[str | Path, Option("The runs' folder.", "[serve] [DIR]", words="*")] = "runs"
     _: KW_ONLY
     compare: Annotated[
         tuple[str | Path, str | Path] | None, Option("Two runs' folders or models.", "RUN RUN")
@@ -165,10 +158,8 @@ def results(options: ResultsOptions) -> Report:
     if options.html:
         check_output(Path(options.html), options.overwrite)
     if options.compare:
-        first, second = (
-            saved.find_result(str(each), Path(options.folder), options.metric)
-            for each in options.compare
-        )
+        folder, metric = Path(options.folder), options.metric
+        first, second = (saved.find_result(str(each), folder, metric) for each in options.compare)
         paired = saved.compare(first, second)
         written = [_write_page([first, second], options.html)] if options.html else []
         return Report(paired, [*describe_comparison(paired), *written])

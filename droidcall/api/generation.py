@@ -110,16 +110,14 @@ def generate(options: GenerateOptions) -> Report:
     from droidcall.inference.model import Model
 
     if options.dry_run:
-        prompts = {
-            name: r.messages for name, r in generation.first_requests(options.catalog, options)
-        }
+        requests = generation.first_requests(options.catalog, options)
+        prompts = {name: request.messages for name, request in requests}
         lines = [f"[{k}: {m['role']}]\n{m['content']}\n" for k, v in prompts.items() for m in v]
         return Report({"prompts": prompts}, lines)
     if not options.out:
         raise DroidCallError("There is nowhere to write. Pass --out FILE, or --dry-run.")
-    done = generation.generate(
-        options.catalog, Model.of(vars(options)), options.out, options, options.overwrite
-    )
+    model = Model.of(vars(options))
+    done = generation.generate(options.catalog, model, options.out, options, options.overwrite)
     return _generated(done, Path(options.out), options.patience)
 
 
@@ -132,9 +130,8 @@ def _generated(done: "Outcome", out: Path, patience: int) -> Report:
     for target in done.targets:
         cause = "nothing new; raise --patience" if target.barren >= patience else "budget spent"
         is_short = len(target.rows) < target.wanted
-        targets.append(
-            [target.name, len(target.rows), target.wanted, cause if is_short else "done"]
-        )
+        stopped = cause if is_short else "done"
+        targets.append([target.name, len(target.rows), target.wanted, stopped])
     lines = [format_table(header, targets), f"\n{done.in_file:,} rows are in {out}."]
     rejects = dict(done.rejects.most_common())
     if rejects:

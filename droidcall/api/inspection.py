@@ -143,9 +143,8 @@ def check(options: CheckOptions) -> Report:
     from droidcall.support.tokenizers import load_tokenizer
 
     opened = open_source(options.source, options.from_config)
-    report = templates.check(
-        opened, load_tokenizer(options.tokenizer, options.chat_template), options.max_length
-    )
+    tokenizer = load_tokenizer(options.tokenizer, options.chat_template)
+    report = templates.check(opened, tokenizer, options.max_length)
     lines = [f"{report['rows']:,} rows"]
     if report["tokens"]:
         lines.append(

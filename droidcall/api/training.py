@@ -59,9 +59,8 @@ def train(options: TrainOptions) -> Report:
     result = recipe["result"]
     lines = [f"The adapter is in {options.out}. Its training ended at step {result['steps']:,}."]
     if result["best_step"]:
-        best = (
-            "The best checkpoint is kept: step {best_step}, validation loss {validation_loss:.4f}."
-        )
+        best = "The best checkpoint is kept: step {best_step}"
+        best += ", validation loss {validation_loss:.4f}."
         lines.append(best.format(**result))
     return Report(recipe, lines)
 

@@ -80,8 +80,5 @@ def _reading(each: Declared) -> dict[str, Any]:
             raise argparse.ArgumentTypeError(str(error)) from None
 
     action = Once if option.once else "store"
-    return {
-        "action": "append" if option.flag else action,
-        "metavar": option.metavar or {int: "N", float: "X"}.get(kind, "NAME"),
-        "type": value,
-    }
+    metavar = option.metavar or {int: "N", float: "X"}.get(kind, "NAME")
+    return {"action": "append" if option.flag else action, "metavar": metavar, "type": value}

@@ -54,9 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1 if isinstance(error, DataError) else 2
     except OSError as error:
-        print(
-            f"error: {error}. Check the path, its permissions and the free space.", file=sys.stderr
-        )
+        fix = "Check the path, its permissions and the free space."
+        print(f"error: {error}. {fix}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

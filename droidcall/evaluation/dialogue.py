@@ -73,11 +73,8 @@ def _question(conversation: Conversation) -> Turn | None:
     """The question that the user's last turn answers, where the labelled calls rest on that."""
     last, turns = _last_request(conversation), conversation.turns
     is_asked = last > 1 and turns[last - 2].role == "user" and turns[last - 1].role == "assistant"
-    return (
-        turns[last - 1]
-        if is_asked and kind_of(turns[last - 1]) == ASK and labelled_calls(conversation)
-        else None
-    )
+    is_question = is_asked and kind_of(turns[last - 1]) == ASK
+    return turns[last - 1] if is_question and labelled_calls(conversation) else None
 
 
 def _first_reply(conversation: Conversation) -> int:
@@ -87,9 +84,8 @@ def _first_reply(conversation: Conversation) -> int:
 
 def labelled_calls(conversation: Conversation) -> list[Call]:
     """The calls that answer the user's last turn."""
-    return [
-        call for turn in conversation.turns[_last_request(conversation) :] for call in turn.calls
-    ]
+    turns = conversation.turns[_last_request(conversation) :]
+    return [call for turn in turns for call in turn.calls]
 
 
 class Dialogue:
@@ -111,11 +107,8 @@ class Dialogue:
         self.is_asked = _question(conversation) is not None
         self.said: str | None = None  # the first reply, if it has no calls
         self.after_error: str | None = None  # the last reply, once a call has returned an error
-        self._user_reply = (
-            conversation.turns[_last_request(conversation)].text
-            if _question(conversation)
-            else None
-        )
+        last_request = conversation.turns[_last_request(conversation)]
+        self._user_reply = last_request.text if self.is_asked else None
         self._config = config_named(config)
         self._turns = turns
         self._last: list[Object] = []
@@ -153,25 +146,20 @@ class Dialogue:
         if self._user_reply is None or (text != self.due.text and kind_of_text(text) != ASK):
             return
         if request.text is None:
-            added = [
-                {"role": "assistant", "content": reply.text, **reply.reasoning},
-                {"role": "user", "content": self._user_reply},
-            ]
+            question = {"role": "assistant", "content": reply.text, **reply.reasoning}
+            added = [question, {"role": "user", "content": self._user_reply}]
             self.request = replace(request, messages=request.messages + added)
         else:
             said = reply.text.partition(gemma.END_TURN)[0] + f"{gemma.END_TURN}\n"
-            self.request = replace(
-                request, text=request.text + said + gemma.write_request(self._user_reply)
-            )
+            said += gemma.write_request(self._user_reply)
+            self.request = replace(request, text=request.text + said)
 
     def _take_all(self, request: Request, reply: Reply, calls: list[Call]) -> None:
         """Take all calls at once. The model hears of their results only if one has failed."""
         self.calls += calls
         if not self._config.shows_results or self.after_error is not None:
             return
-        real = {
-            call.name: str(call.result) for call in self._real if reports_error(str(call.result))
-        }
+        real = {c.name: str(c.result) for c in self._real if reports_error(str(c.result))}
         if real.keys() & {call.name for call in calls}:
             answered = self._real
             if [call.name for call in calls] != [call.name for call in self._real]:
@@ -205,9 +193,8 @@ class Dialogue:
         if references.numbered(self.labelled):
             for name, value in arguments.items():
                 labels = [c.arguments.get(name) for c in self.labelled if c.name == call.name]
-                arguments[name] = _unresolve(
-                    value, known, bool(references.whole_references(labels))
-                )
+                is_expected = bool(references.whole_references(labels))
+                arguments[name] = _unresolve(value, known, is_expected)
         self.calls.append(Call(call.name, arguments, position))
 
         id = call.id if isinstance(call.id, str) else None

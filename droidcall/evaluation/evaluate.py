@@ -43,7 +43,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         [d.request and d.request.to_json(), [c.to_json() for c in d.labelled]]
         for d in dialogues.values()
     ]
-    asked += [[options.failures, options.seed]] * bool(options.failures)
+    asked += [[options.failures, options.seed]] if options.failures else []
     run = digest([model.identity(), asked, task.max_turns]).hex()[:12]
     name = task.name or _task_name(found, split, config, task)
     folder = Path(out) / f"{_slug(model.label)}--{_slug(found.source.name)}-{config}--{run}"
@@ -92,11 +92,8 @@ def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> list[Reply
         saved = {entry["request"]: Reply(**entry["reply"]) for entry in journal.entries}
         while waiting := [(each, each.request) for each in dialogues if each.request]:
             keys = [digest(request.to_json()).hex()[:32] for _, request in waiting]
-            new = {
-                key: request
-                for key, (_, request) in zip(keys, waiting, strict=True)
-                if key not in saved
-            }
+            requests = zip(keys, (request for _, request in waiting), strict=True)
+            new = {key: request for key, request in requests if key not in saved}
             if new:
                 backend, order = backend or running.enter_context(model.running()), list(new)
                 with progress(f"Asking {model.label}", len(new)) as bar:
@@ -124,29 +121,24 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     # Prose that only leads up to the calls is no reply of its own.
     due = dialogue.due if dialogue.is_asked or not dialogue.labelled else None
     row |= {"kind": kind_of(due) if due else CALL, "said": dialogue.said}
-    row |= {
-        "reply": spoken_text((due or conversation.turns[-1]).text),
-        "after_error": dialogue.after_error,
-    }
+    row["reply"] = spoken_text((due or conversation.turns[-1]).text)
+    row["after_error"] = dialogue.after_error
     row |= {"stopped": dialogue.stopped} if dialogue.stopped else {}
     row |= {"system": conversation.system} if conversation.system else {}
     row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}
     # Whole definitions, so that `droidcall score` needs nothing but this file.
     tools = definitions(dialogue.judged_by, catalog)
     declared = [tools[tool.name] for tool in dialogue.judged_by]
-    return {
-        **row,
-        "tools": [as_function({**t.declaration(), "match_types": t.match_types}) for t in declared],
-    }
+    listed = [as_function({**t.declaration(), "match_types": t.match_types}) for t in declared]
+    return {**row, "tools": listed}
 
 
 def _costs(model: Model, replies: list[Reply]) -> Object:
     """A package's size, and its runtime's time."""
     package = read_package(model.name)
     seconds = fmean(reply.seconds for reply in replies)
-    return (
-        {"model_bytes": package["model_bytes"], "seconds_per_request": seconds} if package else {}
-    )
+    timed = {"seconds_per_request": seconds}
+    return {"model_bytes": package["model_bytes"], **timed} if package else {}
 
 
 def _recall(dialogues: dict[int, Dialogue]) -> float | None:
@@ -160,11 +152,15 @@ def _recall(dialogues: dict[int, Dialogue]) -> float | None:
 
 
 def _task_name(found: ValidRows, split: str, config: str, task: Task) -> str:
-    parts = [found.source.name.partition("@")[0], config]
-    parts += [split] * (split != "test") + [task.tools] * (task.tools != "row")
-    parts += [f"{task.shots}-shot"] * bool(task.shots) + [f"first {task.limit}"] * bool(task.limit)
-    parts += ["with errors"] * bool(task.options.get("failures"))
-    return " ".join(parts + ["constrained"] * task.constrain)
+    unusual = {
+        split: split != "test",
+        task.tools: task.tools != "row",
+        f"{task.shots}-shot": task.shots,
+        f"first {task.limit}": task.limit,
+        "with errors": task.options.get("failures"),
+        "constrained": task.constrain,
+    }
+    return " ".join([found.source.name.partition("@")[0], config, *filter(unusual.get, unusual)])
 
 
 def _slug(text: str) -> str:

@@ -41,10 +41,8 @@ def open_dialogues(
             raise DroidCallError(
                 f"`{config}` shows the model no results, so no call can fail. Use `chat`."
             )
-        conversations = [
-            drawn_twin("failures", each, config_named(config), context) or each
-            for each in conversations
-        ]
+        traits = config_named(config)
+        conversations = [drawn_twin("failures", c, traits, context) or c for c in conversations]
     pool = _example_pool(found, task, config, context)
     dialogues, unfit = {}, []
     offered = offer(conversations, task.tools, config, context)

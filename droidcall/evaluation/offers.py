@@ -43,9 +43,8 @@ def _offer(conversation: Conversation, mode: str, context: Context) -> list[Tool
         return conversation.tools
     if mode == "labelled":
         called = {call.name for call in conversation.calls}
-        conversation = replace(
-            conversation, tools=[t for t in conversation.tools if t.name in called]
-        )
+        labelled = [tool for tool in conversation.tools if tool.name in called]
+        conversation = replace(conversation, tools=labelled)
     return offered_tools(conversation, context)
 
 
@@ -59,9 +58,8 @@ def _retrieve(conversations: list[Conversation], context: Context) -> list[list[
     offered = []
     for pool, request in zip(pools, requests, strict=True):
         closeness = {tool: float(vectors[_text(tool)] @ request) for tool in pool}
-        offered.append(
-            sorted(pool, key=closeness.__getitem__, reverse=True)[: context.options.num_tools]
-        )
+        nearest = sorted(pool, key=closeness.__getitem__, reverse=True)
+        offered.append(nearest[: context.options.num_tools])
     return offered
 
 
@@ -75,7 +73,6 @@ def choose_examples(
     """Draw `shots` examples, seeded by the request. Prefer those that use the offered functions."""
     rng = random.Random(digest([seed, "examples", conversation.request]))
     offered, request = {tool.name for tool in conversation.tools}, conversation.request
-    drawn = [
-        each for each in rng.sample(pool, min(len(pool), 200 + shots)) if each.request != request
-    ]
+    sample = rng.sample(pool, min(len(pool), 200 + shots))
+    drawn = [each for each in sample if each.request != request]
     return sorted(drawn, key=lambda each: not {c.name for c in each.calls} <= offered)[:shots]

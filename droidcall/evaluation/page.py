@@ -20,11 +20,8 @@ def write_page(runs: list[Result]) -> str:
     """The page's HTML. Two runs on the same rows are also compared."""
     is_pair = len(runs) == 2 and runs[0].metric == runs[1].metric
     is_pair = is_pair and not runs[0].scores.keys().isdisjoint(runs[1].scores)
-    data = {
-        "runs": list(map(_run, runs)),
-        "paired": compare(*runs) if is_pair else None,
-        "meanings": MISTAKES,
-    }
+    paired = compare(*runs) if is_pair else None
+    data = {"runs": list(map(_run, runs)), "paired": paired, "meanings": MISTAKES}
     return fill_page(Path(__file__).with_name("page.html"), data)
 
 
@@ -70,9 +67,8 @@ def _lines(pairing: Pairing) -> list[list[Any]]:
     for name in {**sides[0], **sides[1]}:
         texts = [dumps(side[name])[:_LONGEST] if name in side else "" for side in sides]
         pieces = _differences(*texts) if marks.get(name) else [[[t, is_alone]] for t in texts]
-        lines.append(
-            [[[f"  {name}: ", False], *p] if t else [] for t, p in zip(texts, pieces, strict=True)]
-        )
+        both = zip(texts, pieces, strict=True)
+        lines.append([[[f"  {name}: ", False], *parts] if text else [] for text, parts in both])
     return lines
 
 

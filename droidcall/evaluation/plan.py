@@ -60,12 +60,8 @@ def _check_keys(entry: Any, keys: Sequence[str]) -> None:
 
 def _located(values: Object, folder: Path) -> Object:
     """A path counts from the file's own folder."""
-    return {
-        key: str(folder / value)
-        if key in _PATHS and isinstance(value, str) and (folder / value).exists()
-        else value
-        for key, value in values.items()
-    }
+    paths = {key: folder / values[key] for key in _PATHS if isinstance(values.get(key), str)}
+    return values | {key: str(path) for key, path in paths.items() if path.exists()}
 
 
 def _task(entry: Object, given: Mapping[str, Any]) -> Task:

@@ -81,10 +81,7 @@ def write_verdicts(
 def load_results(place: Path) -> list[Result]:
     """The results in a file, or anywhere under a folder."""
     paths = [place] if place.is_file() else sorted(place.rglob(_PATTERN))
-    found = [
-        msgspec.structs.replace(parse_result(path.read_bytes(), path), file=str(path))
-        for path in paths
-    ]
+    found = [msgspec.structs.replace(parse_result(p.read_bytes(), p), file=str(p)) for p in paths]
     return list({(each.run, each.model, each.task): each for each in found}.values())
 
 
@@ -108,14 +105,8 @@ def to_csv(results: list[Result]) -> str:
     """A line for each run, with plain numbers."""
     text = io.StringIO()
     writer = csv.writer(text)
-    numbers = [
-        "rows",
-        "failed_requests",
-        "accuracy",
-        "accuracy_low",
-        "accuracy_high",
-        "soft_accuracy",
-    ]
+    accuracies = ["accuracy", "accuracy_low", "accuracy_high", "soft_accuracy"]
+    numbers = ["rows", "failed_requests", *accuracies]
     writer.writerow(["model", "task", "metric", "run", *numbers])
     for each in sorted(results, key=lambda each: (each.model, each.task, each.run)):
         shares = [each.accuracy, *each.accuracy_interval, each.soft_accuracy]
@@ -134,9 +125,8 @@ def find_result(name: str, folder: Path, metric: str) -> Result:
     if Path(name).exists():
         found = load_results(Path(name))
     else:
-        found = [
-            each for each in load_results(folder) if each.model == name or each.run.startswith(name)
-        ]
+        saved = load_results(folder)
+        found = [each for each in saved if each.model == name or each.run.startswith(name)]
     found = [each for each in found if each.metric == metric] if len(found) > 1 else found
     if len(found) != 1:
         raise DroidCallError(

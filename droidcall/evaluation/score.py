@@ -80,9 +80,8 @@ def _read(source: Any) -> tuple[list[Prediction], int]:
             if not isinstance(row, dict) or not row.keys() >= {"response", "answers"}:
                 raise RowError("malformed-row", "A prediction needs `response` and `answers`.")
             labelled = calls_from(as_list(row["answers"], "answers"))
-            predictions.append(
-                Prediction(number, row, labelled, read_tools(row.get("tools"), set()))
-            )
+            tools = read_tools(row.get("tools"), set())
+            predictions.append(Prediction(number, row, labelled, tools))
         except RowError as error:
             raise DroidCallError(f"{file}:{record.line}: row {number}: {error}") from None
     if not predictions:

@@ -21,14 +21,11 @@ def describe_scores(summary: Object) -> Iterator[str]:
     if summary["cut_off"] or summary["refused"]:
         yield "cut off by the token limit: {cut_off:,}; refused: {refused:,}".format(**summary)
     if summary["false_call_rate"] is not None:
-        yield "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows".format(
-            **summary
-        )
+        line = "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows"
+        yield line.format(**summary)
     if summary["false_success_rate"] is not None:
-        yield (
-            "success claimed after an error: {false_success_rate:.1%} of {rows_with_an_error:,} "
-            "rows"
-        ).format(**summary)
+        share = "{false_success_rate:.1%} of {rows_with_an_error:,} rows".format(**summary)
+        yield f"success claimed after an error: {share}"
     if summary.get("retrieval_recall") is not None:
         yield f"retrieval recall: {summary['retrieval_recall']:.1%}"
     if "model_bytes" in summary:
@@ -43,10 +40,8 @@ def describe_scores(summary: Object) -> Iterator[str]:
     yield "\n" + format_table(["function", "rows", "accuracy", "soft"], functions)
     given = list(dict.fromkeys(kind for counts in summary["by_kind"].values() for kind in counts))
     if {*given, *summary["by_kind"]} != {"call"}:
-        rows = [
-            [due, *(counts.get(kind, 0) for kind in given)]
-            for due, counts in summary["by_kind"].items()
-        ]
+        by_kind = summary["by_kind"].items()
+        rows = [[due, *(counts.get(kind, 0) for kind in given)] for due, counts in by_kind]
         yield "\n" + format_table(["expected \\ given", *given], rows)
     if summary["by_mistake"]:
         yield "\n" + format_table(["mistake", "rows"], summary["by_mistake"].items())

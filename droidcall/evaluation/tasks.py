@@ -35,9 +35,8 @@ class Task(TaskOptions):
         own = {name: given[name] for name in declared(TaskOptions) if name in given}
         task = cls(source, options=RowSettings.chosen_in(given), **own)
         if corrections := given.get("corrections"):
-            return replace(
-                task, source=corrected(open_source(source, task.from_config), corrections)
-            )
+            opened = open_source(source, task.from_config)
+            return replace(task, source=corrected(opened, corrections))
         return task
 
     def prompting(self, model: Model) -> tuple[str, RowSettings]:

@@ -45,9 +45,8 @@ def accept(
 ) -> Object:
     """The candidate as a DroidCall row. Raises RowError with the reason for a reject."""
     row = {"query": candidate.get("query")} | {key: candidate.get(key) for key in _OWN_KEYS[kind]}
-    row["answers"] = _numbered(
-        candidate.get("answers") or ([] if kind == DECLINE else candidate.get("answers"))
-    )
+    answers = candidate.get("answers")
+    row["answers"] = _numbered([] if kind == DECLINE and not answers else answers)
     row |= {"kind": kind} if kind == DECLINE else {}
     row |= {"system": state_time(now)} if now else {}
     examined = examine(Record(1, b"", row), "train", Catalog(tools))

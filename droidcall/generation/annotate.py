@@ -74,29 +74,22 @@ def annotate(
     for line in describe_stops(stops[CUT_OFF], stops[REFUSED], max_tokens):
         warn(line)
         done.errors.append(line)
-    done.unmarked = [
-        f"{name}.{each}" for name, entry in entries.items() for each in _unmarked(entry)
-    ]
+    done.unmarked = [f"{key}.{each}" for key, entry in entries.items() for each in _unmarked(entry)]
     return done
 
 
 def _unmarked(entry: Object) -> list[str]:
-    return [
-        name for name, each in entry["arguments"].items() if each and not each.get("match_type")
-    ]
+    arguments = entry["arguments"].items()
+    return [name for name, each in arguments if each and not each.get("match_type")]
 
 
 def _request(entry: Object, attempt: int, max_tokens: int) -> Request:
     names = _unmarked(entry)
     prompt = _PROMPT.format(function=dumps(entry), names=", ".join(names))
     schema = {"type": "object", "properties": dict.fromkeys(names, _MARK), "required": names}
-    return Request(
-        [{"role": "user", "content": prompt}],
-        schema=schema,
-        max_tokens=max_tokens,
-        temperature=0.7 if attempt else 0.0,
-        seed=attempt,
-    )
+    sampling: Object = {"temperature": 0.7 if attempt else 0.0, "seed": attempt}
+    messages = [{"role": "user", "content": prompt}]
+    return Request(messages, schema=schema, max_tokens=max_tokens, **sampling)
 
 
 def _mark(entry: Object, reply: str, model: str) -> int:

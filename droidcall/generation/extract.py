@@ -42,9 +42,8 @@ def keep_marks(entry: Object, earlier: Object | None) -> None:
     for name, argument in entry["arguments"].items():
         marked = (earlier["arguments"].get(name) if earlier else None) or {}
         if marked.get("match_type") and argument.get("match_type") in (None, marked["match_type"]):
-            argument |= {
-                key: marked[key] for key in ("match_type", "reason", "marked_by") if key in marked
-            }
+            keys = ("match_type", "reason", "marked_by")
+            argument |= {key: marked[key] for key in keys if key in marked}
 
 
 def marked_entry(tool: Tool) -> Object:
@@ -71,8 +70,5 @@ def annotated_path(catalog: str | Path) -> Path:
     """Where marks go by default: into the catalogue, or api.jsonl if it has no place for them."""
     path = Path(catalog)
     is_own = path.suffix.lower() == ".jsonl" and all(map(_is_api, read_entries(catalog)))
-    return (
-        path
-        if is_own
-        else path.with_name("api.jsonl" if path.name != "api.jsonl" else "annotated_api.jsonl")
-    )
+    beside = "api.jsonl" if path.name != "api.jsonl" else "annotated_api.jsonl"
+    return path if is_own else path.with_name(beside)

@@ -76,10 +76,8 @@ def generate(
         for path, kind in files.items():
             ours = b"".join(map(json_line, _saved(journal, kind)))
             if path.exists() and not overwrite and not ours.startswith(path.read_bytes()):
-                raise DroidCallError(
-                    f"{path} holds lines that this run did not write. Choose another --out, or "
-                    "pass --overwrite."
-                )
+                fix = "Choose another --out, or pass --overwrite."
+                raise DroidCallError(f"{path} holds lines that this run did not write. {fix}")
         try:
             generator = _Generator(model, settings, journal, outcome)
             generator.similarity.add(held_out)
@@ -132,9 +130,8 @@ class _Generator:
         self.examples = _examples(settings)
         self.stops: Counter[str | None] = Counter()
         self.similarity = make_similarity(settings.threshold, settings.tokenizer)
-        self.similarity.add(
-            [row["query"] for row in [*self.examples, *_saved(journal, "accepted")]]
-        )
+        known = [*self.examples, *_saved(journal, "accepted")]
+        self.similarity.add([row["query"] for row in known])
         targets = {target.name: target for target in outcome.targets}
         for entry in journal.entries:
             if entry["target"] in targets:
@@ -165,9 +162,8 @@ class _Generator:
                     entry = self._judge(target, tools, request, reply)
                     self.journal.append(entry)
                     self._count(target, entry)
-                    bar.set_postfix(
-                        rejects=outcome.rejects.total(), tokens=outcome.tokens, refresh=False
-                    )
+                    rejects = outcome.rejects.total()
+                    bar.set_postfix(rejects=rejects, tokens=outcome.tokens, refresh=False)
                     bar.update(len(entry["accepted"]))
                 outcome.failed_requests += len(errors)
                 failed_rounds = failed_rounds + 1 if len(errors) == len(planned) else 0
@@ -185,9 +181,8 @@ class _Generator:
             cost = outcome.tokens / outcome.requests if outcome.tokens else settings.max_tokens
             left = settings.token_budget - outcome.tokens
             room = min(room, max(int(left / cost), 1) if left > 0 else 0)
-        turns = [
-            (t, ahead) for t in outcome.targets for ahead in range(min(t.share(settings), room))
-        ]
+        shares = [(target, min(target.share(settings), room)) for target in outcome.targets]
+        turns = [(target, ahead) for target, share in shares for ahead in range(share)]
         turns.sort(key=lambda turn: (turn[1], turn[0].requests))
         return [(t, *t.request(ahead, self.examples, settings)) for t, ahead in turns[:room]]
 
@@ -212,9 +207,8 @@ class _Generator:
             try:
                 if len(target.rows) + len(accepted) >= target.wanted:
                     raise RowError("surplus", "The number of rows is reached.")
-                accepted.append(
-                    accept(candidate, tools, self.similarity, self.model.label, target.kind, now)
-                )
+                row = accept(candidate, tools, self.similarity, self.model.label, target.kind, now)
+                accepted.append(row)
             except RowError as error:
                 reject(error.code, error.message, row=candidate)
         return {"target": target.name, "accepted": accepted, "rejected": rejected}

@@ -45,9 +45,8 @@ def split(
     """
     refuse_stdout(out)
     for source in sources if isinstance(sources, list | tuple) else [sources]:
-        if isinstance(source, str | Path) and Path(out).resolve().is_relative_to(
-            Path(source).resolve()
-        ):
+        path = Path(source).resolve() if isinstance(source, str | Path) else None
+        if path and Path(out).resolve().is_relative_to(path):
             raise DroidCallError(f"{source} would hold its rows twice. Choose an --out outside it.")
     opened = open_sources(sources, from_config)
     paths = {name: Path(out) / f"{name}.jsonl" for name in (*SPLITS, "rejected")}
@@ -55,10 +54,8 @@ def split(
         check_output(path, overwrite, [each for source in opened for each in source.paths])
     found = read_requests(opened)
     if num_test >= len(found.entries):
-        raise DroidCallError(
-            f"{num_test} test rows would leave none of the {len(found.entries)} to train on. "
-            "Lower --num-test."
-        )
+        cause = f"{num_test} test rows would leave none of the {len(found.entries)} to train on"
+        raise DroidCallError(f"{cause}. Lower --num-test.")
     labels = make_similarity(threshold, tokenizer).groups([e.request for e in found.entries])
     groups = _groups(found.entries, labels, seed)
     _choose_test(groups, num_test)
@@ -89,14 +86,10 @@ def _groups(entries: list[Entry], labels: list[int], seed: int) -> list[_Group]:
     members: dict[int, list[Entry]] = {}
     for entry, label in zip(entries, labels, strict=True):
         members.setdefault(label, []).append(entry)
-    groups = [
-        _Group(
-            each,
-            frozenset(name for entry in each for name in entry.functions),
-            max((entry.split for entry in each), key=SPLITS.index),
-        )
-        for each in members.values()
-    ]
+    groups = []
+    for each in members.values():
+        functions = frozenset(name for entry in each for name in entry.functions)
+        groups.append(_Group(each, functions, max((e.split for e in each), key=SPLITS.index)))
     return sorted(groups, key=lambda group: digest([seed, min(e.request for e in group.entries)]))
 
 

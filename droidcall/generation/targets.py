@@ -1,5 +1,6 @@
 """What is still to be generated, and the request that asks for more of it."""
 
+import math
 import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -38,7 +39,7 @@ class Target:
         missing = self.wanted - len(self.rows)
         if missing <= 0 or self.barren >= settings.patience:
             return 0
-        needed = -(-missing // settings.rows_per_request)
+        needed = math.ceil(missing / settings.rows_per_request)
         return min(needed, settings.patience - self.barren) if self.rows else 1
 
     def request(
@@ -75,10 +76,8 @@ def _is_complex(row: Object) -> bool:
 def make_targets(tools: list[Tool], settings: GenerationOptions) -> list[Target]:
     """A target for each chosen function, and those for complex rows."""
     by_name = {tool.name: tool for tool in tools}
-    for name in [
-        *as_list(settings.functions),
-        *(n for names in settings.combinations for n in names),
-    ]:
+    chained = [name for names in settings.combinations for name in names]
+    for name in as_list(settings.functions) + chained:
         if name not in by_name:
             raise DroidCallError(f"The catalogue has no {name!r}. It has {', '.join(by_name)}.")
     chosen = [by_name[name] for name in as_list(settings.functions) or by_name]
@@ -87,10 +86,8 @@ def make_targets(tools: list[Tool], settings: GenerationOptions) -> list[Target]
     for names in dict.fromkeys(map(tuple, settings.combinations)):
         combined = [by_name[name] for name in dict.fromkeys(names)]
         if not 2 <= len(combined) <= 4 or all(tool.returns is None for tool in combined):
-            raise DroidCallError(
-                f"{','.join(names)} can't be chained. Name 2 to 4 functions, of which one returns "
-                "a value."
-            )
+            fix = "Name 2 to 4 functions, of which one returns a value."
+            raise DroidCallError(f"{','.join(names)} can't be chained. {fix}")
         targets.append(Target("+".join(names), wanted, combined))
     if wanted and not settings.combinations:
         if links := find_links(chosen):
@@ -115,8 +112,5 @@ def _targets_by_kind(
         Target(f"{tool.name} (ask)", len(range(index, asks, len(askable))), [tool], kind=ASK)
         for index, tool in enumerate(askable)
     ]
-    return [
-        each
-        for each in [*targets, Target("(decline)", declines, tools, kind=DECLINE)]
-        if each.wanted
-    ]
+    targets.append(Target("(decline)", declines, tools, kind=DECLINE))
+    return [each for each in targets if each.wanted]

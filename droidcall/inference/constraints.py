@@ -25,9 +25,8 @@ class Vocabulary:
 
     def _compile(self, grammar: str) -> Any:
         llguidance = require("llguidance", "local")
-        matcher = llguidance.LLMatcher(
-            self._wrapped, llguidance.grammar_from("gbnf", grammar), log_level=0
-        )
+        parsed = llguidance.grammar_from("gbnf", grammar)
+        matcher = llguidance.LLMatcher(self._wrapped, parsed, log_level=0)
         return _checked(matcher)
 
     def matcher(self, grammar: str) -> Any:

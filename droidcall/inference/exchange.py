@@ -52,11 +52,8 @@ class Reply:
 
     def to_json(self) -> Object:
         """The reply as `replies.jsonl` stores it."""
-        return {
-            k: v
-            for k, v in asdict(self).items()
-            if v or k not in ("stopped", "reasoning", "seconds")
-        }
+        optional = ("stopped", "reasoning", "seconds")
+        return {key: value for key, value in asdict(self).items() if value or key not in optional}
 
 
 class Backend(Protocol):

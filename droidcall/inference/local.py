@@ -30,11 +30,8 @@ class LocalModel:
         self._batch_size = model.concurrency
         # An adapter is prompted through the template that it was trained with.
         has_own = model.adapter and (Path(model.adapter) / "tokenizer_config.json").exists()
-        self._tokenizer = load_tokenizer(
-            str(model.adapter) if has_own else model.name,
-            model.chat_template,
-            model.trust_remote_code,
-        )
+        home = str(model.adapter) if has_own else model.name
+        self._tokenizer = load_tokenizer(home, model.chat_template, model.trust_remote_code)
         self._template = Template(self._tokenizer)
         self._model = load_model(model.name, model.adapter, None, model.trust_remote_code)
         self._model.to(best_device()).eval()
@@ -67,9 +64,8 @@ class LocalModel:
             prefix = self._shared_prefix([prompts[index] for index in indices])
             for start in range(0, len(indices), self._batch_size):
                 batch = indices[start : start + self._batch_size]
-                replies = self._generate(
-                    [prompts[i] for i in batch], [requests[i] for i in batch], prefix
-                )
+                asked = [requests[index] for index in batch]
+                replies = self._generate([prompts[index] for index in batch], asked, prefix)
                 yield from zip(batch, replies, strict=True)
 
     def _prompt(self, request: Request) -> list[int]:

@@ -35,9 +35,8 @@ class Model(ModelSpec):
     def open(self) -> Backend:
         """Load the weights, start a package's runtime, or make the server's client."""
         if self.is_local and (package := read_package(self.name)):
-            return runtime_named(package["format"])(
-                Path(self.name) / package["model"], self.timeout
-            )
+            runtime = runtime_named(package["format"])
+            return runtime(Path(self.name) / package["model"], self.timeout)
         return LocalModel(self) if self.is_local else Server(self)
 
     @contextmanager

@@ -25,10 +25,8 @@ def describe_app(rows: list[Conversation], config: str) -> Object:
     if len(tools) > _MOST_TOOLS and config_named(config).lists_tools:
         return {}
     dated = (row.system for row in rows if current_time(row.system))
-    return {
-        "tools": [tools[name].declaration() for name in sorted(tools)],
-        "system": next(dated, rows[0].system),
-    }
+    declared = [tools[name].declaration() for name in sorted(tools)]
+    return {"tools": declared, "system": next(dated, rows[0].system)}
 
 
 def base_model_of(adapter: str | Path) -> str:

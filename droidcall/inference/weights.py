@@ -10,18 +10,15 @@ from droidcall.support.tokenizers import loading
 def best_device() -> str:
     """The name of this machine's accelerator, or "cpu"."""
     torch = require("torch", "local")
-    accelerator = (
-        torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
-    )
+    accelerator = torch.accelerator.is_available() and torch.accelerator.current_accelerator()
     return str(accelerator or "cpu")
 
 
 def has_bfloat16() -> bool:
     """Whether there is a GPU that computes in bfloat16."""
     torch = require("torch", "local")
-    return bool(
-        torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    )
+    cuda = torch.cuda
+    return bool(cuda.is_available() and cuda.is_bf16_supported(including_emulation=False))
 
 
 def load_model(
@@ -39,8 +36,5 @@ def load_model(
     if adapter is None:
         return model
     with loading(adapter):
-        return (
-            require("peft", "local")
-            .PeftModel.from_pretrained(model, str(adapter))
-            .merge_and_unload()
-        )
+        adapted = require("peft", "local").PeftModel.from_pretrained(model, str(adapter))
+        return adapted.merge_and_unload()

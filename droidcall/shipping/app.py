@@ -73,9 +73,8 @@ class App:
 
     def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:
         """The prompt for a dialogue that ends with the user's turn."""
-        row = Conversation(
-            fill_blanks(self.system, blanks), self.tools, [*turns, Turn("assistant", "…")]
-        )
+        system = fill_blanks(self.system, blanks)
+        row = Conversation(system, self.tools, [*turns, Turn("assistant", "…")])
         context = Context(self.options, tools_are_chosen=True)
         try:
             return replace(first_request(row, [], self.config, context), max_tokens=max_tokens)
@@ -95,9 +94,8 @@ class App:
             cause = reply.error or "The reply was cut off. Raise --max-tokens, or try --constrain."
             return {"kind": INVALID, "calls": [], "text": cause}
         try:
-            calls = parse_reply(
-                reply.calls or reply.text, "auto", {t.name: t.properties for t in self.tools}
-            )
+            parameters = Conversation(tools=self.tools).parameters
+            calls = parse_reply(reply.calls or reply.text, "auto", parameters)
             self._validate(calls)
         except RowError as error:
             return {"kind": INVALID, "calls": [], "text": error.message}

@@ -137,9 +137,8 @@ def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> No
     (folder / "prompt.txt").write_bytes(blank.encode())
     (folder / "README.md").write_bytes(_README.read_bytes())
     write_json(folder / "tools.json", tools)
-    write_json(
-        folder / RECIPE, {key: recipe[key] for key in _RECORDED if key in recipe} | {"tools": tools}
-    )
+    recorded = {key: recipe[key] for key in _RECORDED if key in recipe}
+    write_json(folder / RECIPE, recorded | {"tools": tools})
     if config.syntax:
         (folder / "grammar.gbnf").write_bytes(app.grammar().encode())
     if config.syntax and config.syntax.schema:

@@ -37,9 +37,8 @@ def hold_out(found: ValidRows, share: float, seed: int) -> tuple[list[Row], list
     if found.of_split("validation"):
         return train, found.of_split("validation")
     # By request, so that the copies of one fall on the same side.
-    requests = sorted(
-        {r.conversation.request for r in train}, key=lambda text: digest([seed, text])
-    )
+    distinct = {row.conversation.request for row in train}
+    requests = sorted(distinct, key=lambda text: digest([seed, text]))
     size = min(max(round(share * len(requests)), 1), len(requests) - 1) if share else 0
     held = set(requests[:size])
     return (
@@ -68,9 +67,8 @@ def prepare(
                 bar.update()
                 try:
                     views = [view_of(conversation, config, context)]
-                    weights = [
-                        m.get("weight") for m in views[0].messages if m["role"] == "assistant"
-                    ]
+                    replies = [each for each in views[0].messages if each["role"] == "assistant"]
+                    weights = [reply.get("weight") for reply in replies]
                     is_mark_lost, is_all_masked = 0 not in weights, set(weights) == {0}
                     if is_mark_lost or is_all_masked:
                         refuse_masked(conversation)

@@ -25,9 +25,8 @@ def merge(
         merged = load_model(base, adapter, "float32", trust_remote_code)
         merged.to(getattr(require("torch", "local"), dtype)).save_pretrained(folder)
         has_own = (Path(adapter) / "tokenizer_config.json").exists()
-        load_tokenizer(adapter if has_own else base, None, trust_remote_code).save_pretrained(
-            folder
-        )
+        tokenizer = load_tokenizer(adapter if has_own else base, None, trust_remote_code)
+        tokenizer.save_pretrained(folder)
         files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
         write_json(folder / RECIPE, {**recipe, "merged": files})
 

@@ -105,8 +105,7 @@ def loss_of_labelled_tokens(
     if num_items_in_batch is None:
         loss = loss / len(logits)
     else:
-        devices = (
-            trainer.accelerator.num_processes if trainer.args.average_tokens_across_devices else 1
-        )
+        is_averaged = trainer.args.average_tokens_across_devices
+        devices = trainer.accelerator.num_processes if is_averaged else 1
         loss = loss * devices / num_items_in_batch
     return (loss, {}) if return_outputs else loss

@@ -103,7 +103,5 @@ def _install_binaries(folder: Path) -> None:
     if not conda:
         raise DroidCallError("There is no micromamba, mamba or conda to fetch it with.")
     words = [conda, "create", "-y", "-p", str(folder), "--override-channels", "-c", "conda-forge"]
-    run(
-        [*words, _BINARIES],
-        f"Downloading conda-forge's {_BINARIES}, with its libraries, to {folder}",
-    )
+    what = f"Downloading conda-forge's {_BINARIES}, with its libraries, to {folder}"
+    run([*words, _BINARIES], what)

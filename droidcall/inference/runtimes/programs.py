@@ -16,8 +16,9 @@ from droidcall.support.progress import say
 def run(words: Sequence[str | Path], what: str, environment: dict[str, str] | None = None) -> None:
     """Run a program. Its output is shown only if it fails."""
     say(f"{what} …")
+    command = list(map(str, words))
     done = subprocess.run(
-        list(map(str, words)), capture_output=True, text=True, errors="replace", env=environment
+        command, capture_output=True, text=True, errors="replace", env=environment
     )
     if done.returncode:
         last = "\n".join((done.stdout + done.stderr).strip().splitlines()[-8:])

@@ -70,9 +70,8 @@ class Runtime(ABC):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self._url = f"http://127.0.0.1:{port}"
-        options = ModelSpec(
-            NAME, base_url=f"{self._url}/v1", concurrency=1, timeout=timeout, retries=0
-        )
+        address = f"{self._url}/v1"
+        options = ModelSpec(NAME, base_url=address, concurrency=1, timeout=timeout, retries=0)
         self._server, self._home = Server(options), TemporaryDirectory()
         environment = dict(os.environ)
         words = self.command(model, self._home.name, environment)
