@@ -6,58 +6,49 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+import regex
+
 from droidcall.english.numbers import NUMBER_WORD, number_of
 
 # Not strftime, whose names follow the machine's locale.
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTHS = (
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-)
+_MONTHS = "January February March April May June July August September October November December"
+MONTHS = tuple(_MONTHS.split())
 
 _MONTH_NUMBERS = {name[:3].lower(): number for number, name in enumerate(MONTHS, 1)}
 _MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?".lower()
 _DAY = "|".join(DAYS).lower()
 _COUNT = rf"\d{{1,3}}|an?|{NUMBER_WORD}"
 _TH = "(?:st|nd|rd|th)"
-_WRITTEN = re.compile(
+# Unlike `re`, `regex` lets each way of writing a thing give its groups the same names.
+_WRITTEN = regex.compile(
     r"\b(?=\w)(?:(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
-    rf"|(?:(?P<month2>{_MONTH}) (?:the )?(?P<day2>\d\d?){_TH}?\b(?!:)"
-    rf"|(?P<day3>\d\d?){_TH}? (?:of )?(?P<month3>{_MONTH}))(?:,? (?:of )?(?P<year2>\d{{4}})\b)?"
-    r"|(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year3>\d{4}|\d\d)\b"
-    r"|(?P<first2>\d\d?)/(?P<second2>\d\d?)\b"
-    rf"|the (?P<only>\d\d?){_TH}\b(?! (?:of )?{_MONTH}))"
+    rf"|(?:(?P<name>{_MONTH}) (?:the )?(?P<day>\d\d?){_TH}?\b(?!:)"
+    rf"|(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH}))(?:,? (?:of )?(?P<year>\d{{4}})\b)?"
+    r"|(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year>\d{4}|\d\d)\b"
+    r"|(?P<first>\d\d?)/(?P<second>\d\d?)\b"
+    rf"|the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH}))"
 )
-_RELATIVE = re.compile(
+_RELATIVE = regex.compile(
     r"\b(?=\w)(?:(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight"
     r"|this (?:morning|afternoon|evening))"
     rf"|in (?P<count>{_COUNT}) (?P<unit>day|week)s?"
-    rf"|(?P<count2>{_COUNT}) (?P<unit2>day|week)s? from (?:today|now)"
+    rf"|(?P<count>{_COUNT}) (?P<unit>day|week)s? from (?:today|now)"
     r"|(?P<next_week>next week,? (?:on )?)?"
     r"(?P<which>this coming |this upcoming |this |next |last )?"
-    rf"(?P<weekday>{_DAY})(?P<next_week2>,? (?:of )?next week)?)\b"
+    rf"(?P<weekday>{_DAY})(?P<next_week>,? (?:of )?next week)?)\b"
 )
 # Each match of that has one of these near its start, and they are quicker to search for.
 _RELATIVE_CUE = re.compile("day|week|tomorrow|tonight|this ")
 _LONGEST_BEFORE_CUE = len("in seventy-seven ")
 _OFFSETS = {"yesterday": -1, "tomorrow": 1}
-_CLOCK = re.compile(
+_CLOCK = regex.compile(
     rf"\b(?=\w)(?:(?P<hour>\d\d?|{NUMBER_WORD})"
     r"(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?"
     r"|(?P<word>noon|midday|midnight)\b"
-    rf"|(?:at|by|around|until|till|to|from|for|past) (?P<hour3>\d\d?|{NUMBER_WORD})\b"
+    rf"|(?:at|by|around|until|till|to|from|for|past) (?P<hour>\d\d?|{NUMBER_WORD})\b"
     rf"(?![:.]?\d|{_TH}| ?[ap]\.?m\b))"
-    r"|(?=\d)(?<![\d:])(?P<hour2>[0-2]?\d)[:h](?P<minute2>[0-5]\d)(?!\d)"
+    r"|(?=\d)(?<![\d:])(?P<hour>[0-2]?\d)[:h](?P<minute>[0-5]\d)(?!\d)"
 )
 _SAYS_NOW = re.compile(r"\b(?:current|today|now|date|time|it is|it's)\b")
 _ISO_NOW = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d))?")
@@ -90,7 +81,7 @@ def current_time(system: str) -> datetime | None:
             if iso := _ISO_NOW.search(nearby):
                 year, month, day, hour, minute = map(int, iso.groups("0"))
                 return datetime(year, month, day, hour, minute)
-            if (written := _WRITTEN.search(nearby)) and written["year2"]:
+            if (written := _WRITTEN.search(nearby)) and written["name"] and written["year"]:
                 for found in _written_days(written, None):
                     return datetime(found.year, found.month, found.day)
     return None
@@ -141,8 +132,8 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
     for match in _RELATIVE.finditer(text, max(cue.start() - _LONGEST_BEFORE_CUE, 0)):
         if near := match["near"]:
             offsets = [2 if "day after" in near else _OFFSETS.get(near, 0)]
-        elif count := match["count"] or match["count2"]:
-            days = 7 if (match["unit"] or match["unit2"]) == "week" else 1
+        elif count := match["count"]:
+            days = 7 if match["unit"] == "week" else 1
             offsets = [days * int(number_of(count) or 1)]
         else:
             offsets = _weekday_offsets(match, today.weekday())
@@ -152,10 +143,10 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
             yield Mention(words, tuple(today + timedelta(each) for each in offsets))
 
 
-def _weekday_offsets(match: re.Match[str], today: int) -> list[int]:
+def _weekday_offsets(match: "regex.Match[str]", today: int) -> list[int]:
     day = DAYS.index(match["weekday"].title())
     coming, next_week = (day - today) % 7, day - today + 7
-    if match["next_week"] or match["next_week2"]:
+    if match["next_week"]:
         # For some, a week starts on Sunday.
         return [next_week, next_week + 7] if today == 6 else [next_week]
     if match["which"] == "last ":
@@ -179,21 +170,17 @@ def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
             yield Mention(match[0], tuple(days))
 
 
-def _written_days(match: re.Match[str], year: int | None) -> Iterator[date]:
-    if stated := match["year"] or match["year2"] or match["year3"]:
-        year = int(stated) + 2000 * (len(stated) == 2)
-    if name := match["month2"] or match["month3"]:
-        pairs = [(_MONTH_NUMBERS[name[:3]], int(match["day2"] or match["day3"]))]
-    elif match["only"]:
-        pairs = [(month, int(match["only"])) for month in range(1, 13)]
-    elif match["month"]:
-        pairs = [(int(match["month"]), int(match["day"]))]
-    else:  # 3/4 is March or April
-        first, second = (
-            int(match["first"] or match["first2"]),
-            int(match["second"] or match["second2"]),
-        )
+def _written_days(match: "regex.Match[str]", year: int | None) -> Iterator[date]:
+    if stated := match["year"]:
+        year = int(f"20{stated}" if len(stated) == 2 else stated)
+    if match["first"]:  # 3/4 is March or April
+        first, second = int(match["first"]), int(match["second"])
         pairs = [(first, second), (second, first)]
+    elif match["name"] or match["month"]:
+        month = _MONTH_NUMBERS[match["name"][:3]] if match["name"] else int(match["month"])
+        pairs = [(month, int(match["day"]))]
+    else:
+        pairs = [(month, int(match["day"])) for month in range(1, 13)]
     for month, day in pairs:
         with suppress(ValueError):
             yield date(year or 0, month, day)
@@ -209,10 +196,10 @@ def clock_times(text: str) -> Iterator[Clock]:
         if match["word"]:
             yield Clock(match[0], ((0 if match["word"] == "midnight" else 12, 0),))
             continue
-        hour = int(number_of(match["hour"] or match["hour2"] or match["hour3"]) or 0)
-        minute = int(match["minute"] or match["minute2"] or 0)
+        hour = int(number_of(match["hour"]) or 0)
+        minute = int(match["minute"] or 0)
         if match["half"]:
-            hours = [hour % 12 + 12 * (match["half"] == "p")]
+            hours = [hour % 12 + 12 if match["half"] == "p" else hour % 12]
         else:
             hours = [hour] if hour > 12 else [hour % 12, hour % 12 + 12]
         yield Clock(match[0], tuple((each, minute) for each in hours))

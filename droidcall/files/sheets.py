@@ -20,9 +20,9 @@ from droidcall.support.progress import warn
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 MORE = "further_lines"  # the key of a record that holds the lines of its further calls
 # Of each group, the first header that a sheet has takes the part. Any other may be a parameter.
-REQUEST = "request user_request utterance query prompt question user input text".split()
-FUNCTION = ("function", "function_name", "tool", "tool_name", "action", "intent")
-REPLY = ("reply", "response", "assistant")
+REQUEST_HEADERS = "request user_request utterance query prompt question user input text".split()
+FUNCTION_HEADERS = ("function", "function_name", "tool", "tool_name", "action", "intent")
+REPLY_HEADERS = ("reply", "response", "assistant")
 _MOST_BYTES = 64 * 2**20
 _LAST_HEADER_LINE = 30
 _Line = tuple[int, list[str]]
@@ -60,7 +60,7 @@ def _header_in(lines: list[_Line]) -> _Line | None:
     for number, cells in lines[:_LAST_HEADER_LINE]:
         keys = [header_key(cell) for cell in cells]
         unnumbered = {re.sub(r"_?1$", "", key) for key in keys}
-        if set(keys) & set(REQUEST) and unnumbered & {*FUNCTION, *REPLY}:
+        if set(keys) & set(REQUEST_HEADERS) and unnumbered & {*FUNCTION_HEADERS, *REPLY_HEADERS}:
             return number, keys
     return None
 
@@ -71,7 +71,7 @@ def _records(lines: list[_Line], header: _Line, name: str) -> Iterator[Record]:
         raise DroidCallError(
             f"{name}, line {first}: two columns are named {clip(twice)}. Rename one."
         )
-    request = next(key for key in REQUEST if key in keys)
+    request = next(key for key in REQUEST_HEADERS if key in keys)
     groups: list[tuple[int, list[Object]]] = []
     for number, cells in lines:
         if number <= first or [header_key(cell) for cell in cells] == keys:

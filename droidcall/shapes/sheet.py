@@ -8,7 +8,7 @@ from droidcall.conversation import references
 from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS, Call, Conversation, Tool, Turn
 from droidcall.conversation.problems import Problem, clip
 from droidcall.english import dates
-from droidcall.files.sheets import FUNCTION, MORE, REPLY, header_key
+from droidcall.files.sheets import FUNCTION_HEADERS, MORE, REPLY_HEADERS, header_key
 from droidcall.shapes import cells, transcript
 from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
@@ -77,13 +77,13 @@ def _take(line: Object, *keys: str) -> str:
 
 def _reply(line: Object, tools: Mapping[str, Tool]) -> tuple[str | None, str]:
     """The kind of reply, which ASK or DECLINE may state in the function's place, and its text."""
-    key = next((key for key in FUNCTION if key in line), "")
+    key = next((key for key in FUNCTION_HEADERS if key in line), "")
     word = header_key(line.get(key, ""))
     kind = _KINDS[header_key(line.pop(key))] if word in _KINDS.keys() - tools.keys() else None
     if header_key(line.get("kind", "")) in KINDS:
         kind = header_key(line.pop("kind"))
-    text = _take(line, *REPLY)
-    if not any(key in line for key in FUNCTION):
+    text = _take(line, *REPLY_HEADERS)
+    if not any(key in line for key in FUNCTION_HEADERS):
         given = _take(line, *_ARGUMENTS)
         if given.startswith(("{", "[")) and given not in ("{}", "[]"):
             raise RowError(
@@ -99,7 +99,7 @@ def _calls(line: Object, tools: Mapping[str, Tool], parameters: set[str]) -> Ite
     """The calls of one line: `function`, then `function 2` and so on. A cell may name several."""
     calls = []
     for suffix in ["", *(f"{gap}{number}" for number in range(1, 10) for gap in ("_", ""))]:
-        names = _take(line, *(key + suffix for key in FUNCTION))
+        names = _take(line, *(key + suffix for key in FUNCTION_HEADERS))
         given = _take(line, *(key + suffix for key in _ARGUMENTS))
         listed = [names] if header_key(names) in tools else re.split(r"\s*[,;+\n]\s*", names)
         values = cells.json_in(given) if given else [{} for _ in listed]
