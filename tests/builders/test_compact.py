@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from helpers import (
+    ROOT,
     SMOL,
     TEMPLATES,
     TOOLS,
@@ -148,7 +149,7 @@ def test_a_run_of_version_0_1_resumes_with_its_settings(run, tiny):
     run(*words, "1", "--gradient-accumulation", "1", "--dropout", "0")
     path = Path("adapter/droidcall.json")
     stored = json.loads(path.read_text()) | {"data_hash": "of rows in another wording"}
-    old = json.loads((Path(__file__).parent / "stored/v1/adapter/droidcall.json").read_text())
+    old = json.loads((ROOT / "tests/stored/v1/adapter/droidcall.json").read_text())
     for part in ("settings", "options"):
         stored[part] = {key: stored[part][key] for key in old[part]}
     path.write_text(json.dumps(stored))
