@@ -1,0 +1,40 @@
+"""How many tools a row shows, and in which order."""
+
+from helpers import TOOLS, built, call, chat, conversation_of, droid, function, write
+
+from droidcall.builders.distractors import number_of_tools
+from droidcall.builders.settings import Context, RowSettings
+
+SIX = [function(name) for name in "fedcba"]
+
+
+def replying(text):
+    turns = [{"role": "user", "content": "Fly."}, {"role": "assistant", "content": text}]
+    return {"messages": turns, "tools": SIX}
+
+
+def shown(row):
+    return "".join(tool["function"]["name"] for tool in row["tools"])
+
+
+def test_a_row_that_lists_its_own_distractors_keeps_them_in_their_order():
+    rows = [chat({}, SIX[0]) | {"tools": SIX}, replying("I can't do that.")]
+    assert list(map(shown, built(rows, "chat"))) == ["fedcba", "fedcba"]
+
+
+def test_droidcalls_four_fill_a_row_of_any_shape():
+    source = write("a.jsonl", [chat({}, tool, f"Do {n}.") for n, tool in enumerate(SIX)])
+    assert built(source, "code_short")[0]["messages"][1]["content"].count("    F.\n") == 4
+    assert shown(built(source, "chat")[0]) == "f"
+
+
+def test_only_a_row_with_calls_is_held_to_the_tools_of_its_declining_twin():
+    context = Context(RowSettings(negatives=1, num_tools=9))
+    rows = replying("Hello."), droid(call("dial", number="1"))
+    numbers = [number_of_tools(conversation_of(row), context, fills=True) for row in rows]
+    assert numbers[0] == 9 > len(TOOLS) > numbers[1]
+
+
+def test_a_config_that_shows_no_results_gets_no_failing_twin():
+    rows = [droid(call("photo"))]
+    assert [len(built(rows, config, failures=1)) for config in ("code", "chat")] == [1, 2]
