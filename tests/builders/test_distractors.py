@@ -38,3 +38,8 @@ def test_only_a_row_with_calls_is_held_to_the_tools_of_its_declining_twin():
 def test_a_config_that_shows_no_results_gets_no_failing_twin():
     rows = [droid(call("photo"))]
     assert [len(built(rows, config, failures=1)) for config in ("code", "chat")] == [1, 2]
+
+
+def test_a_row_of_droidcall_is_filled_in_every_config():
+    rows = [droid(call(tool["name"]), tools=[tool]) for tool in TOOLS[1:3]]
+    assert [len(row["tools"]) for row in built(rows, "chat")] == [2, 2]
