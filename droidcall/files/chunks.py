@@ -160,7 +160,8 @@ def _parquet_records(path: Path, name: str) -> Iterator[Record]:
     import pyarrow.parquet as pq
 
     try:
-        with path.open("rb") as opened, pq.ParquetFile(opened) as file:
+        # A thread of Arrow's that still holds a Python file can abort the process as it exits.
+        with path.open("rb") as opened, pq.ParquetFile(opened, pre_buffer=False) as file:
             line = 1
             for group in range(file.num_row_groups):
                 about = file.metadata.row_group(group)

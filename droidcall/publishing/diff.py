@@ -77,7 +77,8 @@ class _Version:
     def rows(self, config: str, split: str) -> Iterator[Object]:
         for shard in self.shards(config, split):
             with self._file(shard["path"]).open("rb") as file:
-                for batch in pq.ParquetFile(file).iter_batches(1000):
+                parquet = pq.ParquetFile(file, pre_buffer=False)  # no threads, as in files.chunks
+                for batch in parquet.iter_batches(1000, use_threads=False):
                     yield from batch.to_pylist()
 
     def entries(self, config: str, split: str) -> list[_Entry]:
