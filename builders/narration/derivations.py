@@ -27,19 +27,20 @@ class Times:
 
     def derive(self, call: Call) -> Iterator[str]:
         """Sentences such as "Today is Thursday 24 July, so next Tuesday is 29 July." """
-        times = list(filter(None, map(parse_time, references.strings_in(call.arguments))))
+        texts = references.strings_in(call.arguments)
+        times = [when for text in texts if text[4:5] == "-" and (when := parse_time(text))]
+        if not times and "EXTRA_HOUR" not in call.arguments:
+            return
         hour, minute = call.arguments.get("EXTRA_HOUR"), call.arguments.get("EXTRA_MINUTES", 0)
         clocks = [(when.hour, when.minute) for when in times]
         clocks += [(hour, minute)] if type(hour) is int and type(minute) is int else []
-        if not clocks:
-            return
         if times and self._today:
             for day in dict.fromkeys(when.date() for when in times):
                 mention = self._relative.get(day)
                 if mention and not (mention.words in dates.DAYS and self._is_written(day)):
                     yield _day(day, self._today, mention)
         for hour, minute in dict.fromkeys(clocks):
-            if hour > 12 and ((hour, minute),) in self._clocks:
+            if hour > 12 and (hour, minute) in self._clocks:
                 said = dates.spoken_clock(hour, minute)
                 yield f"{said} is {hour}:{minute:02} on the 24-hour clock."
 
@@ -60,9 +61,8 @@ class Times:
         return {day: each for each in reversed(mentions) for day in each.readings}
 
     @cached_property
-    def _clocks(self) -> set[tuple[tuple[int, int], ...]]:
-        said = dates.clock_times(self._conversation.request.lower())
-        return {each.readings for each in said if "m" in each.words}
+    def _clocks(self) -> set[tuple[int, int]]:
+        return dates.afternoon_times(self._conversation.request.lower())
 
     def _is_written(self, day: date) -> bool:
         """In "Tuesday, July 29th" the date is given, and nothing is worked out."""

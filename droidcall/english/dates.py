@@ -6,8 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-import regex
-
+from droidcall.english.forms import Forms, Found
 from droidcall.english.numbers import NUMBER_WORD, number_of
 
 # Not strftime, whose names follow the machine's locale.
@@ -20,36 +19,38 @@ _MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)
 _DAY = "|".join(DAYS).lower()
 _COUNT = rf"\d{{1,3}}|an?|{NUMBER_WORD}"
 _TH = "(?:st|nd|rd|th)"
-# Unlike `re`, `regex` lets each way of writing a thing give its groups the same names.
-_WRITTEN = regex.compile(
-    r"\b(?=\w)(?:(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
-    rf"|(?:(?P<name>{_MONTH}) (?:the )?(?P<day>\d\d?){_TH}?\b(?!:)"
-    rf"|(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH}))(?:,? (?:of )?(?P<year>\d{{4}})\b)?"
-    r"|(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year>\d{4}|\d\d)\b"
-    r"|(?P<first>\d\d?)/(?P<second>\d\d?)\b"
-    rf"|the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH}))"
+_YEAR = r"(?:,? (?:of )?(?P<year>\d{4})\b)?"
+_WRITTEN = Forms(
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
+    rf"(?P<name>{_MONTH}) (?:the )?(?P<day>\d\d?){_TH}?\b(?!:){_YEAR}",
+    rf"(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH}){_YEAR}",
+    r"(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year>\d{4}|\d\d)\b",
+    r"(?P<first>\d\d?)/(?P<second>\d\d?)\b",
+    rf"the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH})",
 )
-_RELATIVE = regex.compile(
-    r"\b(?=\w)(?:(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight"
-    r"|this (?:morning|afternoon|evening))"
-    rf"|in (?P<count>{_COUNT}) (?P<unit>day|week)s?"
-    rf"|(?P<count>{_COUNT}) (?P<unit>day|week)s? from (?:today|now)"
-    r"|(?P<next_week>next week,? (?:on )?)?"
-    r"(?P<which>this coming |this upcoming |this |next |last )?"
-    rf"(?P<weekday>{_DAY})(?P<next_week>,? (?:of )?next week)?)\b"
+_WEEKDAY = rf"(?P<which>this coming |this upcoming |this |next |last )?(?P<weekday>{_DAY})"
+_RELATIVE = Forms(
+    r"(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight)\b",
+    r"(?P<near>this (?:morning|afternoon|evening))\b",
+    rf"in (?P<count>{_COUNT}) (?P<unit>day|week)s?\b",
+    rf"(?P<count>{_COUNT}) (?P<unit>day|week)s? from (?:today|now)\b",
+    rf"(?P<next_week>next week,? (?:on )?){_WEEKDAY}(?:,? (?:of )?next week)?\b",
+    rf"{_WEEKDAY}(?P<next_week>,? (?:of )?next week)?\b",
 )
 # Each match of that has one of these near its start, and they are quicker to search for.
 _RELATIVE_CUE = re.compile("day|week|tomorrow|tonight|this ")
 _LONGEST_BEFORE_CUE = len("in seventy-seven ")
 _OFFSETS = {"yesterday": -1, "tomorrow": 1}
-_CLOCK = regex.compile(
-    rf"\b(?=\w)(?:(?P<hour>\d\d?|{NUMBER_WORD})"
-    r"(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?"
-    r"|(?P<word>noon|midday|midnight)\b"
-    rf"|(?:at|by|around|until|till|to|from|for|past) (?P<hour>\d\d?|{NUMBER_WORD})\b"
-    rf"(?![:.]?\d|{_TH}| ?[ap]\.?m\b))"
-    r"|(?=\d)(?<![\d:])(?P<hour>[0-2]?\d)[:h](?P<minute>[0-5]\d)(?!\d)"
+_HOUR = rf"(?P<hour>\d\d?|{NUMBER_WORD})"
+_CLOCK = Forms(
+    rf"\b{_HOUR}(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?",
+    r"(?P<word>noon|midday|midnight)\b",
+    rf"(?:at|by|around|until|till|to|from|for|past) {_HOUR}\b(?![:.]?\d|{_TH}| ?[ap]\.?m\b)",
+    r"(?<![\d:])(?P<hour>[0-2]?\d)[:h](?P<minute>[0-5]\d)(?!\d)",
+    start=r"(?:\b(?=\w)|(?=\d))",
 )
+_PM = re.compile(r"p\.?m\b")
+_LONGEST_CLOCK = len("eleven:30:00 p.m")
 _SAYS_NOW = re.compile(r"\b(?:current|today|now|date|time|it is|it's)\b")
 _ISO_NOW = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d))?")
 
@@ -81,7 +82,11 @@ def current_time(system: str) -> datetime | None:
             if iso := _ISO_NOW.search(nearby):
                 year, month, day, hour, minute = map(int, iso.groups("0"))
                 return datetime(year, month, day, hour, minute)
-            if (written := _WRITTEN.search(nearby)) and written["name"] and written["year"]:
+            if (
+                (written := next(_WRITTEN.find(nearby), None))
+                and written["name"]
+                and written["year"]
+            ):
                 for found in _written_days(written, None):
                     return datetime(found.year, found.month, found.day)
     return None
@@ -129,7 +134,7 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
     """
     if not (cue := _RELATIVE_CUE.search(text)):
         return
-    for match in _RELATIVE.finditer(text, max(cue.start() - _LONGEST_BEFORE_CUE, 0)):
+    for match in _RELATIVE.find(text, max(cue.start() - _LONGEST_BEFORE_CUE, 0)):
         if near := match["near"]:
             offsets = [2 if "day after" in near else _OFFSETS.get(near, 0)]
         elif count := match["count"]:
@@ -137,13 +142,13 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
             offsets = [days * int(number_of(count) or 1)]
         else:
             offsets = _weekday_offsets(match, today.weekday())
-        weekday = match["weekday"] or ""
-        words = match[0].replace(weekday, weekday.title())
+        weekday = match["weekday"]
+        words = match.words.replace(weekday, weekday.title()) if weekday else match.words
         with suppress(OverflowError):
             yield Mention(words, tuple(today + timedelta(each) for each in offsets))
 
 
-def _weekday_offsets(match: "regex.Match[str]", today: int) -> list[int]:
+def _weekday_offsets(match: Found, today: int) -> list[int]:
     day = DAYS.index(match["weekday"].title())
     coming, next_week = (day - today) % 7, day - today + 7
     if match["next_week"]:
@@ -158,19 +163,19 @@ def _weekday_offsets(match: "regex.Match[str]", today: int) -> list[int]:
 
 def has_relative_date(text: str) -> bool:
     """Whether a lower-case text names a day that only the current date can settle."""
-    return bool(_RELATIVE.search(text))
+    return any(_RELATIVE.find(text))
 
 
 def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
     """Dates such as "July 29th" in a lower-case text. Without a year, any of `years` fits."""
     years = list(years)
-    for match in _WRITTEN.finditer(text):
+    for match in _WRITTEN.find(text):
         days = {day: None for year in years for day in _written_days(match, year)}
         if days:
-            yield Mention(match[0], tuple(days))
+            yield Mention(match.words, tuple(days))
 
 
-def _written_days(match: "regex.Match[str]", year: int | None) -> Iterator[date]:
+def _written_days(match: Found, year: int | None) -> Iterator[date]:
     if stated := match["year"]:
         year = int(f"20{stated}" if len(stated) == 2 else stated)
     if match["first"]:  # 3/4 is March or April
@@ -186,15 +191,15 @@ def _written_days(match: "regex.Match[str]", year: int | None) -> Iterator[date]
             yield date(year or 0, month, day)
 
 
-def clock_times(text: str) -> Iterator[Clock]:
+def clock_times(text: str, start: int = 0) -> Iterator[Clock]:
     """Times of day in a lower-case text. Without "am" or "pm", an hour has two readings.
 
     >>> [each.readings for each in clock_times("at 2:30 pm, or at seven")]
     [((14, 30),), ((7, 0), (19, 0))]
     """
-    for match in _CLOCK.finditer(text):
+    for match in _CLOCK.find(text, start):
         if match["word"]:
-            yield Clock(match[0], ((0 if match["word"] == "midnight" else 12, 0),))
+            yield Clock(match.words, ((0 if match["word"] == "midnight" else 12, 0),))
             continue
         hour = int(number_of(match["hour"]) or 0)
         minute = int(match["minute"] or 0)
@@ -202,7 +207,14 @@ def clock_times(text: str) -> Iterator[Clock]:
             hours = [hour % 12 + 12 if match["half"] == "p" else hour % 12]
         else:
             hours = [hour] if hour > 12 else [hour % 12, hour % 12 + 12]
-        yield Clock(match[0], tuple((each, minute) for each in hours))
+        yield Clock(match.words, tuple((each, minute) for each in hours))
+
+
+def afternoon_times(text: str) -> set[tuple[int, int]]:
+    """The times that a lower-case text gives with "pm". Only the words before that are read."""
+    ends = [pm.end() for pm in _PM.finditer(text)]
+    clocks = [each for end in ends for each in clock_times(text[:end], end - _LONGEST_CLOCK)]
+    return {each.readings[0] for each in clocks if _PM.search(each.words)}
 
 
 def spoken_date(day: date, with_year: bool = True) -> str:

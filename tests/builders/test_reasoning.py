@@ -164,4 +164,4 @@ DATE_WORDS += "after tomorrow tonight evening wednesday yesterday cabin"
 @example("the cabin in seventy-seven days")
 def test_starting_near_a_cue_finds_what_a_whole_search_finds(text):
     found = [each.words.lower() for each in dates.relative_dates(text, date(2026, 3, 4))]
-    assert found == [match[0] for match in dates._RELATIVE.finditer(text)]
+    assert found == [match.words for match in dates._RELATIVE.find(text)]
