@@ -30,7 +30,7 @@ class Examined(msgspec.Struct):
     @property
     def error(self) -> Problem | None:
         """Why the row is set aside: its first error, with the next few in the message."""
-        errors = [problem for problem in self.problems if problem.code in ERRORS]
+        errors = self.problems and [each for each in self.problems if each.code in ERRORS]
         if not errors:
             return None
         others = [f"Also {each.code}: {each.message}" for each in errors[1:_MOST_ERRORS_TOLD]]

@@ -53,7 +53,7 @@ class Narrator:
 
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""
-        thoughts = list(derive_from_results(step, self._steps, self._request))
+        thoughts = [*derive_from_results(step, self._steps, self._request)] if self._steps else []
         thoughts += self._times.derive(step.call)
         last, outcome = self._taken[-1] if self._taken else (None, "")
         action = self.take(step)
@@ -86,14 +86,13 @@ class Narrator:
         if outcomes != {"done"}:
             return self._bad_news(taken, has_reply=reply is not None)
         actions = [action for action, _ in taken]
-        thought = self._choose(templates.AFTER_LAST_RESULT).format(did=_summary(actions, "did"))
-        return thought, self._choose(templates.CONFIRMATION).format(
-            did=self._with_findings(actions, self._steps[-len(taken) :])
-        )
+        did, steps = _summary(actions, "did"), self._steps[-len(taken) :]
+        thought = self._choose(templates.AFTER_LAST_RESULT).format(did=did)
+        if any(step.output != SUCCESS for step in steps):
+            did = self._with_findings(actions, steps)
+        return thought, self._choose(templates.CONFIRMATION).format(did=did)
 
     def _with_findings(self, actions: list[Action], steps: list[Step]) -> str:
-        if all(step.output == SUCCESS for step in steps):
-            return _summary(actions, "did")
         used = str([step.call.arguments for step in steps])
         found = [_finding(step, action, used) for step, action in zip(steps, actions, strict=True)]
         told = [Action(a.do, a.did + f) if f else a for a, f in zip(actions, found, strict=True)]

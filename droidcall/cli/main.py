@@ -1,12 +1,14 @@
 """The `droidcall` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from droidcall.cli.commands import add_commands
+from droidcall.cli.commands import COMMANDS, add_commands
 from droidcall.support.errors import DataError, DroidCallError
 
 _EPILOG = """\
@@ -25,8 +27,8 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def make_parser() -> argparse.ArgumentParser:
-    """The parser of every command."""
+def make_parser(names: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
+    """The parser of these commands."""
     parser = argparse.ArgumentParser(
         prog="droidcall",
         description="Build, check and use data that teaches a small model to operate a phone.",
@@ -34,13 +36,17 @@ def make_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    add_commands(parser.add_subparsers(metavar="COMMAND", required=True))
+    add_commands(parser.add_subparsers(metavar="COMMAND", required=True), names)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
-    arguments = make_parser().parse_args(argv)
+    # The collector would scan the modules again and again as they load, and once more at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    words = sys.argv[1:] if argv is None else argv
+    arguments = make_parser(COMMANDS.keys() & words[:1] or COMMANDS).parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console that isn't UTF-8
     try:

@@ -28,7 +28,10 @@ def strings_in(value: Any) -> Iterator[str]:
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
+            if type(item) is str:  # the commonest case, which needs no generator of its own
+                yield item
+            else:
+                yield from strings_in(item)
 
 
 def whole_references(value: Any) -> list[int]:

@@ -96,6 +96,8 @@ def describe(call: Call, tool: Tool | None = None) -> Action:
 
 def _filled(pattern: str, call: Call) -> str:
     """The pattern with the call's arguments in it, or "" if one of them can't be said."""
+    if "{" not in pattern:
+        return pattern
     parts = _parts(pattern)
     values = [spoken(name, call.arguments.get(name)) for name in parts[1::2]]
     if not all(values):

@@ -70,7 +70,8 @@ def usual_record(line: int, data: bytes) -> Record | None:
     if len(data) > MAX_ROW_BYTES or data.count(b"{") + data.count(b"[") > MAX_DEPTH:
         return None
     try:
-        data.decode()  # text that is skipped is not checked
+        if not data.isascii():
+            data.decode()  # text that is skipped is not checked
         return Record(line, data, msgspec.structs.asdict(_decode_usual(data)))
     except (msgspec.DecodeError, UnicodeError):
         return None

@@ -231,7 +231,8 @@ def _kind(conversation: Conversation, is_written: bool) -> Kind:
 
 def _own_text(conversation: Conversation) -> str:
     """A hash of the source's own replies and results, by which `diff` tells them from synthetic."""
-    replies = [turn for turn in conversation.turns if turn.role != "user"]
-    texts = [text for t in replies for text in (t.text, t.reasoning, *[c.result for c in t.calls])]
-    own = list(filter(None, texts))
+    own: list[str] = []
+    for turn in conversation.turns:
+        if turn.role != "user":
+            own += filter(None, [turn.text, turn.reasoning, *[call.result for call in turn.calls]])
     return f"~{digest(own)[:6].hex()}" if own else ""

@@ -14,6 +14,8 @@ _REPLIES = ("choices", "output", "candidates", "content")
 
 def matches(row: Object) -> bool:
     """Whether a row has a request, a response or both as objects."""
+    if "response" not in row and row.keys().isdisjoint(_REQUEST):
+        return False
     response = row.get("response")
     is_reply = isinstance(response, dict) and response.keys() & _REPLIES
     return bool(is_reply) or any(

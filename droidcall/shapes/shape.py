@@ -21,8 +21,9 @@ class Shape:
 
     def fits(self, row: Object) -> bool:
         """Whether a row has this shape. A key whose value is null is only padding."""
-        if None in map(row.get, self.keys):
-            return False
+        for key in self.keys:
+            if row.get(key) is None:
+                return False
         return self.matches is None or self.matches(row)
 
     def rest(self, row: Object) -> Object:
