@@ -1,6 +1,7 @@
 """The layout and the docs."""
 
 import ast
+import pkgutil
 import re
 import shlex
 
@@ -78,3 +79,10 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
 def test_the_docs_list_the_table_of_shapes():
     lines = "".join(f"| {name} | {shape.about} |\n" for name, shape in SHAPES.items())
     assert lines in (ROOT / "docs/sources.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("benchmarks/*.py")), ids=lambda path: path.name)
+def test_a_benchmark_imports_only_names_that_exist(script):
+    for name in imported(script):
+        if name.startswith("droidcall"):
+            pkgutil.resolve_name(name)

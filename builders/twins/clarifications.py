@@ -5,8 +5,6 @@ import re
 
 from msgspec import structs
 
-from droidcall.builders.config import Config
-from droidcall.builders.settings import Context
 from droidcall.builders.twins.twin import Twin, is_only_calls
 from droidcall.conversation.model import ASK, Conversation, Turn
 from droidcall.english.cuts import cuts_of
@@ -37,9 +35,8 @@ _ANSWERS = {
 }
 
 
-def _make(
-    conversation: Conversation, config: Config, context: Context, rng: random.Random
-) -> Conversation | None:
+def clarification_of(conversation: Conversation, rng: random.Random) -> Conversation | None:
+    """The row with a question and its answer, or None if no value can be cut."""
     if not is_only_calls(conversation):
         return None
     request, reply = conversation.turns
@@ -64,4 +61,4 @@ def _make(
     return structs.replace(conversation, turns=turns)
 
 
-TWIN = Twin("ask", _make)
+TWIN = Twin("ask", lambda conversation, config, context, rng: clarification_of(conversation, rng))

@@ -21,6 +21,7 @@ from droidcall.support.errors import DroidCallError
 
 _P = ParamSpec("_P")
 _Group = TypeVar("_Group", bound="OptionGroup")
+_GroupClass = type["OptionGroup"]
 _Result = TypeVar("_Result")
 _WANTED = {bool: "True or False", int: "a whole number", float: "a number", Path: "a path"}
 
@@ -52,7 +53,7 @@ class Declared(NamedTuple):
     type: Any
     default: Any  # MISSING where it is required
     option: Option
-    owner: type["OptionGroup"]
+    owner: _GroupClass
 
     @property
     def types(self) -> tuple[Any, ...]:
