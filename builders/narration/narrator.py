@@ -1,20 +1,29 @@
 """The reasoning and the confirmation that a source lacks."""
 
 import struct
+from collections import defaultdict
 from itertools import cycle
 
 from droidcall.builders.narration import templates
 from droidcall.builders.narration.derivations import Times, derive_from_results
 from droidcall.conversation.model import ANSWER, ASK, DECLINE, Conversation, Turn
-from droidcall.english import replies
-from droidcall.english.actions import Action, describe, join
+from droidcall.conversation.outcomes import has_failed
+from droidcall.english.actions import Action, describe, join, stated_look_up
 from droidcall.english.descriptions import words_of
 from droidcall.english.replies import kind_of
 from droidcall.simulation.steps import SUCCESS, Step
 from droidcall.sources.catalog import Catalog
+from droidcall.syntax.marked import MARK
 
 _LONGEST_FINDING = 120
+_LONGEST_REPORT = 300
 _MOST_IN_DETAIL = 3
+_AFTER = {
+    "empty": templates.AFTER_NO_DATA,
+    "failed": (templates.AFTER_FAILURE,),
+    "unclear": (templates.AFTER_A_RESULT,),
+}
+_BEFORE_WORDS = {ANSWER: templates.BEFORE_PLAIN_REPLY, DECLINE: templates.BEFORE_DECLINE}
 
 
 class Narrator:
@@ -36,19 +45,15 @@ class Narrator:
 
     def _describe(self, step: Step) -> Action:
         listed = self._catalog.get(step.call.name)
-        has_phrases = listed and "phrases" in listed.extras
-        tool = listed if has_phrases else self._conversation.tool(step.call.name)
+        says_more = listed and ("phrases" in listed.extras or stated_look_up(listed) is not None)
+        tool = listed if says_more else self._conversation.tool(step.call.name)
         return describe(step.call, tool)
 
     def take(self, step: Step) -> Action:
         """Count a step as taken."""
         action = self._describe(step)
-        if step.call.result is not None and replies.reports_error(step.call.result):
-            outcome = "failed"
-        else:
-            outcome = "empty" if action.looks_up and step.output == SUCCESS else "done"
         self._steps.append(step)
-        self._taken.append((action, outcome))
+        self._taken.append((action, _outcome(step, action)))
         return action
 
     def before(self, step: Step) -> str:
@@ -64,8 +69,7 @@ class Narrator:
         if outcome == "done":
             plan = self._choose(templates.BETWEEN_CALLS).format(did=last.did, do=do)
         else:
-            pool = templates.AFTER_NO_DATA if outcome == "empty" else (templates.AFTER_FAILURE,)
-            plan = self._choose(pool).format(do=do)
+            plan = self._choose(_AFTER[outcome]).format(do=do)
         return " ".join([plan, *thoughts])
 
     def close(self, reply: Turn | None = None) -> tuple[str, str]:
@@ -81,10 +85,9 @@ class Narrator:
             named = templates.BEFORE_NAMED_QUESTION.format(wanted=wanted)
             return named if wanted else templates.BEFORE_QUESTION, ""
         if not taken:
-            is_refusal = kind == DECLINE
-            return templates.BEFORE_DECLINE if is_refusal else templates.BEFORE_PLAIN_REPLY, ""
+            return _BEFORE_WORDS.get(str(kind), templates.BEFORE_ANY_REPLY), ""
         if outcomes != {"done"}:
-            return self._bad_news(taken, has_reply=reply is not None)
+            return self._mixed_news(taken, has_reply=reply is not None)
         actions = [action for action, _ in taken]
         did, steps = _summary(actions, "did"), self._steps[-len(taken) :]
         thought = self._choose(templates.AFTER_LAST_RESULT).format(did=did)
@@ -98,21 +101,48 @@ class Narrator:
         told = [Action(a.do, a.did + f) if f else a for a, f in zip(actions, found, strict=True)]
         return _summary(told, "did")
 
-    def _bad_news(self, taken: list[tuple[Action, str]], has_reply: bool) -> tuple[str, str]:
-        done, empty, failed = (
-            [a for a, o in taken if o == each] for each in ("done", "empty", "failed")
-        )
-        latest = zip(self._steps[-len(taken) :], taken, strict=True)
-        steps = [step for step, (_, outcome) in latest if outcome == "done"]
-        said = [f"I {self._with_findings(done, steps)}."] if done else []
+    def _mixed_news(self, taken: list[tuple[Action, str]], has_reply: bool) -> tuple[str, str]:
+        actions: defaultdict[str, list[Action]] = defaultdict(list)
+        steps: defaultdict[str, list[Step]] = defaultdict(list)
+        for step, (action, outcome) in zip(self._steps[-len(taken) :], taken, strict=True):
+            actions[outcome].append(action)
+            steps[outcome].append(step)
+        done, empty, failed = actions["done"], actions["empty"], actions["failed"]
+        said = [f"I {self._with_findings(done, steps['done'])}."] if done else []
+        said += map(_report, actions["unclear"], steps["unclear"])
         if empty:
             said.append(self._choose(templates.NO_DATA).format(do=_summary(empty, "do")))
         if failed:
             said.append(templates.BAD_NEWS.format(do=_summary(failed, "do")))
-        no_data = (
-            templates.BEFORE_OWN_REPLY if has_reply else self._choose(templates.BEFORE_NO_DATA)
-        )
-        return templates.BEFORE_BAD_NEWS if failed else no_data, " ".join(said)
+        pool = (templates.BEFORE_REPORT,) if actions["unclear"] else templates.BEFORE_NO_DATA
+        thought = templates.BEFORE_OWN_REPLY if has_reply else self._choose(pool)
+        return templates.BEFORE_BAD_NEWS if failed else thought, " ".join(said)
+
+
+def _outcome(step: Step, action: Action) -> str:
+    """Done, failed, empty (a look-up without data), or unclear."""
+    failed = False if step.call.result is None else has_failed(step.call.result)
+    if failed:
+        return "failed"
+    if failed is None or action.looks_up is None:
+        return "unclear"
+    return "empty" if action.looks_up and step.output == SUCCESS else "done"
+
+
+def _report(action: Action, step: Step) -> str:
+    """That a call was made, and what came back."""
+    text = " ".join(step.output.split())
+    if step.output == SUCCESS:
+        result = "it reported success"
+    elif not text:
+        result = "an empty result came back"
+    elif len(text) > _LONGEST_REPORT or "<" in text or MARK.search(text):
+        result = "a result came back that I can't quote here"
+    else:
+        result = f"this came back: “{text}”"
+    is_bare = action.do.startswith("call the ") and " tool" in action.do
+    asked = action.did if is_bare else f"made a request to {action.do}"
+    return templates.REPORT.format(asked=asked, result=result)
 
 
 def _summary(actions: list[Action], tense: str) -> str:

@@ -79,8 +79,14 @@ NO_DATA = (
     "I made a request to {do}, but it returned no data, so I have nothing to report.",
     "Sorry, I got no data back when I tried to {do}.",
 )
+
+# These stand in where nothing says whether a call worked. They claim neither.
+AFTER_A_RESULT = "That call has returned. I will now {do}."
+BEFORE_REPORT = "I will tell the user what came back, and claim no more than that."
+REPORT = "I {asked}, and {result}."
 BEFORE_OWN_REPLY = "I have made the calls, so I can reply."
 
+BEFORE_ANY_REPLY = "I will make no call here, and reply in words."
 BEFORE_PLAIN_REPLY = "No tool call would help here, so I will reply directly."
 BEFORE_DECLINE = "None of my tools can do this, so I should say so and call nothing."
 BEFORE_QUESTION = "I need more from the user before I can go on. I will ask, and not guess."

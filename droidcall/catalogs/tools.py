@@ -77,7 +77,7 @@ def _read(encoded: bytes) -> _Read:
         tool = _tool(body, repairs)
     except RowError as error:
         raise RowError(error.code, f"Tool {clip(body['name'])}: {error.message}") from None
-    left_out = {f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases"}}
+    left_out = {f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases", "looks_up"}}
     return [tool], frozenset(repairs), frozenset(left_out)
 
 

@@ -77,14 +77,27 @@ class Action(NamedTuple):
     do: str
     did: str
     details: str = ""  # the end of both, which tells two calls of one tool apart
-    looks_up: bool = False  # the user wants its result, and not its effect
+    looks_up: bool | None = False  # its result is wanted, and not its effect; None: unknown
 
 
 def describe(call: Call, tool: Tool | None = None) -> Action:
     """Put a call into words: by the tool's own `phrases`, by ours, or from its description."""
+    action, stated = _worded(call, tool), stated_look_up(tool) if tool and tool.extras else None
+    return action if stated is None else action._replace(looks_up=stated)
+
+
+def stated_look_up(tool: Tool) -> bool | None:
+    """Whether a tool looks something up, if it says so: as we ask, or as MCP does."""
+    places = [tool.extras.get("phrases"), tool.extras, tool.extras.get("annotations")]
+    keys = ("looks_up", "readOnlyHint")
+    stated = (each.get(key) for each in places if isinstance(each, dict) for key in keys)
+    return next((each for each in stated if isinstance(each, bool)), None)
+
+
+def _worded(call: Call, tool: Tool | None) -> Action:
     own = tool.extras.get("phrases") if tool else None
     if own and (do := _filled(own["do"], call)) and (did := _filled(own["did"], call)):
-        return Action(do, did, looks_up=own.get("looks_up", False))
+        return Action(do, did)
     do, did, *objects = _PHRASES.get(call.name) or ("", "")
     for pattern in objects:
         if target := _filled(pattern, call):

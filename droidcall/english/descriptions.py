@@ -7,10 +7,12 @@ from functools import lru_cache
 _LOOKING = """
 analyze analyse assess autocomplete browse calculate check classify compare compute convert count
 decode decrypt detect determine discover encode encrypt estimate evaluate extract fetch filter find
-flatten forecast format generate get identify inspect list locate look measure merge obtain parse
-predict project query read recommend retrieve return reverse roll scan search simulate solve sort
-split suggest summarize translate validate verify view expand perform conduct provide
+flatten forecast generate get identify inspect list locate look measure obtain parse
+predict project query read recommend retrieve return reverse scan search simulate solve sort
+split suggest summarize translate validate verify view expand provide
 """
+# These may do either: "performs a search", "performs a reset".
+_EITHER = "perform conduct format merge roll"
 _ACTING = """
 activate add adjust apply archive arm assign block book buy call cancel capture change clean clear
 close configure connect control copy create deactivate delete deploy dim disable disconnect
@@ -20,7 +22,8 @@ publish put record refund register remind remove rename reply reserve reset rest
 run save schedule send set share show skip snooze start stop store submit switch sync take toggle
 track transfer turn unlock unmute update upload water write
 """
-_LOOKS_UP = dict.fromkeys(_LOOKING.split(), True) | dict.fromkeys(_ACTING.split(), False)
+_LOOKS_UP: dict[str, bool | None] = dict.fromkeys(_EITHER.split())
+_LOOKS_UP |= dict.fromkeys(_LOOKING.split(), True) | dict.fromkeys(_ACTING.split(), False)
 _IRREGULAR = "buy:bought find:found forecast:forecast get:got give:gave make:made pay:paid put:put "
 _IRREGULAR += "read:read reset:reset ring:rang run:ran send:sent set:set split:split take:took "
 _IRREGULAR += "write:wrote cancel:canceled control:controlled dim:dimmed log:logged scan:scanned "
@@ -57,8 +60,8 @@ def words_of(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def phrase_of(name: str, description: str) -> tuple[str, str, bool]:
-    """What a tool does, in the present and the past tense, and whether it is a look-up.
+def phrase_of(name: str, description: str) -> tuple[str, str, bool | None]:
+    """What a tool does, in the present and the past tense, and whether it is a look-up, if known.
 
     >>> phrase_of("wx", "Fetches the forecast for a given city using the Sky API.")
     ('fetch the forecast', 'fetched the forecast', True)
@@ -67,23 +70,24 @@ def phrase_of(name: str, description: str) -> tuple[str, str, bool]:
     text = text[preamble.end() :] if (preamble := _PREAMBLE.match(text)) else text
     first, _, rest = text.partition(" ")
     # "Fetches and returns the…" is said with its first verb.
-    if (second := re.match(r"(?:and|or) (\w+) ", rest)) and _verb(second[1]):
+    if (second := re.match(r"(?:and|or) (\w+) ", rest)) and known_verb(second[1]):
         rest = rest[second.end() :]
     target = _DANGLING.sub("", _LEAD_IN.sub("the", _HOW.split(f" {rest}", 1)[0])).strip()
-    verb = _verb(first)
+    verb = known_verb(first)
     if not (verb and target and "<" not in target and len(target.split()) <= _MOST_WORDS):
         words = words_of(name.rpartition(".")[2])
-        verb, target = _verb(words[0]) if len(words) > 1 else None, _with_article(words[1:])
+        verb, target = known_verb(words[0]) if len(words) > 1 else None, _with_article(words[1:])
     if not verb:
         tool = f"the {name if '<' not in name and len(name) < 100 else 'requested'} tool"
-        looks_up = _LOOKS_UP.get(_verb(first) or "", True)  # in doubt, claim no result
-        return f"call {tool}", f"called {tool}", looks_up
+        return f"call {tool}", f"called {tool}", _LOOKS_UP.get(known_verb(first) or "")
     verb = _AS_THE_CALLER.get(verb, verb)
     past = _PAST.get(verb) or re.sub(r"(?<![aeiou])y$", "i", verb).removesuffix("e") + "ed"
-    return f"{verb} {target}", f"{past} {target}", _LOOKS_UP[verb]
+    is_phrasal = verb == "check" and target.startswith(("in ", "out "))
+    return f"{verb} {target}", f"{past} {target}", None if is_phrasal else _LOOKS_UP[verb]
 
 
-def _verb(word: str) -> str | None:
+def known_verb(word: str) -> str | None:
+    """The plain form of a verb that tools are described with, or None for any other word."""
     word = word.lower()
     forms = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
     return next((form for form in forms if form in _LOOKS_UP), None)

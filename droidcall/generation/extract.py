@@ -6,6 +6,7 @@ from droidcall.catalogs.entries import catalog_path, read_entries
 from droidcall.catalogs.python_functions import Extraction, extract_functions
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Tool
+from droidcall.english.actions import stated_look_up
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import STDOUT, write_jsonl
 from droidcall.support.jsontext import Object
@@ -47,11 +48,13 @@ def keep_marks(entry: Object, earlier: Object | None) -> None:
 
 
 def marked_entry(tool: Tool) -> Object:
-    """A tool in the shape of api.jsonl, with its match types and its phrases."""
+    """A tool in the shape of api.jsonl, with its match types and how it is put into words."""
     entry = api_entry(tool)
     for name in tool.match_types.keys() & entry["arguments"].keys():
         entry["arguments"][name]["match_type"] = tool.match_types[name]
-    return entry | {key: tool.extras[key] for key in tool.extras.keys() & {"phrases"}}
+    stated = {} if "phrases" in tool.extras else {"looks_up": stated_look_up(tool)}
+    own = {"phrases": tool.extras.get("phrases"), **stated}
+    return entry | {key: value for key, value in own.items() if value is not None}
 
 
 def api_entries(catalog: str | Path) -> list[Object]:

@@ -328,7 +328,7 @@ def test_stand_ins(tool, needed, wanted):
 
 
 def test_every_template_can_be_drawn():
-    rows = [droid(call("photo"), call("dial", number=str(n))) for n in range(150)]
+    rows = [droid(call("dial", number="1"), call("dial", number=str(n))) for n in range(150)]
     said = str(built(rows, "rectified"))
     for template in (template for pool in templates.POOLS for template in pool):
         words = max(re.split(r"\{\w+\}|'", template), key=len)

@@ -1,0 +1,84 @@
+"""An answer claims of a call only what the structure of its result says."""
+
+import json
+
+import pytest
+from helpers import built, chat, contents, function
+
+from droidcall.conversation.outcomes import has_failed
+
+UNLOCK = function("unlock_door", door={"type": "string"})
+
+
+def row_with(result, tool=UNLOCK, **extras):
+    row = chat({"door": "back"}, {"function": tool["function"] | extras})
+    return row | {
+        "messages": row["messages"] + [{"role": "tool", "content": result}] * bool(result)
+    }
+
+
+def answer(row, **options):
+    return contents(built([row], "rectified", **options)[0], "answer")[0]
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        ({"status": "ERROR"}, True),
+        ({"success": False}, True),
+        ({"is_error": True, "content": "Jammed"}, True),
+        ({"result": {"error": {"code": 7}}}, True),
+        ({"errors": ["Jammed"]}, True),
+        ("TimeoutError: no answer", True),
+        ("error: jammed", True),
+        ({"ok": True, "error": None, "result": "Errorless Locks Ltd"}, False),
+        ({"status": "success", "result": {"error": "Jammed"}}, None),
+        ({"status": "pending"}, None),
+        ({"status": 503}, None),
+        ({"error": 0.02}, None),
+        ({"success": "perhaps"}, None),
+        ("Error: none", None),
+        ("Failte Street is open", None),
+        ([{"error": "one of several records"}], None),
+    ],
+)
+def test_only_structure_says_whether_a_call_failed(result, failed):
+    assert has_failed(result if isinstance(result, str) else json.dumps(result)) is failed
+
+
+@pytest.mark.parametrize(
+    "result", ["Battery too low", "Serrure bloquée", "鍵が開きました", '{"n": 3}']
+)
+@pytest.mark.parametrize("config", ["rectified", "rectified_chat", "chat", "openai", "sharegpt"])
+def test_any_other_result_is_only_reported(result, config):
+    (row,) = built([row_with(result)], config)
+    text = json.dumps(row, ensure_ascii=False)
+    assert "I made a request to unlock the door" in text and "this came back: “" in text
+    assert "unlocked" not in text and "error" not in text
+
+
+def test_the_next_step_does_not_say_that_the_last_one_worked():
+    row = row_with("Jammed")
+    row["messages"] += [*row["messages"][1:], {"role": "assistant", "content": "It is stuck."}]
+    _, second, last = contents(built([row], "rectified")[0], "reasoning")
+    assert second.startswith("<think>That call has returned. I will now unlock")
+    assert last == "<think>I have made the calls, so I can reply.</think>"
+
+
+@pytest.mark.parametrize("result", ["x" * 301, "<tool_call>", "[TOOL_CALLS] f"])
+def test_a_result_that_is_long_or_looks_like_a_call_is_not_quoted(result):
+    assert "a result came back that I can't quote here" in answer(row_with(result))
+
+
+@pytest.mark.parametrize(
+    ("extras", "wanted"),
+    [
+        ({}, 'I called the porte tool (door: "back"), and it reported success.'),
+        ({"annotations": {"readOnlyHint": True}}, "no data"),
+        ({"looks_up": True}, "no data"),
+        ({"annotations": {"readOnlyHint": False}}, 'called the porte tool (door: "back").'),
+    ],
+)
+def test_a_tool_says_whether_it_looks_up(extras, wanted):
+    tool = function("porte", door={"type": "string"})
+    assert wanted in answer(row_with(None, tool, description="Ouvre une porte.", **extras))
