@@ -16,8 +16,8 @@ DATA = Path(__file__).parent / "data"
 def judged(text: str, label: str) -> str:
     """What the rule that applies to a reply with this label makes of it."""
     if label in KINDS:
-        return kind_of_text(text)
-    return "claims" if claims_success(text) else "admits"
+        return kind_of_text(text) or "undecided"
+    return {True: "claims", False: "admits", None: "undecided"}[claims_success(text)]
 
 
 def main() -> None:
@@ -26,9 +26,10 @@ def main() -> None:
         rows = map(json.loads, (DATA / name).read_text(encoding="utf-8").splitlines())
         counts = Counter((row["kind"], judged(row["text"], row["kind"])) for row in rows)
         right = sum(count for (label, given), count in counts.items() if label == given)
-        print(f"{name}: {right} of {counts.total()} right")
+        undecided = sum(count for (_, given), count in counts.items() if given == "undecided")
+        print(f"{name}: of {counts.total()}, {right} right and {undecided} undecided")
         for (label, given), count in sorted(counts.items()):
-            print(f"  {label:8} taken for {given:8} {count:3}")
+            print(f"  {label:8} taken for {given:9} {count:3}")
 
 
 if __name__ == "__main__":

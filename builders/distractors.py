@@ -6,9 +6,9 @@ from itertools import islice
 from msgspec import structs
 
 from droidcall.builders.settings import Context, RowSettings
-from droidcall.conversation.model import DECLINE, Conversation, Tool
+from droidcall.conversation.model import CALL, DECLINE, Conversation, Tool
 from droidcall.english.replies import kind_of
-from droidcall.english.topics import could_stand_in, topics_of
+from droidcall.english.topics import could_serve, could_stand_in
 
 
 def with_distractors(conversation: Conversation, context: Context) -> Conversation:
@@ -34,7 +34,11 @@ def number_of_tools(conversation: Conversation, context: Context, fills: bool) -
     is_asked = options.fill_all or options.num_tools != RowSettings.num_tools
     is_filled = fills or is_asked or conversation.has_only_its_tools
     wanted = max(own, options.num_tools) if is_filled else own
-    if conversation.has_only_its_tools and options.num_tools and _only_declines(conversation):
+    if (
+        conversation.has_only_its_tools
+        and options.num_tools
+        and _sole_kind(conversation) == DECLINE
+    ):
         return options.num_tools  # it declines with fewer tools just as well
     if options.negatives and conversation.split == "train" and conversation.calls:
         # Its declining twin can't show more tools than this, so neither does the row itself.
@@ -43,9 +47,9 @@ def number_of_tools(conversation: Conversation, context: Context, fills: bool) -
     return wanted
 
 
-def _only_declines(conversation: Conversation) -> bool:
-    turns = conversation.turns
-    return not conversation.calls and bool(turns) and kind_of(turns[-1]) == DECLINE
+def _sole_kind(conversation: Conversation) -> str | None:
+    """The kind of a row's last reply, unless the row has a call."""
+    return CALL if conversation.calls or not conversation.turns else kind_of(conversation.turns[-1])
 
 
 def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[Tool]:
@@ -57,9 +61,8 @@ def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[To
         tools = sorted(tools, key=lambda tool: tool.name not in called)[:wanted]
     elif wanted > len(tools):
         pool = context.catalog.tools(conversation.shape)
-        if _only_declines(conversation):  # a distractor might be just what it declines for lack of
-            asked = topics_of(conversation.request)
-            pool = [t for t in pool if not asked & topics_of(f"{t.name} {t.description}")]
+        if _sole_kind(conversation) in (DECLINE, None):  # it may decline for lack of a distractor
+            pool = [tool for tool in pool if could_serve(tool, conversation.request) is False]
         drawn = rng.sample(pool, min(len(pool), wanted))
         others = [tool for tool in drawn if conversation.tool(tool.name) is None]
         tools += others[: wanted - len(tools)]
@@ -74,5 +77,5 @@ def harmless_tools(conversation: Conversation, context: Context, most: int) -> l
     pool = context.catalog.tools(conversation.shape)
     drawn = rng.sample(pool, min(len(pool), 10 * most))
     candidates = conversation.tools + [tool for tool in drawn if not conversation.tool(tool.name)]
-    tools = (t for t in candidates if not any(could_stand_in(t, each) for each in needed))
+    tools = (t for t in candidates if all(could_stand_in(t, each) is False for each in needed))
     return list(islice(tools, most))

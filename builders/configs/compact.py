@@ -4,7 +4,8 @@ from droidcall.builders.config import Config, View
 from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply, unfit
 from droidcall.builders.settings import Context
 from droidcall.conversation.model import DECLINE, Conversation, Turn
-from droidcall.english.replies import kind_of, reports_error
+from droidcall.conversation.outcomes import has_failed
+from droidcall.english.replies import kind_of
 from droidcall.support.jsontext import Object
 from droidcall.syntax import oneline
 
@@ -33,12 +34,12 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 def _admits_failure(replies: list[Turn]) -> bool:
     if len(replies) != 2 or replies[1].calls:
         return False
-    return any(reports_error(call.result or "") for call in replies[0].calls)
+    return any(has_failed(call.result or "") for call in replies[0].calls)
 
 
 def _refuse_doubtful_decline(conversation: Conversation, context: Context) -> None:
-    declines = kind_of(conversation.turns[-1]) == DECLINE
-    if not (declines and conversation.tools) or context.tools_are_chosen:
+    may_decline = kind_of(conversation.turns[-1]) in (DECLINE, None)
+    if not (may_decline and conversation.tools) or context.tools_are_chosen:
         return
     if any(not conversation.tool(t.name) for t in context.catalog.tools(conversation.shape)):
         raise unfit("shows no tools, and this row may decline only because its list lacks one")

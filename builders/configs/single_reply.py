@@ -4,9 +4,9 @@ from typing import Any
 
 from droidcall.builders.settings import Context
 from droidcall.conversation import references
-from droidcall.conversation.model import ASK, Call, Conversation, Turn
+from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem
-from droidcall.english.replies import kind_of
+from droidcall.english.replies import may_ask
 from droidcall.simulation.steps import SUCCESS
 from droidcall.support.errors import RowError
 
@@ -17,7 +17,7 @@ def before_the_reply(conversation: Conversation) -> list[Turn]:
     count = len(roles) - roles[::-1].index("user") if "user" in roles else 0
     earlier = conversation.turns[:count]
     is_dialogue = roles[:count] == ["user", "assistant"] * (count // 2) + ["user"]
-    only_asks = all(kind_of(turn) == ASK for turn in earlier[1::2])
+    only_asks = all(map(may_ask, earlier[1::2]))
     if not (is_dialogue and only_asks and set(roles[count:]) == {"assistant"}):
         raise unfit("has one request a row, and at most some questions about it")
     return earlier

@@ -74,7 +74,8 @@ class PredictOptions(OptionGroup):
 def predict(options: PredictOptions) -> Report:
     """Ask a trained model, and return its reply's `kind`, validated `calls` and `text`.
 
-    No function is run. The kind is "call", "ask", "decline", "answer" or "invalid".
+    No function is run. The kind is "call", "ask", "decline", "answer" or "invalid", or it is
+    "undecided" for words whose kind no rule can tell.
 
     Example:
         >>> predict("phone", "Turn on the flashlight.")  # doctest: +SKIP

@@ -12,6 +12,7 @@ from droidcall.conversation.times import time_rule
 from droidcall.support.jsontext import Object, digest
 
 CALL, ASK, DECLINE, ANSWER = KINDS = ("call", "ask", "decline", "answer")
+UNDECIDED = "undecided"  # words whose kind no rule can tell
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import re
 
 from droidcall.english.dates import DAYS, MONTHS
+from droidcall.english.language import is_english
 from droidcall.english.numbers import CARDINALS, ORDINALS
 
 _NUMBERS = CARDINALS | ORDINALS
@@ -26,8 +27,8 @@ _BEFORE_A_NAME = ("with", "to", "for", "from", "at", "in", "near", "dr", "mr", "
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
-def contradicts(first: str, second: str) -> bool:
-    """Whether two texts differ in a negation, a number, a day or a name.
+def contradicts(first: str, second: str) -> bool | None:
+    """Whether two texts differ in a negation, a number, a day or a name. None in another language.
 
     >>> contradicts("Tea with Sam", "Tea with Kim"), contradicts("Tea with Sam", "Sam, for tea")
     (True, False)
@@ -36,11 +37,12 @@ def contradicts(first: str, second: str) -> bool:
     ours, theirs = (set(_WORD.findall(text)) for text in lower)
     is_negated = len({len(_NEGATION.findall(text)) % 2 for text in lower}) == 2
     our_facts, their_facts = map(_facts, lower)
-    return (
-        is_negated != _are_opposed(ours - theirs, theirs - ours)
-        or bool(our_facts - their_facts and their_facts - our_facts)
-        or (_has_other_name(first, theirs) and _has_other_name(second, ours))
-    )
+    if our_facts - their_facts and their_facts - our_facts:
+        return True
+    if False in (is_english(first), is_english(second)):
+        return None
+    has_other_names = _has_other_name(first, theirs) and _has_other_name(second, ours)
+    return has_other_names or is_negated != _are_opposed(ours - theirs, theirs - ours)
 
 
 def _facts(text: str) -> set[object]:

@@ -1,132 +1,144 @@
-"""What a reply without calls does, and whether a result is an error, by rules for English."""
+"""What a reply without calls does. Each rule answers only where it is sure, and else gives None."""
 
 import re
-from typing import Any
 
 from droidcall.conversation.model import ANSWER, ASK, CALL, DECLINE, Turn
-from droidcall.support.jsontext import try_loads
+from droidcall.english.descriptions import known_verb
+from droidcall.english.language import is_english
 
 _SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?](?![\s\"')]|$)[^.!?\n]*)*[.!?]*")
-# These end a reply politely, and need no answer for the task.
+_ASIDE = "aside"
+# These open or end a reply politely, and need no answer for the task.
 _COURTESY = re.compile(
-    r"anything (?:else|more|further)|something else|any other (?:question|way|thing)"
-    r"|\binstead\b|help (?:you )?with"
-    r"|how (?:can|may) i (?:help|assist)|what (?:else )?can i do|what do you need"
-    r"|if you (?:need|have|want|would|'d)"
-    r"|feel free|how about you|how are you|does that help|how else|how(?:'s| is| was) your"
-    r"|(?:can|may) i (?:help|assist|suggest)|\b(?:what|if something) else\b|on your mind"
+    r"(?:any|some)thing (?:else|more|further)|any other (?:question|way|thing)|(?:how|what) else"
+    r"|(?:can|may) i (?:help|assist)(?: you)?(?: today)?\?|what can i do for you|how are you"
+    r"|how(?:'s| is| was) (?:your|it)|how about you|on your mind"
+    r"|^(?:please )?(?:let me know if|feel free)|^(?:i'm |i am )?(?:sorry|apologies)\W*$"
 )
-_OFFER = re.compile(
-    r"^(?:would|do) you (?:like|want) (?:me to|to (?:hear|know|try)|some|help|more)|^shall i"
-    r"|^want (?:me|to|that)|^(?:would|do) you (?:like|want) (?:to|that)|^(?:how about|is there)"
-)
+_OFFER = re.compile(r"^(?:(?:would|do) you (?:like|want)|shall i|should i|want|how about)\b")
 _ASKS = re.compile(
-    r"\b(?:please|kindly|just|can you|could you) (?:tell|give|provide|specify|share|confirm"
-    r"|clarify|say|choose|pick|enter|send|supply|indicate|state|select|name|repeat"
-    r"|let me know)"
-    r"|^(?:pick|choose|select|specify|paste|name|which|say|reply with|need an?)\b|\bplease\W*$"
-    r"|\bi need:|\b(?:have|need|help) to know\b|\bi (?:\w+ )?require\b|(?:n't|not) specified"
-    r"|\b(?:just|still|only) needs? (?:the|an?|to know)\b|\bas soon as (?:i know|you)"
-    r"|\b(?:not clear|unclear|not sure)(?: to me)? (?:which|what|who|when|where)\b"
-    r"|\bif you (?:tell|give|send|share|provide|read)\b"
-    r"|^(?:tell|give|send) me\b|\blet me know (?:which|what|when|who|where|how|the|a|an|their"
-    r"|his|her)\b"
-    r"|\bi(?:'ll| will| would|'d| still| just| also| only| first)* need (?:to know|the|an?"
-    r"|their|his|her|your|some|more|one|two)\b"
-    r"|\b(?:lacks|missing|(?:does not|doesn't|didn't|did not|haven't) (?:provide|give|say"
-    r"|specify|mention|tell|told|given|said|specified))\b"
-    r"|\bwithout (?:knowing|the|an?|its)\b|\b(?:until|once) (?:i (?:know|have)"
-    r"|you (?:tell|give))"
+    r"(?:^|\b(?:please|kindly|just|you) )(?:(?:tell|give) me|specify|clarify"
+    r"|let me know (?:wh\w+|how|the|an?|their|his|her|your))\b(?! if)"
+    r"|\b(?:please|kindly) (?:provide|confirm|share|choose|pick|select|enter|give|say|state)\b"
+    r"|\bi(?:'ll| will| would|'d| still| just| also| only| first)* need (?:to know|you to tell"
+    r"|the|an?|their|his|her|your|more)\b(?!.*\b(?:tool|function|access))"
+    r"|\bi can(?:'t|not)\b.* without (?:knowing|the|an?|its)\b(?!.*\b(?:tool|function|acc))"
 )
-_NO_REQUEST = re.compile(r"\bwithout\b.*\b(?:tool|function|access)|\bif (?:some|any)thing else")
-_DECLINES = re.compile(
-    r"\b(?:i|we)(?: \w+)? (?:can't|cannot|can not|couldn't|won't|will not|lack|must decline"
-    r"|have to decline|can only)\b"
-    r"|\b(?:unable|not able|not allowed|not equipped|not capable|not designed|not set up|no way)\b"
-    r"|\b(?:do not|don't|doesn't|does not) (?:\w+ )?(?:have|support|offer|include|cover|handle)\b"
-    r"|\b(?:isn't|is not|aren't|are not|'s not|not)(?: \w+)? (?:something|possible|available"
-    r"|supported|among|one of|within|in my)\b"
-    r"|\bi(?:'m| am|'ve| have| do| was)?(?: not|n't| got no| only| just an?)\b|\bcan(?:'t|not)\b"
-    r"|\b(?:unavailable|unsupported|impossible|disabled for|against my|not an option|n't an option)"
-    r"|^(?:i'm |i am )?sorry\b(?! (?:to hear|for))"
-    r"|\b(?:beyond|outside|out of) (?:of )?(?:my|me|what|the scope)\b|\bnone of (?:the|my"
-    r"|these)\b|\bno can do\b"
-    r"|\b(?:i have|there is|there's|there are) no\b|\bno (?:\w+ )?(?:tool|function)s?\b"
-    r"|\bcan't be done\b|\bmy (?:\w+ ){1,2}limited to|\b(?:out of scope|off limits|rather not)\b"
-    r"|^(?:sadly|unfortunately|apologies|regrettably|i'm afraid|i am afraid)\b|\bi wish i could"
-    r"|\bwould be (?:unsafe|inappropriate|illegal)|\b(?:not|n't) (?:compatible|a capability)"
+_SORRY = r"(?:(?:i'm |i am )?(?:\w+ )?(?:sorry|afraid)|unfortunately|sadly|(?:my )?apologies)"
+_APOLOGY = rf"(?:(?P<sorry>{_SORRY})\W+|(?:no|but)\W+)*"
+_CANNOT = re.compile(
+    rf"{_APOLOGY}(?:i|we)(?: \w+ly)?(?: can't| cannot| can not| won't be able to"
+    r"|(?:'m| am)(?: \w+ly)? (?:unable|not able|not allowed) to)(?: (?P<verb>\w+))?(?P<rest>.*)"
+)
+# "I can't thank you enough" and "I can't stop smiling" refuse nothing.
+_FIGURATIVE = re.compile(r"^ (?:over|but|\w+ing\b\W*$)|\b(?:enough|more|how|any \w+er|a \w+er)\b")
+_LACKS_MEANS = re.compile(
+    r"(?:n't|\bnot|\bno|\bnone of|\black)\b[^,;]{0,40}\b(?:tools?|functions?|ability|capabilit\w+"
+    r"|access to|permission|way (?:to|of|for me)"
+    r"|(?:something|anything) (?:that )?i(?: can|'m able| am able))\b"
+    r"|(?:n't|\bnot) (?:\w+ )?(?:support(?:ed)?|available to me)\b|\bi (?:must|have to) decline"
+    r"|\b(?:beyond|outside) (?:of )?(?:my (?:\w+ )?(?:abilit|capabilit|scope)|what i can)"
+    rf"|^{_APOLOGY}(?:that|this)(?: isn't| is not|'s not) possible\b"
+)
+# A sentence with one of these may refuse or ask in words that the rules above don't know.
+_DOUBT = re.compile(
+    r"n't\b|\?|\b(?:not|no|nope|never|none|nothing|cannot|only|without|sorry|apolog\w+|afraid|sadly"
+    r"|regret\w*|alas|beyond|outside|above|out of|off limits|against|lack\w*|limit\w*|missing"
+    r"|needs?|requir\w+|please|wish|decline|refuse|instead|rather|yourself|have to|which|tell me"
+    r"|if you|un(?!til|der|it|iv|lock|mut)\w+|impossible|inappropriate|illegal|disabled"
+    r"|just an?|but|to know|what|pass on)\b|:$"
 )
 _ADMITS = re.compile(
-    r"\b(?:error|fail|unable|sorry|unfortunately|apolog|problem|trouble|issue|wrong|denied"
-    r"|timed out"
-    r"|unavailable|offline|unreachable|unsuccessful|rejected|refused|try again|retry|no luck"
-    r"|snag|bad news|invalid|cannot|not\b)|(?<!wo)n't\b|\bwon't(?! be\b)"
+    r"\b(?:error|fail|unable|unfortunately|problem|trouble|went wrong|denied|timed out|unavailable"
+    r"|offline|unreachable|unsuccessful|rejected|refused|try again|retry|no luck|invalid)"
+    r"|\b(?:could|did|was|were)(?:n't| not)\b"
 )
-_NO_TROUBLE = re.compile(
-    r"\b(?:no|without(?: any)?) (?:problem|trouble|issue|error)s?|sorry for the (?:wait"
-    r"|delay)|(?:don't"
-    r"|do not) (?:hesitate|worry|forget)"
+_NO_TROUBLE = re.compile(r"\b(?:no|without(?: any)?) (?:problem|trouble|issue|error)s?")
+_CLAIMS = re.compile(
+    r"\b(?:done|all set|success\w*)\b|(?:^|\b(?:i|i've|have|been|is|are|'s|now|just) )"
+    r"(?!tried|attempted|blocked|declined|interrupted|aborted)(?:\w+[^e ]ed|sent|set|paid|on|off)\b"
 )
-_ERROR = re.compile(
-    r"^\W*(?:error|fail|traceback|exception|unable to|could not|cannot)|\b[A-Z]\w+(?:Error"
-    r"|Exception)\b"
-)
-_WRAPPERS = ("tool_result", "content", "result", "results", "response", "output")
 
 
-def kind_of(turn: Turn) -> str:
+def kind_of(turn: Turn) -> str | None:
     """What an assistant's turn does: call, ask, decline or answer."""
     if turn.calls:
         return CALL
     return turn.stated_kind or kind_of_text(turn.text.rpartition("</think>")[2])
 
 
-def kind_of_text(text: str) -> str:
+def may_ask(turn: Turn) -> bool:
+    """Whether a turn is a question, or is undecided and has a question mark."""
+    kind = kind_of(turn)
+    return kind == ASK or (kind is None and any(mark in turn.text for mark in "?？؟"))
+
+
+def kind_of_text(text: str) -> str | None:
     """Whether a reply asks the user for something, declines, or simply answers.
 
-    >>> [kind_of_text(t) for t in ("Which room?", "I can't. Anything else?", "Paris.")]
+    >>> [kind_of_text(t) for t in ("Which room?", "I can't. Anything else?", "It is Paris.")]
     ['ask', 'decline', 'answer']
+    >>> kind_of_text("I can't wait!"), kind_of_text("Das geht leider nicht.")
+    (None, None)
     """
-    plain = text.lower().replace("’", "'")[:5000]
-    sentences = [each.strip(" *-") for each in _SENTENCE.findall(plain)]
-    declines = any(map(_DECLINES.search, sentences))
-    for sentence in sentences:
-        if _ASKS.search(sentence) and not _NO_REQUEST.search(sentence):
-            return ASK
-        is_aside = _COURTESY.search(sentence) or (
-            (declines or len(sentences) > 1) and _OFFER.search(sentence)
+    sentences = _sentences(text)
+    if not (sentences and is_english(text)) or any(is_english(each) is False for each in sentences):
+        return None
+    kinds = [(each, kind) for each in sentences if (kind := _kind(each.lower())) != _ASIDE]
+    if not kinds:
+        return None if "sorry" in text.lower() else ANSWER
+    (_, first), *later = kinds
+    # After other words, "Shall I …?" may be an offer as well as a question that must be answered.
+    rest = {None if _OFFER.match(each.lower()) else kind for each, kind in later}
+    if first == DECLINE:
+        return None if ASK in rest else DECLINE
+    if ASK in (first, *rest):
+        # A question that the reply itself answers, as in a joke, asks for nothing.
+        last, kind = kinds[-1]
+        is_answered = kind == ANSWER and not re.search(r"(?i)\b(?:i|you)\b", last)
+        return None if DECLINE in rest or is_answered else ASK
+    return ANSWER if {first, *rest} == {ANSWER} else None
+
+
+def _sentences(text: str) -> list[str]:
+    plain = text[:5000].replace("’", "'").replace("？", "?")
+    return [each.strip(" *-") for each in _SENTENCE.findall(plain) if re.search(r"\w", each)]
+
+
+def _kind(sentence: str) -> str | None:
+    if _ASKS.search(sentence):
+        return ASK
+    if _COURTESY.search(sentence) and not re.search(r"n't|\bnot\b|cannot", sentence):
+        return _ASIDE
+    if sentence.endswith("?"):
+        return ASK
+    if cannot := _CANNOT.match(sentence):
+        verb = cannot["verb"] or "do"
+        is_a_task = verb in ("do", "help", "assist", "access") or known_verb(verb)
+        is_a_task = is_a_task or cannot["rest"].rstrip(".!").endswith(" for you")
+        is_regretted = cannot["sorry"] and verb not in ("believe", "imagine", "wait")
+        return (
+            DECLINE
+            if (is_a_task or is_regretted) and not _FIGURATIVE.search(cannot["rest"])
+            else None
         )
-        if sentence.endswith("?") and not is_aside:
-            return ASK
-    return DECLINE if declines else ANSWER
+    if _LACKS_MEANS.search(sentence):
+        return DECLINE
+    is_order = known_verb(sentence.partition(" ")[0]) == sentence.partition(" ")[0]
+    return None if is_order or _DOUBT.search(sentence) else ANSWER
 
 
-def reports_error(result: str) -> bool:
-    """Whether a tool's result says that the call failed."""
-    parsed = try_loads(result)
-    return _is_error(result if parsed is None else parsed)
+def claims_success(text: str) -> bool | None:
+    """Whether a reply to a failed call says that it worked, rather than admit it or only ask.
 
-
-def _is_error(value: Any) -> bool:
-    if isinstance(value, str):
-        return bool(_ERROR.search(value[:60]) or _ERROR.match(value[:60].lower()))
-    if not isinstance(value, dict):
-        return False
-    is_refused = value.get("success") is False or value.get("ok") is False
-    is_flagged = value.get("error") or value.get("errors") or value.get("isError")
-    if is_refused or is_flagged or str(value.get("status")).lower().startswith(("error", "fail")):
-        return True
-    return any(_is_error(value.get(key)) for key in _WRAPPERS)
-
-
-def claims_success(text: str) -> bool:
-    """Whether a reply to a failed call neither admits that, nor only asks what to do.
-
-    >>> claims_success("Done, it is locked."), claims_success("Sorry, that didn't work.")
-    (True, False)
+    >>> [claims_success(each) for each in ("It is locked.", "That didn't work.", "Erledigt.")]
+    [True, False, None]
     """
-    lower = text.lower().replace("’", "'")
-    sentences = [each.strip() for each in _SENTENCE.findall(lower[:5000])]
-    return not _ADMITS.search(_NO_TROUBLE.sub("", lower)) and any(
-        not each.endswith("?") for each in sentences
-    )
+    if not is_english(text):
+        return None
+    sentences = [_NO_TROUBLE.sub("", each.lower()) for each in _sentences(text)]
+    said = " ".join(each for each in sentences if not each.endswith("?"))
+    if not said or _ADMITS.search(said):
+        return False
+    said = " ".join(each for each in sentences if not _COURTESY.search(each))
+    return True if _CLAIMS.search(said) and not _DOUBT.search(said) else None

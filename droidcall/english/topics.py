@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from droidcall.conversation.model import Tool
+from droidcall.english.language import is_english
 
 # Tools with words of one group in their names can often do each other's job.
 _RELATED = (
@@ -28,12 +29,21 @@ _COMMON = "the and for that its what was one any such with this from new their n
 _UNTELLING = frozenset(_COMMON.split())
 
 
-def could_stand_in(tool: Tool, needed: Tool) -> bool:
-    """Whether `tool` might do the job of `needed`. In doubt it is yes: a wrong refusal is worse."""
+def could_stand_in(tool: Tool, needed: Tool) -> bool | None:
+    """Whether `tool` might do the job of `needed`. None if either is in another language."""
     if tool.name == needed.name or topics_of(tool.name) & topics_of(needed.name):
         return True
+    if False in (is_english(tool.description), is_english(needed.description)):
+        return None
     ours, theirs = topics_of(tool.description), topics_of(needed.description)
     return bool(ours & theirs) and 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+
+def could_serve(tool: Tool, request: str) -> bool | None:
+    """Whether a tool might do what a request asks. None if either is in another language."""
+    if topics_of(request) & topics_of(f"{tool.name} {tool.description}"):
+        return True
+    return None if False in (is_english(request), is_english(tool.description)) else False
 
 
 @lru_cache(maxsize=8192)

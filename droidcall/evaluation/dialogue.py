@@ -10,7 +10,8 @@ from droidcall.builders.messages import write_messages
 from droidcall.builders.settings import Context
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, Call, Conversation, Turn
-from droidcall.english.replies import kind_of, kind_of_text, reports_error
+from droidcall.conversation.outcomes import has_failed
+from droidcall.english.replies import kind_of, kind_of_text
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
 from droidcall.scoring.kinds import spoken_text
@@ -137,13 +138,17 @@ class Dialogue:
             self.request, self.stopped = None, reply.stopped
 
     def _hear(self, request: Request, reply: Reply) -> None:
-        """Take a reply without calls. If it is the question that is due, the user answers it."""
+        """Take a reply without calls. If it may be the question that is due, the user answers."""
         if self.after_error is not None:
             self.after_error = reply.text
         if len(self.replies) > 1:
             return
         self.said, text = reply.text, spoken_text(reply.text)
-        if self._user_reply is None or (text != self.due.text and kind_of_text(text) != ASK):
+        if (
+            not text
+            or self._user_reply is None
+            or (text != self.due.text and kind_of_text(text) not in (ASK, None))
+        ):
             return
         if request.text is None:
             question = {"role": "assistant", "content": reply.text, **reply.reasoning}
@@ -159,7 +164,7 @@ class Dialogue:
         self.calls += calls
         if not self._config.shows_results or self.after_error is not None:
             return
-        real = {c.name: str(c.result) for c in self._real if reports_error(str(c.result))}
+        real = {c.name: str(c.result) for c in self._real if has_failed(str(c.result))}
         if real.keys() & {call.name for call in calls}:
             answered = self._real
             if [call.name for call in calls] != [call.name for call in self._real]:
@@ -200,7 +205,7 @@ class Dialogue:
         id = call.id if isinstance(call.id, str) else None
         if real := next((each for each in self._real if each.name == call.name), None):
             self._real.remove(real)
-            if reports_error(str(real.result)):
+            if has_failed(str(real.result)):
                 self.after_error = ""
             elif references.numbered(self.labelled):
                 self._values[position] = real_value(str(real.result))

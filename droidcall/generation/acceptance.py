@@ -78,7 +78,7 @@ def _numbered(answers: Any) -> Any:
 
 def _check_question(conversation: Conversation, tool: Tool) -> None:
     request, question = conversation.turns[:2]
-    if len(conversation.turns) != 4 or kind_of_text(question.text) != ASK:
+    if len(conversation.turns) != 4 or kind_of_text(question.text) not in (ASK, None):
         raise RowError("off-target", "An asking row needs a question, and the user's reply.")
     if not question.asks or not set(question.asks) <= set(tool.required):
         raise RowError("off-target", f"`asks` must name required parameters of {tool.name}.")
@@ -93,7 +93,7 @@ def _check_question(conversation: Conversation, tool: Tool) -> None:
 def _check_target(conversation: Conversation, tools: list[Tool], kind: str) -> None:
     calls, reply = conversation.calls, conversation.turns[1]
     if kind == DECLINE:
-        if calls or kind_of_text(reply.text) != DECLINE:
+        if calls or kind_of_text(reply.text) not in (DECLINE, None):
             raise RowError(
                 "off-target", "A declining row needs a reply that declines, and no call."
             )

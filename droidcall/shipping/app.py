@@ -12,7 +12,7 @@ from droidcall.builders.settings import Context, RowSettings
 from droidcall.catalogs.entries import read_catalog
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation import references
-from droidcall.conversation.model import CALL, Call, Conversation, Tool, Turn
+from droidcall.conversation.model import CALL, UNDECIDED, Call, Conversation, Tool, Turn
 from droidcall.english import dates
 from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
@@ -103,7 +103,7 @@ class App:
             listed = [{"name": call.name, "arguments": call.arguments} for call in calls]
             return {"kind": CALL, "calls": listed, "text": ""}
         text = spoken_text(reply.text)
-        kind = kind_of_text(text) if text else INVALID
+        kind = (kind_of_text(text) or UNDECIDED) if text else INVALID
         return {"kind": kind, "calls": [], "text": text or "The reply is empty."}
 
     def _validate(self, calls: list[Call]) -> None:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
-from droidcall.conversation.model import ASK, CALL, Turn
+from droidcall.conversation.model import ASK, CALL, UNDECIDED, Turn
+from droidcall.english.replies import may_ask
 from droidcall.inference.exchange import Backend
 from droidcall.shipping.app import INVALID, App, blanks_at
 from droidcall.support.errors import DroidCallError
@@ -29,7 +30,8 @@ class Chat:
         ((_, reply),) = self._backend.complete([replace(request, grammar=self._grammar)])
         read = self._app.read(reply)
         question = Turn("assistant", read["text"], stated_kind=ASK)
-        self._turns = [*turns, question] if read["kind"] == ASK else []
+        is_open = read["kind"] in (ASK, UNDECIDED) and may_ask(Turn("assistant", read["text"]))
+        self._turns = [*turns, question] if is_open else []
         return {**read, "reply": reply.text}
 
 

@@ -29,6 +29,16 @@ def said(row):
         ("I can't order food. Is there anything else?", "decline"),
         ("That isn't possible. Would you like me to set a reminder?", "decline"),
         ("Paris. Anything else?", "answer"),
+        ("Sorry, I can't juggle.", "decline"),
+        ("Paris.", None),
+        ("I can't thank you enough.", None),
+        ("I can't stop smiling!", None),
+        ("The oven is on, and I can't believe how fast that was.", None),
+        ("That one is out of my hands.", None),
+        ("It is booked. Shall I send a reminder?", None),
+        ("Dans quelle pièce ?", None),
+        ("Sorry, no puedo hacer eso.", None),
+        ("それはできません。", None),
     ],
 )
 def test_the_kind_of_a_text(text, kind):

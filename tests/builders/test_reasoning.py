@@ -117,7 +117,7 @@ def test_what_a_call_takes_from_a_result_is_named():
             ("set the oven's heat", "set the oven's heat", False),
         ),
         ("home.turnOnLamp", "Lamp!", ("turn on the lamp", "turned on the lamp", False)),
-        ("zap", "", ("call the zap tool", "called the zap tool", True)),
+        ("zap", "", ("call the zap tool", "called the zap tool", None)),
     ],
 )
 def test_an_unknown_tool_is_worded_from_its_description_or_name(name, description, wanted):
@@ -130,7 +130,7 @@ def test_a_look_up_without_a_result_says_so():
         r'(?=.*no data).* to get the weather \(city: "Oslo"\).*', said(row, "answer")
     )
     row["messages"].append({"role": "tool", "content": "-3 C"})
-    assert 'I got the weather (city: "Oslo") (-3 C).' in said(row, "answer").replace("just ", "")
+    assert 'to get the weather (city: "Oslo"), and this came back: “-3 C”.' in said(row, "answer")
 
 
 def test_a_catalogue_gives_its_own_phrases():
@@ -148,7 +148,9 @@ def test_a_catalogue_gives_its_own_phrases():
     [
         ("Which room?", "I will ask"),
         ("I can't do that.", "None of my tools"),
-        ("Paris.", "No tool call would help"),
+        ("It is in Paris.", "No tool call would help"),
+        ("Je ne peux pas.", "I will make no call here"),
+        ("I can't imagine a nicer day.", "I will make no call here"),
     ],
 )
 def test_the_thought_suits_a_reply_without_calls(reply, thought):

@@ -79,7 +79,7 @@ def test_predict_says_why_a_reply_is_invalid(run, trained, replying, reply, caus
 
 
 def test_a_dialogue_remembers_only_an_open_question(run, trained, replying, monkeypatch):
-    asked = replying("Whom?", DIAL, "I can't fly.")
+    asked = replying("Whom?", DIAL, "I can't do that.")
     monkeypatch.setattr(sys, "stdin", io.StringIO("Ring.\n\nNumber 1.\nFly.\n"))
     assert (
         run("predict", trained).out == 'ask: Whom?\ndial {"number": "1"}\ndecline: I can\'t fly.\n'
