@@ -46,6 +46,9 @@ def _calls(conversation: Conversation, reply: str) -> list[Call]:
     first = _FIRST_CALL.search(reply)
     if first is None:
         return code.parse_calls(reply.strip("$")) if reply.startswith("$") else []
+    is_named = any(tool.name in reply[first.end() :][:200] for tool in conversation.tools)
+    if " " in reply[: first.start()].strip() and not is_named:
+        return []  # prose that quotes JSON
     if first["code"]:
         return code.parse_calls(reply[first.start() : reply.rfind(")") + 1 or None])
     end = jsoncalls.value_end(reply, first.start())

@@ -14,10 +14,11 @@ from droidcall.support.errors import RowError
 from droidcall.support.jsontext import try_loads
 from droidcall.syntax import code, marked, pythonic, tags
 from droidcall.syntax.form import Parameters
+from droidcall.syntax.lookalikes import names_a_tool
 from droidcall.syntax.marked import Span
 from droidcall.syntax.pythonic import starts_call_list
 
-_MAY_HOLD_A_CALL = re.compile(r"[<\[{(✿]|Action Input:")
+_MAY_HOLD_A_CALL = re.compile(r"[<\[{(✿:=]")
 _EXAMPLE = re.compile(r"```(?!tool_c).*?```|`[^`\n]+`", re.DOTALL)
 _FENCED = re.compile(r"```\w*\s+((?:(?!```).)*?)\s*```|\$(.*)\$", re.DOTALL)
 _OPENS_A_CALL = re.compile(
@@ -115,6 +116,8 @@ def _is_other_syntax(text: str, parameters: Parameters, system: str) -> bool:
     is_markup = text.startswith(("{", "[{", "<", "[["))
     if is_markup and any(name in parameters for name in _WORDS.findall(text)):
         return True
+    if not is_markup and names_a_tool(_EXAMPLE.sub("", text).partition(". ")[0], parameters):
+        return not re.search(r"[.!?。]$", text)  # a sentence may quote a call
     named = _BRACKETED_NAME.match(text) or _PUNCTUATED_NAME.match(text)
     if not named or try_loads(text) is not None:
         return False

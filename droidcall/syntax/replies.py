@@ -3,10 +3,12 @@
 from typing import Any
 
 from droidcall.conversation.model import Call
+from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.limits import MAX_REPLY_CHARS
 from droidcall.syntax import code, gemma, jsoncalls, oneline, tags
 from droidcall.syntax.form import Parameters, Syntax
+from droidcall.syntax.lookalikes import is_quoted, names_a_tool
 from droidcall.syntax.reasoning import after_reasoning
 
 # Of two that start at the same place, the earlier one here is read.
@@ -19,7 +21,8 @@ def parse_reply(
 ) -> list[Call]:
     """The calls of a reply: text, a list of native calls, or a whole message.
 
-    Prose alone gives no calls. What starts as a call and breaks off raises RowError.
+    Prose alone gives no calls. That holds too where a sentence quotes what is no call of a known
+    function. A broken call raises RowError, and so does one in an unknown syntax.
 
     >>> parse_reply('Sure! ```python\\nresult0 = dial(phone_number="112")\\n```')[0].arguments
     {'phone_number': '112'}
@@ -35,7 +38,18 @@ def parse_reply(
         raise RowError("bad-tag", "The reply ends within its reasoning.")
     parameters = parameters or {}
     chosen = REPLY_SYNTAXES.get(syntax) or _first_syntax(text, parameters)
-    return chosen.parse(text, parameters)
+    try:
+        calls = chosen.parse(text, parameters)
+    except RowError:
+        is_called = any(f"{name}(" in text for name in parameters) or names_a_tool(text, parameters)
+        if is_called or not is_quoted(text):
+            raise
+        return []
+    if parameters and calls and not any(call.name in parameters for call in calls):
+        return [] if is_quoted(text) else calls
+    if not calls and not text.lstrip().startswith("<answer>") and names_a_tool(text, parameters):
+        raise RowError("ambiguous-call", f"{clip(text)} looks like a call in an unknown syntax.")
+    return calls
 
 
 def _first_syntax(text: str, parameters: Parameters) -> Syntax:

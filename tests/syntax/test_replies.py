@@ -62,8 +62,10 @@ def test_how_models_really_write(reply):
     assert parsed(reply) == [["dial", {"number": "1", "loud": True}]]
 
 
-def test_an_unknown_function_in_prose_is_a_call():
-    assert parsed("Okay, calling wipe(force=True) now.") == [["wipe", {"force": True}]]
+def test_an_unknown_function_is_called_only_outside_a_sentence():
+    assert parsed("Okay:\nwipe(force=True)") == [["wipe", {"force": True}]]
+    assert parsed("Sure: wipe(force=True)") == [["wipe", {"force": True}]]
+    assert parsed("Its manual says wipe(force=True) somewhere.") == []
 
 
 def test_variables_become_references():
