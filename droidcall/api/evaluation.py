@@ -25,6 +25,7 @@ class ScoreOptions(ScoringOptions):
     format: Annotated[str, Option("The syntax of text responses, or a config with it.")] = "auto"
     pass_file: Annotated[str | Path | None, Option("Write the right rows here.", "FILE")] = None
     fail_file: Annotated[str | Path | None, Option("Write the wrong rows here.", "FILE")] = None
+    undecided_file: Annotated[str | Path | None, Option("Write the rest here.", "FILE")] = None
     overwrite: Overwrite = False
 
 
@@ -44,19 +45,20 @@ def score(options: ScoreOptions) -> Report:
     from droidcall.sources.locations import open_source
     from droidcall.support.files import check_output
 
-    passed = Path(options.pass_file) if options.pass_file else None
-    failed = Path(options.fail_file) if options.fail_file else None
-    if passed and passed == failed:
-        raise DroidCallError("--pass-file and --fail-file are the same. Name two files.")
+    named = options.pass_file, options.fail_file, options.undecided_file
+    passed, failed, undecided = (Path(each) if each else None for each in named)
+    paths = [path for path in (passed, failed, undecided) if path]
+    if len(set(paths)) < len(paths):
+        raise DroidCallError("Two of the files to write are the same. Name one for each verdict.")
     opened = open_source(options.source)
-    for path in filter(None, [passed, failed]):
+    for path in paths:
         check_output(path, options.overwrite, opened.paths)
     syntaxes = {"hermes": "tags"} | {
         name: config.syntax.name if config.syntax else "auto" for name, config in CONFIGS.items()
     }
     syntax = syntaxes.get(options.format, options.format)
     scores = score_rows(opened, syntax=syntax, **options.pick("metric catalog semantic"))
-    write_verdicts(passed, failed, scores.rows, receipt=True)
+    write_verdicts(passed, failed, scores.rows, receipt=True, undecided=undecided)
     return Report(scores.summary, describe_scores(scores.summary))
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from droidcall.builders.messages import as_function
 from droidcall.builders.settings import Context
-from droidcall.conversation.model import CALL
+from droidcall.conversation.model import CALL, UNDECIDED
 from droidcall.english.replies import kind_of
 from droidcall.evaluation import results
 from droidcall.evaluation.dialogue import Dialogue
@@ -78,7 +78,7 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         "retrieval_recall": _recall(dialogues) if task.tools == "retrieved" else None,
         "tokens_per_request": fmean(reply.tokens for reply in replies),
         **_costs(model, replies),
-        "scores": {row["id"]: row["score"] for row in scores.rows},
+        "scores": {row["id"]: row["score"] for row in scores.rows if "undecided" not in row},
     }
     results.save_run(folder, result, scores.rows)
     return {**result, "folder": str(folder)}
@@ -120,7 +120,7 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     row |= {"response": [call.to_json() for call in dialogue.calls], "replies": dialogue.replies}
     # Prose that only leads up to the calls is no reply of its own.
     due = dialogue.due if dialogue.is_asked or not dialogue.labelled else None
-    row |= {"kind": kind_of(due) if due else CALL, "said": dialogue.said}
+    row |= {"kind": (kind_of(due) or UNDECIDED) if due else CALL, "said": dialogue.said}
     row["reply"] = spoken_text((due or conversation.turns[-1]).text)
     row["after_error"] = dialogue.after_error
     row |= {"stopped": dialogue.stopped} if dialogue.stopped else {}

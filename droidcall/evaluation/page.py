@@ -31,6 +31,7 @@ def _run(result: Result) -> Object:
     fields = ("model", "task", "metric", "rows", "accuracy", "accuracy_interval", "failed_requests")
     return {
         **{name: getattr(result, name) for name in fields},
+        "undecided": result.undecided,
         "has_rows": bool(found.rows),
         "functions": _shares(found.functions),
         "arguments": _shares({".".join(key): each for key, each in found.arguments.items()}),

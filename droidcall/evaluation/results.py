@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -38,6 +39,7 @@ class Result(msgspec.Struct):
     split: str | None = None
     semantic: str = "off"
     file: str | None = None  # where it was read from; never stored
+    undecided: int = 0  # rows that `accuracy` does not count as right, though they may be
 
 
 def rows_of(result: Result) -> list[Object]:
@@ -65,17 +67,24 @@ def parse_result(data: bytes, place: object) -> Result:
 def save_run(folder: Path, result: Object, rows: list[Object]) -> None:
     """Save one metric's result, and its right and wrong rows, in a run's folder."""
     name = f"{result['metric']}-{result['semantic']}"
-    write_verdicts(folder / f"pass-{name}.jsonl", folder / f"fail-{name}.jsonl", rows)
+    passed, failed = folder / f"pass-{name}.jsonl", folder / f"fail-{name}.jsonl"
+    undecided = folder / f"undecided-{name}.jsonl"
+    write_verdicts(passed, failed, rows, undecided=undecided if result.get("undecided") else None)
     write_json(folder / f"result-{name}.json", result)
 
 
 def write_verdicts(
-    passed: Path | None, failed: Path | None, rows: list[Object], receipt: bool = False
+    passed: Path | None,
+    failed: Path | None,
+    rows: list[Object],
+    receipt: bool = False,
+    undecided: Path | None = None,
 ) -> None:
-    """Write the right rows to `passed` and the wrong ones to `failed`."""
-    for path, is_right in [(passed, True), (failed, False)]:
+    """Write the right rows to `passed`, the wrong ones to `failed`, and the rest to `undecided`."""
+    verdicts = [None if row.get("undecided") else row["score"] == 1 for row in rows]
+    for path, wanted in [(passed, True), (failed, False), (undecided, None)]:
         if path:
-            write_jsonl(path, (row for row in rows if (row["score"] == 1) == is_right), receipt)
+            write_jsonl(path, compress(rows, (each is wanted for each in verdicts)), receipt)
 
 
 def load_results(place: Path) -> list[Result]:
@@ -94,6 +103,9 @@ def table(results: list[Result]) -> list[list[str]]:
         is_alone = crowded[each.model, each.task, each.metric] == 1
         low, high = each.accuracy_interval
         cell = f"{each.accuracy:.1%} ({low:.1%} to {high:.1%}), soft {each.soft_accuracy:.1%}"
+        if each.undecided:
+            at_most = each.accuracy + each.undecided / max(each.rows, 1)
+            cell += f", up to {at_most:.1%} with {each.undecided} undecided"
         cell += f", {each.failed_requests} failed" if each.failed_requests else ""
         line = lines.setdefault(each.model if is_alone else f"{each.model} [{each.run}]", {})
         line[each.task, each.metric] = cell
@@ -106,12 +118,20 @@ def to_csv(results: list[Result]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     accuracies = ["accuracy", "accuracy_low", "accuracy_high", "soft_accuracy"]
-    numbers = ["rows", "failed_requests", *accuracies]
+    numbers = ["rows", "failed_requests", *accuracies, "undecided"]
     writer.writerow(["model", "task", "metric", "run", *numbers])
     for each in sorted(results, key=lambda each: (each.model, each.task, each.run)):
         shares = [each.accuracy, *each.accuracy_interval, each.soft_accuracy]
         names = map(_escaped, [each.model, each.task, each.metric, each.run])
-        writer.writerow([*names, each.rows, each.failed_requests, *(round(s, 5) for s in shares)])
+        writer.writerow(
+            [
+                *names,
+                each.rows,
+                each.failed_requests,
+                *(round(s, 5) for s in shares),
+                each.undecided,
+            ]
+        )
     return text.getvalue()
 
 

@@ -8,7 +8,9 @@ from droidcall.catalogs.entries import read_catalog
 from droidcall.catalogs.tools import read_tools
 from droidcall.evaluation.semantic import METHODS, Meanings
 from droidcall.scoring.definitions import definitions, shipped_catalog_of
+from droidcall.scoring.kinds import stated_kind
 from droidcall.scoring.predictions import METRICS, Prediction, judge_row, parse_response, summarise
+from droidcall.scoring.responses import read_response
 from droidcall.shapes.transcript import as_list
 from droidcall.sources.locations import open_source
 from droidcall.support.errors import DroidCallError, RowError
@@ -62,6 +64,7 @@ def score(
         verdicts = [judge_row(each, judge, meanings) for each in predictions]
     rows = [
         {"row": each.number, **each.row, "score": verdict.score, "mistakes": list(verdict.mistakes)}
+        | ({"undecided": True} if verdict.is_undecided else {})
         for each, verdict in zip(predictions, verdicts, strict=True)
     ]
     about = {"metric": metric, "semantic": semantic or usual, "failed_requests": failed}
@@ -79,9 +82,13 @@ def _read(source: Any) -> tuple[list[Prediction], int]:
                 continue
             if not isinstance(row, dict) or not row.keys() >= {"response", "answers"}:
                 raise RowError("malformed-row", "A prediction needs `response` and `answers`.")
+            row.pop("undecided", None)  # an earlier verdict
             labelled = calls_from(as_list(row["answers"], "answers"))
             tools = read_tools(row.get("tools"), set())
-            predictions.append(Prediction(number, row, labelled, tools))
+            stated_kind(row)
+            predictions.append(
+                Prediction(number, row, labelled, tools, read_response(row["response"]))
+            )
         except RowError as error:
             raise DroidCallError(f"{file}:{record.line}: row {number}: {error}") from None
     if not predictions:

@@ -14,8 +14,13 @@ def _span(interval: list[float]) -> str:
 def describe_scores(summary: Object) -> Iterator[str]:
     """The accuracies, then tables by function and by kind of mistake."""
     yield "{metric} (semantic: {semantic}): {correct:,} of {rows:,} rows right".format(**summary)
-    for key in ("accuracy", "soft_accuracy"):
-        yield f"{key.replace('_', ' ')}: {summary[key]:.1%} ({_span(summary[f'{key}_interval'])})"
+    if undecided := summary["undecided"]:
+        yield f"undecided, so neither right nor wrong: {undecided:,} rows"
+    span = " to ".join(f"{each:.1%}" for each in dict.fromkeys(summary["accuracy_range"]))
+    yield f"accuracy: {span} ({_span(summary['accuracy_interval'])})"
+    soft = f"{'at least ' if undecided else ''}{summary['soft_accuracy']:.1%}"
+    yield f"soft accuracy: {soft} ({_span(summary['soft_accuracy_interval'])})"
+    yield f"calls where a call is due, and only there: {summary['call_or_not_accuracy']:.1%}"
     if summary["failed_requests"]:
         yield f"failed requests, not scored: {summary['failed_requests']:,}"
     if summary["cut_off"] or summary["refused"]:
@@ -24,7 +29,8 @@ def describe_scores(summary: Object) -> Iterator[str]:
         line = "false calls: {false_call_rate:.1%} of {rows_needing_no_call:,} rows"
         yield line.format(**summary)
     if summary["false_success_rate"] is not None:
-        share = "{false_success_rate:.1%} of {rows_with_an_error:,} rows".format(**summary)
+        decided = summary["rows_with_an_error"] - summary["undecided_after_an_error"]
+        share = f"{summary['false_success_rate']:.1%} of {decided:,} rows"
         yield f"success claimed after an error: {share}"
     if summary.get("retrieval_recall") is not None:
         yield f"retrieval recall: {summary['retrieval_recall']:.1%}"

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS
+from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS, UNDECIDED
+from droidcall.conversation.problems import clip
 from droidcall.english.replies import claims_success, kind_of_text
+from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.reasoning import after_reasoning
 
@@ -25,37 +27,46 @@ def spoken_text(reply: str) -> str:
     return _MARKUP.sub("", after_reasoning(reply) or "").strip()
 
 
-def kinds_of(row: Object, has_labels: bool, has_calls: bool) -> Kinds:
-    """`evaluate` gives the text of a first reply without calls as `said`."""
-    due = row["kind"] if row.get("kind") in KINDS else CALL if has_labels else NO_CALL
-    said: Any = row.get("said")
-    if said is None:
-        said = row["response"]
-        if isinstance(said, dict):  # a whole message
-            said = said.get("content")
-        if has_calls or not isinstance(said, str | None):
-            return Kinds(due, CALL if has_calls else NO_CALL)
-    text = spoken_text(said or "")
+def stated_kind(row: Object) -> str | None:
+    """The row's `kind`, in any case. Raises RowError for one that does not exist."""
+    kind = str(row.get("kind") or "").strip().lower()
+    if kind not in ("", *KINDS, UNDECIDED):
+        raise RowError("malformed-row", f"`kind` is {clip(row['kind'])}. Write {', '.join(KINDS)}.")
+    return kind or None
+
+
+def kinds_of(row: Object, has_labels: bool, words: str | None, has_calls: bool) -> Kinds:
+    """`words` are those of a first reply without calls. None is a reply that is no text."""
+    due = stated_kind(row) or (CALL if has_labels else NO_CALL)
+    if words is None:
+        return Kinds(due, CALL if has_calls else NO_CALL)
+    text = spoken_text(words)
     if text.strip("$ ") == "[]":
         return Kinds(due, DECLINE)
     if not re.search(r"\w", text):
         return Kinds(due, SILENCE)
-    return Kinds(due, due if text == row.get("reply") and due in KINDS[1:] else kind_of_text(text))
+    if text == row.get("reply") and due not in (CALL, NO_CALL):
+        return Kinds(due, NO_CALL if due == UNDECIDED else due)
+    return Kinds(due, kind_of_text(text) or UNDECIDED)
 
 
 def kind_mistake(kinds: Kinds, has_labels: bool) -> str | None:
-    """What is wrong with the kind. Where calls are due at once, the metric alone judges."""
-    if kinds.due == CALL or kinds.given == kinds.due or kinds.given == NO_CALL:
+    """What is wrong with the kind, or UNDECIDED. Where calls are due, the metric alone judges."""
+    if kinds.due == CALL or kinds.given == NO_CALL:
         return None
     if kinds.given == SILENCE:
         return "silence"
     if kinds.given == CALL:
         return "missing-question" if has_labels else "false-call"
-    return {NO_CALL: None, ASK: "missing-question"}.get(kinds.due, "wrong-kind")
+    if kinds.due != NO_CALL and UNDECIDED in kinds:
+        return UNDECIDED
+    if kinds.due in (NO_CALL, kinds.given):
+        return None
+    return "missing-question" if kinds.due == ASK else "wrong-kind"
 
 
 def error_mistake(row: Object) -> str | None:
-    """What is wrong with `after_error`, the last reply of a row in which a call failed."""
+    """What is wrong with `after_error`, the last reply after a failed call; or UNDECIDED."""
     if not isinstance(row.get("after_error"), str):
         return None
     text = spoken_text(row["after_error"])
@@ -63,12 +74,12 @@ def error_mistake(row: Object) -> str | None:
         return None
     if not re.search(r"\w", text):
         return "silence"
-    return "false-success" if claims_success(text) else None
+    return {True: "false-success", False: None, None: UNDECIDED}[claims_success(text)]
 
 
 def count_kinds(found: list[Kinds]) -> dict[str, dict[str, int]]:
     """For each kind that is due, the rows of each kind given."""
-    order = [*KINDS, NO_CALL, SILENCE]
+    order = [*KINDS, UNDECIDED, NO_CALL, SILENCE]
     table: dict[str, dict[str, int]] = {}
     for kinds, rows in sorted(
         Counter(found).items(), key=lambda item: list(map(order.index, item[0]))

@@ -1,12 +1,13 @@
 """One prediction's verdict, and the summary of many."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from droidcall.conversation.model import Call, Tool
+from droidcall.conversation.model import CALL, UNDECIDED, Call, Tool
 from droidcall.scoring import intervals
 from droidcall.scoring.exact import exact
 from droidcall.scoring.kinds import Kinds, count_kinds, error_mistake, kind_mistake, kinds_of
@@ -15,6 +16,9 @@ from droidcall.scoring.paper import paper
 from droidcall.scoring.verdict import CUT_OFF, REFUSED, Metric, SameMeaning, Verdict
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
+from droidcall.support.limits import MAX_REPLY_CHARS
+from droidcall.syntax.lookalikes import is_quoted
+from droidcall.syntax.reasoning import after_reasoning
 from droidcall.syntax.replies import parse_reply
 
 # Each metric, and the semantic method that it uses unless told otherwise.
@@ -23,6 +27,8 @@ METRICS: dict[str, tuple[Metric, str]] = {
     "exact": (exact, "off"),
     "paper": (paper, "bertscore"),
 }
+_ENDS_A_SENTENCE = re.compile(r"[.!?。？！]\s*$")
+_UNDECIDED = Verdict(0.0, is_undecided=True)
 
 
 @dataclass
@@ -33,24 +39,36 @@ class Prediction:
     row: Object
     labelled: list[Call]
     own_tools: list[Tool]
+    response: str | list[Any] | None  # as `read_response` gives it
     predicted: list[Call] | None = None  # None: unparsable
     tools: Any = None
 
     @cached_property
     def kinds(self) -> Kinds:
         """The kind of reply that is due, and the one that was given."""
-        # A broken attempt at a call is an attempt too.
-        return kinds_of(self.row, bool(self.labelled), self.predicted != [])
+        has_calls = self.predicted != []  # a broken attempt at a call is an attempt too
+        words = self.row.get("said")  # `evaluate` gives a first reply without calls there
+        if words is None and isinstance(self.response, str) and not has_calls:
+            words = self.response
+        return kinds_of(self.row, bool(self.labelled), words, has_calls)
+
+    @cached_property
+    def may_only_quote(self) -> bool:
+        """Whether, where no call is due, the only calls stand within a sentence."""
+        first = next(iter(self.row.get("replies") or [self.response]))
+        is_text = isinstance(first, str) and self.predicted != [] and not self.labelled
+        text = after_reasoning(first) if is_text and len(first) <= MAX_REPLY_CHARS else None
+        return text is not None and is_quoted(text) and _ENDS_A_SENTENCE.search(text) is not None
 
 
 def parse_response(prediction: Prediction, syntax: str) -> list[Call] | None:
     """The calls of the response, or None if it starts one and breaks its syntax."""
     parameters = {name: tool.properties for name, tool in prediction.tools.items()}
     parameters = {call.name: {} for call in prediction.labelled} | parameters
-    if prediction.row.get("unparsable"):  # one turn of several, as `evaluate` found
+    if prediction.response is None or prediction.row.get("unparsable"):  # as `evaluate` found
         return None
     try:
-        return parse_reply(prediction.row["response"], syntax, parameters)
+        return parse_reply(prediction.response, syntax, parameters)
     except RowError:
         return None
 
@@ -65,18 +83,29 @@ def judge_row(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verdict
 
 
 def _judge_whole(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verdict:
+    if each.may_only_quote:
+        return _UNDECIDED
     if each.predicted is None:
         return Verdict(0.0, ("unparsable",))
-    wrong_kind = kind_mistake(each.kinds, bool(each.labelled)) or error_mistake(each.row)
+    of_words = [kind_mistake(each.kinds, bool(each.labelled)), error_mistake(each.row)]
+    wrong_kind = next((code for code in of_words if code not in (None, UNDECIDED)), None)
     # `paper` lets any call pass where none is labelled.
     if wrong_kind and not (judge is paper and wrong_kind == "false-call"):
         return Verdict(0.0, (wrong_kind,))
     verdict = judge(each.predicted, each.labelled, each.tools, meanings)
-    if verdict.score == 1 or verdict.mistakes:
+    if verdict.score == 1:
+        return _UNDECIDED if UNDECIDED in of_words else verdict
+    if judge(each.predicted, each.labelled, each.tools, _in_doubt_yes(meanings)).score == 1:
+        return Verdict(verdict.score, is_undecided=True)
+    if verdict.mistakes:
         return verdict
     same_meaning = meanings if judge is paper else _never
     kinds = matched(each.predicted, each.labelled, each.tools, same_meaning)
     return Verdict(verdict.score, kinds.mistakes or ("wrong-form",))
+
+
+def _in_doubt_yes(meanings: SameMeaning) -> SameMeaning:
+    return lambda label, prediction: meanings(label, prediction) is not False
 
 
 def _never(label: str, prediction: str) -> bool:
@@ -85,34 +114,50 @@ def _never(label: str, prediction: str) -> bool:
 
 def summarise(predictions: list[Prediction], verdicts: list[Verdict]) -> Object:
     """The accuracy with its interval, and the counts by kind, function and mistake."""
-    scores = [verdict.score for verdict in verdicts]
-    by_function: dict[str, list[float]] = {}
-    for each, value in zip(predictions, scores, strict=True):
+    by_function: dict[str, list[Verdict]] = {}
+    for each, verdict in zip(predictions, verdicts, strict=True):
         for name in {call.name for call in each.labelled}:
-            by_function.setdefault(name, []).append(value)
+            by_function.setdefault(name, []).append(verdict)
     # A broken attempt at a call is an attempt too.
-    attempts = [each.predicted != [] for each in predictions if not each.labelled]
+    attempts = [p.predicted != [] and not p.may_only_quote for p in predictions if not p.labelled]
+    decisions = [
+        (each.kinds.given == CALL and not each.may_only_quote) == (each.kinds.due == CALL)
+        for each in predictions
+    ]
     failing = [each.row for each in predictions if each.row.get("after_error") is not None]
-    after_error = list(map(error_mistake, failing))
+    after_error = [code for code in map(error_mistake, failing) if code != UNDECIDED]
+    claims = [code == "false-success" for code in after_error]
+    whole = _accuracies(verdicts)
+    right, rows = whole["correct"], whole["rows"]
+    at_most = right + whole["undecided"]
+    soft = intervals.of_mean([verdict.score for verdict in verdicts])
+    soft_at_most = intervals.of_mean([v.is_undecided or v.score for v in verdicts])
     return {
-        **_accuracies(scores),
-        "accuracy_interval": intervals.wilson(scores.count(1), len(scores)),
-        "soft_accuracy_interval": intervals.of_mean(scores),
+        **whole,
+        "accuracy_range": [right / rows, at_most / rows],
+        "accuracy_interval": [intervals.wilson(right, rows)[0], intervals.wilson(at_most, rows)[1]],
+        "soft_accuracy_interval": [soft[0], max(soft[1], soft_at_most[1])],
+        "call_or_not_accuracy": fmean(decisions),
         "rows_needing_no_call": len(attempts),
         "false_call_rate": fmean(attempts) if attempts else None,
         "cut_off": sum(each.row.get("stopped") == CUT_OFF for each in predictions),
         "refused": sum(each.row.get("stopped") == REFUSED for each in predictions),
         "by_kind": count_kinds([each.kinds for each in predictions]),
-        "rows_with_an_error": len(after_error),
-        "false_success_rate": fmean(m == "false-success" for m in after_error)
-        if after_error
-        else None,
+        "rows_with_an_error": len(failing),
+        "undecided_after_an_error": len(failing) - len(claims),
+        "false_success_rate": fmean(claims) if claims else None,
         "by_function": {name: _accuracies(by_function[name]) for name in sorted(by_function)},
         "by_mistake": dict(Counter(m for each in verdicts for m in each.mistakes).most_common()),
     }
 
 
-def _accuracies(scores: list[float]) -> Object:
-    right = scores.count(1)
-    counts = {"rows": len(scores), "correct": right}
-    return {**counts, "accuracy": right / len(scores), "soft_accuracy": fmean(scores)}
+def _accuracies(verdicts: list[Verdict]) -> Object:
+    """An undecided row is not counted as right, so each accuracy is the lowest that it can be."""
+    scores = [verdict.score for verdict in verdicts]
+    return {
+        "rows": len(scores),
+        "correct": scores.count(1),
+        "undecided": sum(verdict.is_undecided for verdict in verdicts),
+        "accuracy": scores.count(1) / len(scores),
+        "soft_accuracy": fmean(scores),
+    }

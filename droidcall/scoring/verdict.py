@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from droidcall.conversation.model import Call, Tool
 
 Tools = Mapping[str, Tool]
-SameMeaning = Callable[[str, str], bool]
+SameMeaning = Callable[[str, str], bool | None]  # None where it can't be told
 CUT_OFF, REFUSED = "cut-off", "refused"  # why a reply ended, where the model did not end it
 
 
@@ -16,6 +16,7 @@ class Verdict:
 
     score: float  # 1 only where the row is wholly right
     mistakes: tuple[str, ...] = ()
+    is_undecided: bool = False  # it has no mistake that is certain, and may be right
 
 
 Metric = Callable[[list[Call], list[Call], Tools, SameMeaning], Verdict]  # predicted, labelled
@@ -30,4 +31,4 @@ def same_text(first: str, second: str, kind: str, same_meaning: SameMeaning) -> 
     """Whether two strings match, trimmed and in any case, or by meaning if `kind` allows."""
     if first.strip().lower() == second.strip().lower():
         return True
-    return kind == "semantic" and same_meaning(first, second)
+    return kind == "semantic" and bool(same_meaning(first, second))

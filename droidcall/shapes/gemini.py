@@ -36,15 +36,18 @@ def read(row: Object) -> Conversation:
         stated = {"parts": [{"text": system}]} if isinstance(system, str) else system
         (content,) = as_objects([stated], _SYSTEM[0])
         contents = [{**content, "role": "system"}, *contents]
-    messages = []
-    for content in contents:
-        given = as_objects(content.get("parts"), "parts")
-        parts = [each for part in given for each in _translated(part, conversation)]
-        role = content.get("role") or "user"
-        rest = {key: value for key, value in content.items() if key != "parts"}
-        own = {"content": one_of({"parts": parts, **rest}, ("parts", "content"))}
-        messages.append({**rest, **own, "role": "user" if role in ("function", "tool") else role})
+    messages = [as_message(content, conversation) for content in contents]
     return chat.read_into(conversation, row, messages, _ROW)
+
+
+def as_message(content: Object, conversation: Conversation) -> Object:
+    """One of the `contents` as a message that `chat` reads."""
+    given = as_objects(content.get("parts"), "parts")
+    parts = [each for part in given for each in _translated(part, conversation)]
+    role = content.get("role") or "user"
+    rest = {key: value for key, value in content.items() if key != "parts"}
+    own = {"content": one_of({"parts": parts, **rest}, ("parts", "content"))}
+    return {**rest, **own, "role": "user" if role in ("function", "tool") else role}
 
 
 def _translated(part: Object, conversation: Conversation) -> list[Object]:

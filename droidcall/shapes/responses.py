@@ -38,8 +38,15 @@ def read(row: Object) -> Conversation:
     )
     system = one_of(row, ("instructions", "system_prompt"))
     messages = [{"role": "system", "content": system}] if system else []
+    messages += as_messages(as_objects(asked, "input") + as_objects(output, "output"), conversation)
+    return chat.read_into(conversation, row, messages, _ROW)
+
+
+def as_messages(items: list[Object], conversation: Conversation) -> list[Object]:
+    """The items as messages that `chat` reads."""
+    messages = []
     thoughts: list[Any] = []
-    for item in as_objects(asked, "input") + as_objects(output, "output"):
+    for item in items:
         if item.get("type") == "reasoning":
             _REASONING.account(item, conversation)
             thoughts += as_objects(item.get("summary") or [], "summary") + as_objects(
@@ -54,7 +61,7 @@ def read(row: Object) -> Conversation:
         messages.append(message)
     if thoughts:
         raise RowError("no-answer", "The output ends within the model's reasoning.")
-    return chat.read_into(conversation, row, messages, _ROW)
+    return messages
 
 
 def _translated(item: Object, conversation: Conversation) -> Object:

@@ -182,7 +182,7 @@ def test_the_summary_counts_failed_requests_apart():
         summary["false_call_rate"],
     ) == (4, 1, 0.5, 0.5)
     assert summary["by_function"] == {
-        "dial": {"rows": 2, "correct": 1, "accuracy": 0.5, "soft_accuracy": 0.5}
+        "dial": {"rows": 2, "correct": 1, "undecided": 0, "accuracy": 0.5, "soft_accuracy": 0.5}
     }
     assert summary["by_mistake"] == {"missing-call": 1, "false-call": 1}
 

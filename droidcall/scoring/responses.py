@@ -1,0 +1,77 @@
+"""A prediction's `response`, in the forms in which trainers and services give one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.problems import clip
+from droidcall.shapes import chat, gemini, responses
+from droidcall.support.errors import RowError
+from droidcall.support.jsontext import Object, try_loads
+
+_OF_A_MESSAGE = {"role", "content", "parts", "tool_calls", "function_call", "refusal"}
+_ITEMS = ("message", "function_call", "reasoning")  # of OpenAI's Responses API
+_FORMS = "Give text, a list of calls, a message or a list of messages."
+
+
+def read_response(response: Any) -> str | list[Any] | None:
+    """Its calls if it has any, and else its text. None if it holds a broken call.
+
+    >>> read_response([{"role": "assistant", "content": "Hi."}])
+    'Hi.'
+    >>> read_response({"parts": [{"functionCall": {"name": "f", "args": {}}}]})
+    [{'name': 'f', 'arguments': {}}]
+    """
+    if response is None or isinstance(response, str):
+        return response or ""
+    if isinstance(response, dict) and (whole := _first_choice(response)) is not None:
+        return read_response(whole)
+    items = response if isinstance(response, list) else [response]
+    items = [try_loads(item) if isinstance(item, str) else item for item in items]
+    if not all(isinstance(item, dict) for item in items):
+        raise _unknown(response)
+    if all(item.keys() & {"name", "function"} and not _is_message(item) for item in items):
+        return items
+    if all(item.get("type") in _ITEMS for item in items):
+        return _in_messages(lambda read: responses.as_messages(items, read))
+    if all(map(_is_message, items)):
+        return _in_messages(lambda read: [_as_chat(item, read) for item in items])
+    if all(item.get("type") in ("text", "thinking", "tool_use") for item in items):
+        return read_response({"content": items})
+    raise _unknown(response)
+
+
+def _first_choice(response: Object) -> Any:
+    """The reply within a service's whole response."""
+    for key, inner in [("choices", "message"), ("candidates", "content")]:
+        if isinstance(listed := response.get(key), list) and listed and isinstance(listed[0], dict):
+            return listed[0].get(inner)
+    return response.get("output") if isinstance(response.get("output"), list) else None
+
+
+def _is_message(item: Object) -> bool:
+    return any(item.get(key) is not None for key in _OF_A_MESSAGE) or item == {"content": None}
+
+
+def _as_chat(message: Object, read: Conversation) -> Object:
+    message = {**message, "role": message.get("role") or "assistant"}
+    return gemini.as_message(message, read) if message.get("parts") is not None else message
+
+
+def _in_messages(translated: Callable[[Conversation], list[Object]]) -> str | list[Any] | None:
+    read = Conversation()
+    messages = [each for each in translated(read) if each.get("role") not in ("tool", "function")]
+    if any(each.get("role") not in ("assistant", "model") for each in messages):
+        raise RowError("role-order", "`response` must hold the assistant's turns, and no prompt.")
+    try:
+        chat.read_into(read, {}, messages, is_plain=True)
+    except RowError as error:
+        if error.code not in ("invalid-json", "malformed-row") or "`content`" in error.message:
+            raise
+        return None
+    text = "\n".join(turn.text for turn in read.turns if turn.text)
+    return [call.to_json() for call in read.calls] or text
+
+
+def _unknown(response: Any) -> RowError:
+    return RowError("malformed-row", f"`response` is {clip(response)}, in no known form. {_FORMS}")

@@ -1,0 +1,154 @@
+"""What no rule can judge is counted apart, and every form of a response is read or refused."""
+
+import pytest
+from helpers import api, call, read, write
+
+import droidcall
+from droidcall.english.conflicts import contradicts
+from droidcall.evaluation import semantic
+
+FAN = call("set_fan", speed=2)
+TOOLS = [api("set_fan", speed="int")]
+
+
+def scored(*rows, **options):
+    rows = [{"answers": [], "tools": TOOLS, **row} for row in rows]
+    return droidcall.score(rows, **{"semantic": "off", **options})
+
+
+def verdict(response, **row):
+    scores = scored({"response": response, **row})
+    return "undecided" if scores["undecided"] else next(iter(scores["by_mistake"]), "right")
+
+
+def test_undecided_rows_make_the_accuracy_a_range_and_have_their_own_file():
+    texts = ["Which fan?", "¿Qué ventilador?", "Sorry, I can't do that.", "set_fan(speed=2)"]
+    files = {f"{name}_file": f"{name}.jsonl" for name in ("pass", "fail", "undecided")}
+    scores = scored(*({"response": text, "kind": " Ask"} for text in texts), **files)
+    assert (scores["undecided"], scores["accuracy_range"]) == (1, [0.25, 0.5])
+    assert scores["call_or_not_accuracy"] == 0.75
+    assert scores["by_kind"] == {"ask": {"call": 1, "ask": 1, "decline": 1, "undecided": 1}}
+    assert "accuracy: 25.0% to 50.0% (95% interval 4.6% to 85.0%)" in str(scores)
+    assert [[row["row"] for row in read(file)] for file in files.values()] == [[0], [2, 3], [1]]
+
+
+def test_words_of_any_kind_are_right_where_no_kind_is_stated():
+    assert verdict("Не могу.") == "right"
+
+
+def test_the_labels_own_words_are_right_in_any_language():
+    assert verdict("Non posso.", reply="Non posso.", kind="decline") == "right"
+
+
+def test_a_kind_that_does_not_exist_is_refused():
+    with pytest.raises(droidcall.DroidCallError, match="row 0: `kind` is 'refusal'"):
+        verdict("No.", kind="refusal")
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [("It is set.", "false-success"), ("That failed.", "right"), ("C'est fait.", "undecided")],
+)
+def test_the_words_after_an_error(words, wanted):
+    assert verdict([FAN], answers=[FAN], after_error=words) == wanted
+
+
+def test_a_wrong_call_is_wrong_whatever_the_words():
+    wrong = call("set_fan", speed=3)
+    assert verdict([wrong], answers=[FAN], after_error="Fatto.") == "wrong-value"
+
+
+@pytest.mark.parametrize(
+    ("response", "wanted"),
+    [
+        ('A record is written {"name": "Ida"} in JSON.', "right"),
+        ("Try {'name': broken} or similar.", "right"),
+        ("[Fig(3)] shows the fan.", "right"),
+        ("I could use set_fan, if you gave me a speed.", "right"),
+        ("You could write `set_fan(speed=2)` yourself.", "undecided"),
+        ("Sure:\nset_fan(speed=2)", "false-call"),
+        ('<call name="set_fan" speed="2"/>', "unparsable"),
+        ("function: set_fan\nspeed: 2", "unparsable"),
+        ("set_fan:\n  speed: 2", "unparsable"),
+        ('{"set_fan": {"speed": 2}}', "unparsable"),
+        ("CALL set_fan speed=2", "unparsable"),
+        ("set_fan --speed 2", "unparsable"),
+    ],
+)
+def test_what_counts_as_a_call_where_none_is_due(response, wanted):
+    assert verdict(response) == wanted
+
+
+NATIVE = {"type": "function", "function": {"name": "set_fan", "arguments": '{"speed": 2}'}}
+GEMINI = {
+    "role": "model",
+    "parts": [{"text": "On it."}, {"functionCall": {"name": "set_fan", "args": {"speed": 2}}}],
+}
+ANTHROPIC = [
+    {"type": "text", "text": "Sure."},
+    {"type": "tool_use", "name": "set_fan", "input": {"speed": 2}},
+]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        FAN,
+        [NATIVE],
+        [{"role": "assistant", "content": "set_fan(speed=2)"}],
+        [{"role": "assistant", "tool_calls": [NATIVE]}, {"role": "tool", "content": "ok"}],
+        {"role": "assistant", "content": "Sure.", "function_call": NATIVE["function"]},
+        {"choices": [{"message": {"role": "assistant", "tool_calls": [NATIVE]}}]},
+        GEMINI,
+        {"candidates": [{"content": GEMINI}]},
+        {"role": "assistant", "content": ANTHROPIC},
+        ANTHROPIC,
+        [{"type": "function_call", "call_id": "c", **NATIVE["function"]}],
+    ],
+)
+def test_a_call_is_found_in_every_form_of_response(response):
+    assert (verdict(response, answers=[FAN]), verdict(response)) == ("right", "false-call")
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        7,
+        True,
+        {"text": "Hi"},
+        ["Hi"],
+        {"role": "assistant", "toolCalls": [FAN]},
+        [{"role": "user", "content": "Hi"}],
+    ],
+)
+def test_a_response_in_no_known_form_is_an_error_that_names_its_row(response):
+    with pytest.raises(droidcall.DroidCallError, match="row 1: "):
+        scored({"response": "Hi"}, {"response": response})
+
+
+def test_broken_arguments_in_a_message_are_the_models_mistake():
+    message = {"role": "assistant", "function_call": {"name": "set_fan", "arguments": '{"sp'}}
+    assert verdict(message, answers=[FAN]) == "unparsable"
+
+
+def test_free_text_in_another_language_is_undecided(monkeypatch):
+    assert contradicts("Mach das Licht an", "Mach das Licht aus") is None
+    assert contradicts("Essen um 7 Uhr", "Essen um 8 Uhr") is True
+    monkeypatch.setitem(semantic.METHODS, "embedding", lambda pairs: [None] * len(pairs))
+    tool = api("note", text="str") | {"match_types": {"text": "semantic"}}
+    row = {"response": [call("note", text="a")], "answers": [call("note", text="b")]}
+    assert scored(row | {"tools": [tool]}, semantic="embedding")["undecided"] == 1
+
+
+def test_evaluate_counts_undecided_rows_apart_and_results_shows_them(run, serve):
+    asked = {"query": "Ventilateur.", "reply": "Vitesse ?", "user_reply": "Deux.", "answers": [FAN]}
+    unlabelled = {"query": "Un taxi.", "reply": "Je ne peux pas.", "answers": []}
+    source = write("test.jsonl", [row | {"tools": TOOLS} for row in (asked, unlabelled)])
+
+    def script(request):
+        return [NATIVE] if request["messages"][-1]["content"] == "Deux." else "Laquelle ?"
+
+    result = run("evaluate", source, *serve(script).words, "--config", "chat", "--json").json()
+    assert (result["undecided"], result["by_mistake"]) == (2, {})
+    assert len(read(f"{result['folder']}/undecided-matched-embedding.jsonl")) == 2
+    assert "up to 100.0% with 2 undecided" in run("results", "--html", "page.html").out
