@@ -10,7 +10,9 @@ from droidcall.support.jsontext import Object, compact
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The turns and the tools as JSON text."""
-    messages = write_messages(conversation.system, conversation.turns)
+    messages = write_messages(conversation.own_system, conversation.turns)
+    if conversation.now:
+        next((each for each in messages if each["role"] == "user"), {})["now"] = conversation.now
     replies = [message for message in messages if message["role"] == "assistant"]
     turns = [turn for turn in conversation.turns if turn.role == "assistant"]
     for message, turn in zip(replies, turns, strict=True):

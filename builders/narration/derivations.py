@@ -13,7 +13,10 @@ from droidcall.conversation.model import Call, Conversation
 from droidcall.conversation.times import parse_time
 from droidcall.english import dates
 from droidcall.english.actions import spoken
+from droidcall.english.clocks import afternoon_times, spoken_clock
 from droidcall.english.descriptions import words_of
+from droidcall.english.numbers import in_digits
+from droidcall.english.present import present_of
 from droidcall.simulation.steps import Step
 
 _MOST_SOURCES = 20  # the latest results, so that a long row takes time in step with its length
@@ -41,12 +44,12 @@ class Times:
                     yield _day(day, self._today, mention)
         for hour, minute in dict.fromkeys(clocks):
             if hour > 12 and (hour, minute) in self._clocks:
-                said = dates.spoken_clock(hour, minute)
+                said = spoken_clock(hour, minute)
                 yield f"{said} is {hour}:{minute:02} on the 24-hour clock."
 
     @cached_property
     def _today(self) -> date | None:
-        now = dates.current_time(self._conversation.system)
+        now = present_of(self._conversation)
         return now.date() if now else None
 
     @cached_property
@@ -54,7 +57,7 @@ class Times:
         """The first words that can mean each day. Those that no call dictates come first."""
         request, calls = self._conversation.request, self._conversation.calls
         assert self._today
-        mentions = list(dates.relative_dates(request.lower(), self._today))
+        mentions = list(dates.relative_dates(in_digits(request), self._today))
         if len(mentions) > 1:
             values = references.strings_in([call.arguments for call in calls])
             mentions[:0] = dates.relative_dates(dates.undictated(request, values), self._today)
@@ -62,11 +65,11 @@ class Times:
 
     @cached_property
     def _clocks(self) -> set[tuple[int, int]]:
-        return dates.afternoon_times(self._conversation.request.lower())
+        return afternoon_times(in_digits(self._conversation.request))
 
     def _is_written(self, day: date) -> bool:
         """In "Tuesday, July 29th" the date is given, and nothing is worked out."""
-        written = dates.written_dates(self._conversation.request.lower(), [day.year])
+        written = dates.written_dates(in_digits(self._conversation.request), [day.year])
         return any(day in each.readings for each in written)
 
 

@@ -2,6 +2,8 @@
 
 import random
 
+from msgspec import structs
+
 from droidcall.builders.config import Config
 from droidcall.builders.distractors import harmless_tools, number_of_tools
 from droidcall.builders.narration import templates
@@ -20,8 +22,8 @@ def _make(
     tools = harmless_tools(conversation, context, shown)
     refusal = Turn("assistant", rng.choice(templates.DECLINES), stated_kind=DECLINE)
     turns = [conversation.turns[0], refusal]
-    return Conversation(
-        conversation.system, tools, turns, "train", conversation.shape, has_final_tools=True
+    return structs.replace(
+        conversation, tools=tools, turns=turns, has_final_tools=True, has_only_its_tools=False
     )
 
 

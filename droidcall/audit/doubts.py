@@ -7,7 +7,8 @@ from droidcall.conversation import references
 from droidcall.conversation.model import Call, Conversation, Tool
 from droidcall.conversation.problems import Problem, clip
 from droidcall.english.addresses import ADDRESS, address_parameters, takes_several
-from droidcall.english.grounding import find_ungrounded, find_wrong_weekday
+from droidcall.english.days import find_wrong_weekday
+from droidcall.english.grounding import judge_values
 from droidcall.syntax.marked import MARK
 
 DOUBTS = {
@@ -26,11 +27,20 @@ DOUBTS = {
 
 def find_doubts(conversation: Conversation) -> Iterator[Problem]:
     """What looks wrong in a valid row's labels."""
+    return filter(None, judge_labels(conversation))
+
+
+def judge_labels(conversation: Conversation) -> Iterator[Problem | None]:
+    """The doubts, and None for each value that could not be checked."""
     yield from _own_answer(conversation)
     weekdays = list(find_wrong_weekday(conversation))
     yield from weekdays
-    for problem in dict.fromkeys(find_ungrounded(conversation)):
-        if not (weekdays and problem.code == "date-mismatch"):
+    told = set()
+    for problem in judge_values(conversation):
+        if problem is None or not (
+            problem in told or (weekdays and problem.code == "date-mismatch")
+        ):
+            told.add(problem)
             yield problem
     for call in conversation.calls:
         if tool := conversation.tool(call.name):
@@ -58,7 +68,7 @@ def _values(call: Call, tool: Tool) -> Iterator[Problem]:
             yield Problem("empty-value", f"{place} is required, and empty. Fill it in.")
         elif name in address_parameters(tool):
             for text in references.strings_in(value):
-                if len(ADDRESS.findall(text)) > 1 and not takes_several(tool.properties[name]):
+                if len(ADDRESS.findall(text)) > 1 and takes_several(tool.properties[name]) is False:
                     message = f"{place}: {clip(text)} is several addresses. Make a call for each."
                     yield Problem("not-an-address", message)
                 elif text and not ADDRESS.search(text) and references.target(text) is None:

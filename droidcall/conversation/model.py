@@ -93,6 +93,13 @@ class Conversation(msgspec.Struct, dict=True):
     left_out: set[str] = msgspec.field(default_factory=set)  # the names of what it had no use for
     has_only_its_tools: bool = False  # as in DroidCall: those that it calls, and no distractors
     has_final_tools: bool = False  # none may be added or taken away
+    now: str = ""  # the present, where the row has it as a key: an ISO 8601 date or time
+    added_system: str = ""  # the end of `system` that we wrote, to tell a model of `now`
+
+    @property
+    def own_system(self) -> str:
+        """The system text as the source has it."""
+        return self.system.removesuffix(self.added_system)
 
     @property
     def calls(self) -> list[Call]:
@@ -128,7 +135,7 @@ class Conversation(msgspec.Struct, dict=True):
         A row whose label or request is corrected keeps one of the two halves.
         """
         calls = [(call.name, call.arguments) for call in self.calls]
-        return f"{digest([self.system, self.request])[:8].hex()}.{digest(calls)[:8].hex()}"
+        return f"{digest([self.own_system, self.request])[:8].hex()}.{digest(calls)[:8].hex()}"
 
     def seed_for(self, seed: int, purpose: str) -> bytes:
         """32 random bytes that depend on the content and the seed, not on the row's position."""

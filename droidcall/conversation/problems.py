@@ -44,6 +44,7 @@ WARNINGS = {
     "missing-result": "Some calls of a turn have a result. The others get a synthetic success.",
     "zero-weight": "A turn must not be learned. Configs that can't mark that set the row aside.",
     "invented-result": "A call has no result, so a success is invented before the source's reply.",
+    "two-presents": "The row's `now` and its system text name different days. `now` counts.",
     "null-padding": "A source row holds null padding, which a build removes.",
     "damaged-time": "A source row holds a mangled time, which a build restores.",
     "calls-only": "The config keeps the row's calls, and has no place for its results or prose.",

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.times import parse_time
-from droidcall.english.dates import spoken_clock, spoken_date
+from droidcall.english.clocks import spoken_clock
+from droidcall.english.dates import spoken_date
 from droidcall.english.descriptions import phrase_of, words_of
 from droidcall.support.jsontext import Object, dumps
 

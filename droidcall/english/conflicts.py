@@ -4,10 +4,9 @@ import re
 
 from droidcall.english.dates import DAYS, MONTHS
 from droidcall.english.language import is_english
-from droidcall.english.numbers import CARDINALS, ORDINALS
+from droidcall.english.numbers import in_digits
 
-_NUMBERS = CARDINALS | ORDINALS
-_NUMBERS |= {"noon": 12, "dozen": 12, "twice": 2, "half": 30, "hundred": 100, "thousand": 1000}
+_NUMBERS = {"noon": 12, "dozen": 12, "twice": 2, "half": 30}
 # "may" is far more often the verb.
 _NAMED_TIMES = [word.lower() for word in DAYS + MONTHS if word != "May"]
 _TIMES = {form: word for word in _NAMED_TIMES for form in (word, word[:3])}
@@ -45,17 +44,11 @@ def contradicts(first: str, second: str) -> bool | None:
     return has_other_names or is_negated != _are_opposed(ours - theirs, theirs - ours)
 
 
-def _facts(text: str) -> set[object]:
-    words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})|:00\b", "", text))
-    facts: list[object] = []
-    for earlier, word in zip(["", *words], words, strict=False):
-        if _NUMBERS.get(word, 10) < 10 and CARDINALS.get(earlier, 0) >= 20:
-            facts[-1] = str(_NUMBERS[earlier] + _NUMBERS[word])
-        elif word.isdigit() or word in _NUMBERS:
-            facts.append(str(_NUMBERS.get(word, word.lstrip("0") or "0")))
-        elif word in _TIMES:
-            facts.append(_TIMES[word])
-    return set(facts)
+def _facts(text: str) -> set[str]:
+    words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})|:00\b", "", in_digits(text)))
+    numbers = {word.lstrip("0") or "0" for word in words if word.isdigit()}
+    named = _TIMES | {word: str(number) for word, number in _NUMBERS.items()}
+    return numbers | {named[word] for word in words if word in named}
 
 
 def _forms(word: str) -> set[str]:
@@ -84,7 +77,7 @@ def _has_other_name(text: str, others: set[str]) -> bool:
     is_title = all(word.istitle() for word in long) and len(long) > 1
     for index, match in enumerate(words):
         word, earlier = match[0].lower(), words[index - 1][0].lower() if index else ""
-        if not match[0][0].isupper() or len(word) < 2 or word in _TIMES or word in _NUMBERS:
+        if not match[0][0].isupper() or len(word) < 2 or _facts(word):
             continue
         if any(word.startswith(each) or each.startswith(word) for each in others if len(each) > 2):
             continue

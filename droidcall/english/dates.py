@@ -1,13 +1,13 @@
-"""The dates and clock times that an English request names, and the row's current date."""
+"""The days that an English request names. Its text is given as `in_digits` makes it."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from droidcall.english.forms import Forms, Found
-from droidcall.english.numbers import NUMBER_WORD, number_of
+from droidcall.english.numbers import in_digits
 
 # Not strftime, whose names follow the machine's locale.
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -17,135 +17,106 @@ MONTHS = tuple(_MONTHS.split())
 _MONTH_NUMBERS = {name[:3].lower(): number for number, name in enumerate(MONTHS, 1)}
 _MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?".lower()
 _DAY = "|".join(DAYS).lower()
-_COUNT = rf"\d{{1,3}}|an?|{NUMBER_WORD}"
 _TH = "(?:st|nd|rd|th)"
-_YEAR = r"(?:,? (?:of )?(?P<year>\d{4})\b)?"
+_YEAR = r"(?:,? (?:of )?(?P<year>\d{4}|20 [2-9]\d(?! ?[ap][. ]?m))\b)?"
 _WRITTEN = Forms(
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
+    r"(?P<year>20\d\d) (?P<month>[01]\d) (?P<day>[0-3]\d)(?!\d)",
     rf"(?P<name>{_MONTH}) (?:the )?(?P<day>\d\d?){_TH}?\b(?!:){_YEAR}",
-    rf"(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH}){_YEAR}",
+    rf"(?:the )?(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH}){_YEAR}",
     r"(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year>\d{4}|\d\d)\b",
     r"(?P<first>\d\d?)/(?P<second>\d\d?)\b",
     rf"the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH})",
 )
+
+
+_COUNT = r"(?P<count>\d{1,3}|an?) (?P<unit>day|week|fortnight)s?"
 _WEEKDAY = rf"(?P<which>this coming |this upcoming |this |next |last )?(?P<weekday>{_DAY})"
 _RELATIVE = Forms(
-    r"(?P<near>(?:the )?day after tomorrow|tomorrow|yesterday|today|tonight)\b",
-    r"(?P<near>this (?:morning|afternoon|evening))\b",
-    rf"in (?P<count>{_COUNT}) (?P<unit>day|week)s?\b",
-    rf"(?P<count>{_COUNT}) (?P<unit>day|week)s? from (?:today|now)\b",
+    r"(?P<near>(?:the )?day (?:after tomorrow|before yesterday)|tomorrow|yesterday|today)\b",
+    r"(?P<near>tonight|this (?:morning|afternoon|evening))\b",
+    rf"in {_COUNT}\b(?! (?:from|after|before) (?!now))",
+    rf"{_COUNT} from now\b",
     rf"(?P<next_week>next week,? (?:on )?){_WEEKDAY}(?:,? (?:of )?next week)?\b",
     rf"{_WEEKDAY}(?P<next_week>,? (?:of )?next week)?\b",
 )
 # Each match of that has one of these near its start, and they are quicker to search for.
-_RELATIVE_CUE = re.compile("day|week|tomorrow|tonight|this ")
-_LONGEST_BEFORE_CUE = len("in seventy-seven ")
-_OFFSETS = {"yesterday": -1, "tomorrow": 1}
-_HOUR = rf"(?P<hour>\d\d?|{NUMBER_WORD})"
-_CLOCK = Forms(
-    rf"\b{_HOUR}(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b\.?",
-    r"(?P<word>noon|midday|midnight)\b",
-    rf"(?:at|by|around|until|till|to|from|for|past) {_HOUR}\b(?![:.]?\d|{_TH}| ?[ap]\.?m\b)",
-    r"(?<![\d:])(?P<hour>[0-2]?\d)[:h](?P<minute>[0-5]\d)(?!\d)",
-    start=r"(?:\b(?=\w)|(?=\d))",
+_RELATIVE_CUE = re.compile("day|week|tomorrow|night|this ")
+_LONGEST_BEFORE_CUE = len("in 100 fort")
+_DAYS_IN = {"day": 1, "week": 7, "fortnight": 14}
+_SHIFT = re.compile(rf"\b(?:(?:in )?{_COUNT}|(?:the )?day) (?P<way>from|after|before) $")
+# Words beside a day that make it part of a longer expression: "the Friday after next".
+_UNIT = rf"(?:days?|nights?|weeks?|weekend|fortnight|months?|years?|\w+day|tomorrow|{_MONTH})"
+_JOINED_BEFORE = re.compile(
+    rf"(?:\b{_UNIT} (?:from|after|before|following|prior to|ahead of|on(?<=week on))"
+    rf"|\b(?:\d{_TH}|other|previous|following|past|eve of|except|but not|not)|\bweek of) $"
 )
-_PM = re.compile(r"p\.?m\b")
-_LONGEST_CLOCK = len("eleven:30:00 p.m")
-_SAYS_NOW = re.compile(r"\b(?:current|today|now|date|time|it is|it's)\b")
-_ISO_NOW = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d))?")
+_JOINED_AFTER = re.compile(
+    rf" (?:week\b|fortnight|(?:after|before|following) (?:the )?(?:next|last|that|\d+{_TH}|{_UNIT})"
+    rf"|(?:of|in) (?:the |this |next |last |\w+ )?(?:weeks?|months?|{_MONTH})"
+    r"|(?:of )?(?:next|last|the following) (?:month|year|week)|(?:the )?week after|\d+ weeks)"
+)
 
 
 class Mention(NamedTuple):
-    """Words of a request that name a day, and each day that they can mean."""
+    """Words of a request that name a day, and each day that they can mean.
+
+    There are no readings where the words are part of an expression that is not understood.
+    """
 
     words: str
     readings: tuple[date, ...]
-
-
-class Clock(NamedTuple):
-    """Words of a request that name a time of day, and each hour and minute that they can mean."""
-
-    words: str
-    readings: tuple[tuple[int, int], ...]
-
-
-def current_time(system: str) -> datetime | None:
-    """The date, and the time if it is given, that a system text states as the present.
-
-    >>> current_time("Today is Saturday, 3 May 2031.")
-    datetime.datetime(2031, 5, 3, 0, 0)
-    """
-    text = system.lower()
-    for cue in _SAYS_NOW.finditer(text):
-        nearby = text[cue.end() : cue.end() + 100]
-        with suppress(ValueError):
-            if iso := _ISO_NOW.search(nearby):
-                year, month, day, hour, minute = map(int, iso.groups("0"))
-                return datetime(year, month, day, hour, minute)
-            if (
-                (written := next(_WRITTEN.find(nearby), None))
-                and written["name"]
-                and written["year"]
-            ):
-                for found in _written_days(written, None):
-                    return datetime(found.year, found.month, found.day)
-    return None
-
-
-def with_blanks(system: str) -> str:
-    """A system text with {{date}}, {{time}} and {{weekday}} where it states the present.
-
-    >>> with_blanks("Today is Saturday, 3 May 2031. Be brief.")
-    'Today is {{weekday}}, {{date}}. Be brief.'
-    """
-    if not (now := current_time(system)):
-        return system
-    for mention in written_dates(system.lower(), [now.year]):
-        if now.date() in mention.readings:
-            system = re.sub(re.escape(mention.words), "{{date}}", system, flags=re.IGNORECASE)
-    system = re.sub(rf"(?<!\d){now:%H:%M}(?::\d\d)?", "{{time}}", system)
-    return re.sub(rf"(?i)\b{DAYS[now.weekday()]}\b", "{{weekday}}", system)
-
-
-def state_time(now: datetime, has_clock: bool = True) -> str:
-    """A system text that states the present, in a form that `current_time` reads."""
-    if not has_clock:
-        return f"The current date is {now.date()}, a {DAYS[now.weekday()]}."
-    return (
-        f"The current date and time is {now.isoformat(timespec='seconds')}, a "
-        f"{DAYS[now.weekday()]}."
-    )
+    start: int
+    end: int
 
 
 def undictated(request: str, values: Iterable[str]) -> str:
-    """The request in lower case, less what it dictates: a subject's "Friday" is no date."""
-    text = request.lower()
+    """The request `in_digits`, less what it dictates: a subject's "Friday" is no date."""
+    text = in_digits(request)
     for value in sorted(values, key=len, reverse=True):
         if " " in value.strip() and not value[:4].isdigit():
-            text = text.replace(value.lower().strip(" ."), " … ", 1)
+            text = text.replace(in_digits(value).strip(" ."), " … ", 1)
     return text
 
 
 def relative_dates(text: str, today: date) -> Iterator[Mention]:
-    """Words such as "tomorrow" in a lower-case text, each with its usual reading first.
+    """Words such as "tomorrow", each with its usual reading first.
 
-    >>> [(m.words, m.readings[0].day) for m in relative_dates("next tuesday", date(2025, 7, 24))]
-    [('next Tuesday', 29)]
+    >>> found = relative_dates("a week from tomorrow, or the friday after next", date(2025, 7, 4))
+    >>> [(each.words, [day.day for day in each.readings]) for each in found]
+    [('a week from tomorrow', [12]), ('Friday', [])]
     """
     if not (cue := _RELATIVE_CUE.search(text)):
         return
     for match in _RELATIVE.find(text, max(cue.start() - _LONGEST_BEFORE_CUE, 0)):
         if near := match["near"]:
-            offsets = [2 if "day after" in near else _OFFSETS.get(near, 0)]
-        elif count := match["count"]:
-            days = 7 if match["unit"] == "week" else 1
-            offsets = [days * int(number_of(count) or 1)]
+            way = 1 if "tomorrow" in near else -1 if "yesterday" in near else 0
+            offsets = [2 * way if "day " in near else way]
+        elif match["count"]:
+            offsets = [_days(match["count"], match["unit"])]
         else:
             offsets = _weekday_offsets(match, today.weekday())
-        weekday = match["weekday"]
-        words = match.words.replace(weekday, weekday.title()) if weekday else match.words
         with suppress(OverflowError):
-            yield Mention(words, tuple(today + timedelta(each) for each in offsets))
+            yield _in_context(text, match, [today + timedelta(each) for each in offsets])
+
+
+def _days(count: str | None, unit: str | None) -> int:
+    return (int(count) if count and count.isdigit() else 1) * _DAYS_IN[unit or "day"]
+
+
+def _in_context(text: str, match: Found, days: list[date]) -> Mention:
+    """The mention with the words before it that move it, such as "two days before"."""
+    start, nearby = match.start, max(match.start - 30, 0)
+    if shift := _SHIFT.search(text, nearby, start):
+        step = timedelta(_days(shift["count"], shift["unit"]))
+        days = [day - step if shift["way"] == "before" else day + step for day in days]
+        start = shift.start()
+    if _JOINED_BEFORE.search(text, nearby, start):
+        days = []
+    weekday = match["weekday"]
+    words = text[start : match.end].replace(weekday, weekday.title())
+    is_whole = not _JOINED_AFTER.match(text, match.end)
+    return Mention(words, tuple(days) if is_whole else (), start, match.end)
 
 
 def _weekday_offsets(match: Found, today: int) -> list[int]:
@@ -161,23 +132,30 @@ def _weekday_offsets(match: Found, today: int) -> list[int]:
     return [coming, 7] if coming == 0 else [coming]
 
 
+def without(mentions: Iterable[Mention], text: str) -> str:
+    """The text with spaces in place of these mentions."""
+    for each in mentions:
+        text = text[: each.start] + " " * (each.end - each.start) + text[each.end :]
+    return text
+
+
 def has_relative_date(text: str) -> bool:
-    """Whether a lower-case text names a day that only the current date can settle."""
+    """Whether a text names a day that only the current date can settle."""
     return any(_RELATIVE.find(text))
 
 
 def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
-    """Dates such as "July 29th" in a lower-case text. Without a year, any of `years` fits."""
+    """Dates such as "july 29th". Without a year, any of `years` fits."""
     years = list(years)
     for match in _WRITTEN.find(text):
-        days = {day: None for year in years for day in _written_days(match, year)}
-        if days:
-            yield Mention(match.words, tuple(days))
+        if days := {day: None for year in years for day in _written_days(match, year)}:
+            with suppress(OverflowError):
+                yield _in_context(text, match, list(days))
 
 
 def _written_days(match: Found, year: int | None) -> Iterator[date]:
     if stated := match["year"]:
-        year = int(f"20{stated}" if len(stated) == 2 else stated)
+        year = int(f"20{stated}" if len(stated) == 2 else stated.replace(" ", ""))
     if match["first"]:  # 3/4 is March or April
         first, second = int(match["first"]), int(match["second"])
         pairs = [(first, second), (second, first)]
@@ -191,37 +169,6 @@ def _written_days(match: Found, year: int | None) -> Iterator[date]:
             yield date(year or 0, month, day)
 
 
-def clock_times(text: str, start: int = 0) -> Iterator[Clock]:
-    """Times of day in a lower-case text. Without "am" or "pm", an hour has two readings.
-
-    >>> [each.readings for each in clock_times("at 2:30 pm, or at seven")]
-    [((14, 30),), ((7, 0), (19, 0))]
-    """
-    for match in _CLOCK.find(text, start):
-        if match["word"]:
-            yield Clock(match.words, ((0 if match["word"] == "midnight" else 12, 0),))
-            continue
-        hour = int(number_of(match["hour"]) or 0)
-        minute = int(match["minute"] or 0)
-        if match["half"]:
-            hours = [hour % 12 + 12 if match["half"] == "p" else hour % 12]
-        else:
-            hours = [hour] if hour > 12 else [hour % 12, hour % 12 + 12]
-        yield Clock(match.words, tuple((each, minute) for each in hours))
-
-
-def afternoon_times(text: str) -> set[tuple[int, int]]:
-    """The times that a lower-case text gives with "pm". Only the words before that are read."""
-    ends = [pm.end() for pm in _PM.finditer(text)]
-    clocks = [each for end in ends for each in clock_times(text[:end], end - _LONGEST_CLOCK)]
-    return {each.readings[0] for each in clocks if _PM.search(each.words)}
-
-
 def spoken_date(day: date, with_year: bool = True) -> str:
     """A date as "29 July 2025"."""
     return f"{day.day} {MONTHS[day.month - 1]}" + (f" {day.year}" if with_year else "")
-
-
-def spoken_clock(hour: int, minute: int) -> str:
-    """A time of day as "2:30 PM"."""
-    return f"{hour % 12 or 12}:{minute:02} {'AM' if hour < 12 else 'PM'}"

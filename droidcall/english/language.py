@@ -15,7 +15,8 @@ happy help need want like know tell let see think hear wake does did been were i
 again because while before after until every each all both other new right back one two three
 monday tuesday wednesday thursday friday saturday sunday nothing without unable unfortunately afraid
 congratulations course phone number name email called named titled meeting event calendar message
-is are have has be of for my we or but by at
+is are have has be of for my we or but by at mail dot underscore
+january february march june july august october december
 """
 # Other languages have these too, so they show nothing either way.
 _SHARED = "a an i in on to so no me do as am pm was will also her had he go ok okay hi"

@@ -1,46 +1,82 @@
-"""Numbers in English text, as digits or as words."""
+"""Numbers in English text, as digits or as they are spoken."""
 
 import re
+from functools import lru_cache
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-_SMALL += "fifteen sixteen seventeen eighteen nineteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-CARDINALS = {word: n for n, word in enumerate(_SMALL.split())}
-CARDINALS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
-_SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9}
-ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
-_OTHERS = ORDINALS | {"half": 0.5, "quarter": 0.25, "dozen": 12}
-_OTHERS |= dict.fromkeys(("couple", "pair", "both", "twice"), 2)
+from text_to_num import alpha2digit
 
-NUMBER_WORD = (
-    rf"(?:{_TENS.replace(' ', '|')})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])})\b)?"
-    rf"|{_SMALL.replace(' ', '|')}"
-)
+# text2num takes time with the square of a text's length, so it gets a piece at a time.
+_PIECE = re.compile(r".{1,1000}(?:[.,!?]\s|$)|.{1,1000}\s|.{1,1000}", re.DOTALL)
+_DIGIT = "zero|oh|one|two|three|four|five|six|seven|eight|nine"
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+# What text2num would miss or misread, and what to put in its place.
+_RESPELLED = {
+    rf"\bdouble ({_DIGIT}|\d)\b": r"\1 \1",
+    rf"\btriple ({_DIGIT}|\d)\b": r"\1 \1 \1",
+    r"\ba (?=hundred|thousand|million)": "one ",
+    rf"\b(one|an?|five|ten|fifteen|\d|(?<!the )(?:{_TENS}))[ -]second\b(?! of)": r"\1 seconds",
+    rf"\b({_DIGIT}|ten|eleven|twelve|\w+teen|{_TENS})-(?=\w)": r"\1 ",
+}
+_NEEDS_RESPELLING = re.compile(r"double|triple|hundred|thousand|million|second|[a-z]-[a-z]")
+_OH = re.compile(r"(?<=\d )oh\b|\boh(?= (?:oh )*\d)")
+_SCALES = {"k": 10**3, "100": 100, "1000": 10**3, "1000000": 10**6, "1000000000": 10**9}
 _NUMBER = re.compile(
-    rf"(?P<number>\d+(?:,\d{{3}}\b)*(?:\.\d+)?(?:e-?\d\d?\b)?|\b(?:{NUMBER_WORD}"
-    rf"|{'|'.join(_OTHERS)}|a(?= (?:hundred|thousand|million)))\b)"
-    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
+    rf"(\d{{1,30}}(?:,\d{{3}}\b)*(?:\.\d+)?(?:e-?\d\d?\b)?)(?= ?({'|'.join(_SCALES)})\b)?"
+)
+_AMOUNTS = {"half": 0.5, "quarter": 0.25, "dozen": 12, "fortnight": 14, "thrice": 3}
+_AMOUNTS |= dict.fromkeys(("couple", "pair", "both", "twice"), 2)
+_SECONDS = {"day": 86400, "hour": 3600, "hr": 3600, "minute": 60, "min": 60, "second": 1, "sec": 1}
+_AND_A_HALF = "( and a half)?"
+_SPAN = re.compile(
+    rf"\b(\d{{1,9}}(?:\.\d+)?|half an?|quarter (?:of an )?|an?){_AND_A_HALF}[ -]?"
+    rf"({'|'.join(_SECONDS)})s?\b{_AND_A_HALF}"
 )
 
 
-def number_of(word: str) -> float | None:
-    """The value of digits or of a number word, such as "twenty-one".
+@lru_cache(maxsize=256)
+def in_digits(text: str) -> str:
+    """A text in lower case, with its number words as digits.
 
-    >>> number_of("twenty-one"), number_of("1,500.5"), number_of("a")
-    (21, 1500.5, None)
+    >>> in_digits("The twenty-first, at six oh five"), in_digits("Dial double four nine")
+    ('the 21st, at 6 0 5', 'dial 4 4 9')
     """
-    if word[:1].isdigit():
-        return float(word.replace(",", ""))
-    parts = [CARDINALS.get(part) for part in re.split("[- ]", word)]
-    return _OTHERS.get(word) if None in parts else sum(filter(None, parts))
+    text = text.lower().replace("’", "'")
+    for pattern, spelling in _RESPELLED.items() if _NEEDS_RESPELLING.search(text) else ():
+        text = re.sub(pattern, spelling, text)
+    pieces = _PIECE.findall(text) if len(text) > 1000 else [text]
+    text = "".join([alpha2digit(piece, "en", threshold=0) for piece in pieces])
+    return _OH.sub("0", text) if "oh" in text else text
 
 
 def numbers_in(text: str) -> list[float]:
-    """The size of each number in a lower-case text.
+    """The size of each number in a text.
 
-    >>> numbers_in("two hundred eggs for 3.5 days")
-    [200, 3.5]
+    >>> numbers_in("two hundred eggs, a dozen figs and 1.5k"), numbers_in("six fifty")
+    ([200.0, 1.5, 1500.0, 12], [6.0, 50.0, 650.0, 6.5])
     """
-    values = [(number_of(m["number"]), _SCALES.get(m["scale"], 1)) for m in _NUMBER.finditer(text)]
-    return [scale if value is None else value * scale for value, scale in values]
+    text, numbers = in_digits(text), []
+    for digits, scale in _NUMBER.findall(text):
+        number = float(digits.replace(",", ""))
+        numbers += [number, number * _SCALES[scale]] if scale else [number]
+    # Years, prices and codes are spoken in groups: "nineteen eighty-four", "room four one two".
+    for run in re.findall(r"\b\d{1,4}(?: \d{1,4}){1,8}\b", text):
+        numbers += [float(run.replace(" ", "")), float(run.replace(" ", ".", 1).replace(" ", ""))]
+    numbers += [float(whole) + 0.5 for whole in re.findall(r"\b(\d{1,9}) and a half", text)]
+    return numbers + [_AMOUNTS[word] for word in re.findall("[a-z]+", text) if word in _AMOUNTS]
+
+
+def durations_in(text: str) -> list[float]:
+    """The seconds of each length of time in a text, and of those that follow each other.
+
+    >>> durations_in("an hour and a half"), durations_in("2 hours and five minutes")
+    ([5400.0], [7200.0, 300.0, 7500.0])
+    """
+    text, found, total, end = in_digits(text), [], 0.0, -9
+    for span in _SPAN.finditer(text):
+        count = span[1].partition(" ")[0]
+        amount = float(count) if count[0].isdigit() else _AMOUNTS.get(count, 1.0)
+        found.append((amount + 0.5 if span[2] or span[4] else amount) * _SECONDS[span[3]])
+        is_joined = total and text[end : span.start()].strip(" ,") in ("", "and")
+        total, end = total + found[-1] if is_joined else found[-1], span.end()
+        found += [total] if is_joined else []
+    return found

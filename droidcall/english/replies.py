@@ -114,8 +114,8 @@ def _kind(sentence: str) -> str | None:
         return ASK
     if cannot := _CANNOT.match(sentence):
         verb = cannot["verb"] or "do"
-        is_a_task = verb in ("do", "help", "assist", "access") or known_verb(verb)
-        is_a_task = is_a_task or cannot["rest"].rstrip(".!").endswith(" for you")
+        is_a_favour = cannot["rest"].rstrip(".!").endswith(" for you")
+        is_a_task = is_a_favour or verb in ("do", "help", "assist", "access") or known_verb(verb)
         is_regretted = cannot["sorry"] and verb not in ("believe", "imagine", "wait")
         return (
             DECLINE

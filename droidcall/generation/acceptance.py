@@ -10,8 +10,8 @@ from droidcall.audit.similarity import Similarity
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, CALL, DECLINE, Conversation, Tool
 from droidcall.conversation.problems import clip
-from droidcall.english.dates import state_time
 from droidcall.english.numbers import numbers_in
+from droidcall.english.present import state_time
 from droidcall.english.replies import kind_of_text
 from droidcall.files.records import Record
 from droidcall.generation.extract import marked_entry

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from droidcall.catalogs.entries import read_catalog
 from droidcall.conversation.model import Tool
-from droidcall.english.dates import current_time
+from droidcall.english.present import current_time
 from droidcall.generation.acceptance import REASONS, accept
 from droidcall.generation.dedupe import make_similarity
 from droidcall.generation.options import GenerationOptions

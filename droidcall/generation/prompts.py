@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from droidcall.conversation.model import ASK, CALL, DECLINE, Tool
-from droidcall.english.dates import state_time
+from droidcall.english.present import state_time
 from droidcall.support.jsontext import Object, dumps
 from droidcall.syntax.jsoncalls import find_json
 from droidcall.syntax.listing import api_entry

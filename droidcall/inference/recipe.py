@@ -4,7 +4,7 @@ from pathlib import Path
 
 from droidcall.builders.configs import config_named
 from droidcall.conversation.model import Conversation
-from droidcall.english.dates import current_time
+from droidcall.english.present import current_time
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, loads
 from droidcall.support.stored import read_stored

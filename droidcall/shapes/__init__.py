@@ -5,11 +5,12 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from droidcall.conversation.model import Conversation
+from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.files.sheets import MORE
 from droidcall.shapes import logs, rectified, sheet
 from droidcall.shapes.shape import Shape, Tools
+from droidcall.shapes.stated import state_kind, state_now
 from droidcall.shapes.transcript import ROW, as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, encode, loads
@@ -40,12 +41,21 @@ def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
     if not _TELLING.isdisjoint(row) and not sheet.matches(row):  # a sheet may have such parameters
         _refuse_other_kinds(row)
-    if not logs.matches(row):
-        return _read(row, catalog or {})
-    whole, left_out = logs.joined(row)
-    conversation = _read(whole, {})
-    conversation.left_out |= left_out
+    row, left_out = logs.joined(row) if logs.matches(row) else (row, None)
+    conversation = _read(row, catalog or {})
+    conversation.left_out.update(left_out or ())
+    if conversation.shape != "sheet":  # it has columns of its own for these
+        if now := row.get("now") or conversation.now:
+            state_now(conversation, now)
+        if row.get("kind") and "answers" not in row and conversation.turns:
+            state_kind(conversation, _worded_reply(conversation), {"kind": row["kind"]})
     return conversation
+
+
+def _worded_reply(conversation: Conversation) -> Turn:
+    """The turn that a row's `kind` is about: its one reply in words, or else its last turn."""
+    worded = [turn for turn in conversation.turns if turn.role == "assistant" and not turn.calls]
+    return worded[0] if len(worded) == 1 else conversation.turns[-1]
 
 
 def _refuse_other_kinds(row: Object) -> None:

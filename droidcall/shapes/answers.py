@@ -3,10 +3,11 @@
 from droidcall.conversation.model import ASK, Conversation, Turn
 from droidcall.shapes import transcript
 from droidcall.shapes.shape import Shape
+from droidcall.shapes.stated import state_kind
 from droidcall.shapes.transcript import DECLINING_REPLY, as_list, as_text
 from droidcall.support.jsontext import Object
 
-_ROW = transcript.ROW.using("query answers tools system reply kind asks user_reply")
+_ROW = transcript.ROW.using("query answers tools system reply asks user_reply")
 
 
 def read(row: Object) -> Conversation:
@@ -23,7 +24,7 @@ def read(row: Object) -> Conversation:
     transcript.add_turn(conversation, Turn("user", as_text(row["query"], "query")))
     calls = transcript.read_calls(conversation, as_list(row["answers"], "answers"))
     reply = Turn("assistant", as_text(row.get("reply"), "reply"))
-    transcript.state_kind(conversation, reply, row)
+    state_kind(conversation, reply, row)
     if row.get("user_reply"):
         reply.stated_kind = ASK
         transcript.add_turn(conversation, reply)

@@ -10,6 +10,8 @@ from droidcall.conversation.references import target
 from droidcall.conversation.times import parse_time, time_rule
 from droidcall.conversation.typenames import items_of, types_of
 from droidcall.english import dates
+from droidcall.english.clocks import clock_times
+from droidcall.english.numbers import in_digits
 from droidcall.files.sheets import header_key
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -69,8 +71,8 @@ def _time_text(text: str, rule: str, column: str) -> str:
 
 def _clock(text: str) -> tuple[int, int] | None:
     """The time of day in a text. Without "am" or "pm", it is on the 24-hour clock."""
-    for clock in dates.clock_times(text):
-        written = re.match(r"(\d\d?):(\d\d)$", clock.words)
+    for clock in clock_times(in_digits(text)):
+        written = re.search(r"(?<![\d:])(\d\d?):(\d\d)$", clock.words)
         return (int(written[1]), int(written[2])) if written else clock.readings[0]
     return None
 
@@ -87,8 +89,9 @@ def read_time(text: str, column: str) -> tuple[datetime, bool]:
     days = mention.readings if mention else ()
     if len(days) == 2 and "/" not in text:
         days = days[1:]  # with dots, the day comes first
-    clock = _clock(lower.replace(mention.words, "")) if mention else None
-    if len(days) != 1 or (clock and clock[0] > 23):
+    rest = lower.replace(mention.words, "") if mention else ""
+    clock = _clock(rest)
+    if len(days) != 1 or (clock[0] > 23 if clock else re.search(r"\d:\d", rest)):
         cause = "could be either of two days" if len(days) > 1 else "is not a date"
         raise RowError(
             "malformed-time", f"`{column}`: {clip(text)} {cause}. Write YYYY-MM-DD HH:MM."

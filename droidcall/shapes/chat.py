@@ -14,6 +14,7 @@ from droidcall.shapes import parts, results, transcript
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.logs import refuse_unfinished
 from droidcall.shapes.shape import Shape
+from droidcall.shapes.stated import state_kind
 from droidcall.shapes.transcript import as_list, as_text
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
@@ -34,12 +35,13 @@ _MESSAGE = Keys(
     f"role content masked {' '.join(_LEARNED_KEYS)}",
     "name id timestamp created_at cache_control annotations status usage model eot",
 )
-_PROMPT = _MESSAGE.using(" ".join(_TOOL_KEYS))
+_PROMPT = _MESSAGE.using(f"now {' '.join(_TOOL_KEYS)}")
 _REPLY = _MESSAGE.using(
     "function_call tool_responses refusal kind asks fill_tools "
     f"{' '.join(_CALL_KEYS + _REASONING_KEYS)}"
 )
 _RESULT = _MESSAGE.using("tool_call_id name is_error status")
+_NOW_KEYS = ("now", "an earlier now")
 _BARE = {"role", "content"}
 
 
@@ -122,6 +124,8 @@ def _add_prompt(conversation: Conversation, message: Object, is_plain: bool) -> 
     if message.keys() != _BARE:
         _PROMPT.account(message, conversation)
         transcript.add_tools(conversation, one_of(message, _TOOL_KEYS))
+        if now := message.get("now"):  # where `cleaned` keeps it
+            conversation.now = one_of({"now": now, "an earlier now": conversation.now}, _NOW_KEYS)
     role, messages_before = message["role"], len(conversation.roles)
     text = _prompt(conversation, message.get("content"), takes_results=role == "user")
     if role == "developer":
@@ -150,7 +154,7 @@ def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> N
         thoughts.insert(0, as_text(thought, "reasoning_content"))
     turn = Turn("assistant", "\n".join(texts), calls, "\n".join(thoughts), _weight(message))
     if not message.keys().isdisjoint(("kind", "asks", "fill_tools")):
-        transcript.state_kind(conversation, turn, message)
+        state_kind(conversation, turn, message)
         conversation.has_only_its_tools |= message.get("fill_tools") is True
     answered = as_list(message.get("tool_responses") or [], "tool_responses")
     if not (answered or content.results):

@@ -7,9 +7,10 @@ from typing import Any
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS, Call, Conversation, Tool, Turn
 from droidcall.conversation.problems import Problem, clip
-from droidcall.english import dates
+from droidcall.english.present import state_time
 from droidcall.files.sheets import FUNCTION_HEADERS, MORE, REPLY_HEADERS, header_key
 from droidcall.shapes import cells, transcript
+from droidcall.shapes.keys import Keys
 from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -18,7 +19,9 @@ _ARGUMENTS = ("arguments", "args", "parameters", "params", "tool_arguments")
 _NOW = ("current_date", "current_time", "current_datetime", "current_date_and_time", "today", "now")
 _KINDS = dict.fromkeys(("refuse", "none", "_", "no_call", "n/a"), DECLINE)
 _KINDS |= {kind: kind for kind in KINDS}
-_ROW = transcript.ROW.using("", "notes note comment comments")
+_ROW = Keys(
+    "row", "metadata split", " ".join([*transcript.ROW.harmless, "notes note comment comments"])
+)
 
 
 def matches(row: Object) -> bool:
@@ -43,7 +46,7 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
         conversation.notes.append(Problem("unknown-function", message))
 
     now = _take(first, *_NOW, *({"date"} - parameters))
-    stated = now and dates.state_time(*cells.read_time(now, "current date"))
+    stated = now and state_time(*cells.read_time(now, "current date"))
     if system := "\n".join(filter(None, [_take(first, "system"), stated])):
         transcript.add_system(conversation, system)
     transcript.add_turn(conversation, Turn("user", _take(first, "request")))

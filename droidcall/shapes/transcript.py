@@ -4,7 +4,7 @@ from typing import Any
 
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.fields import flattened, one_of
-from droidcall.conversation.model import ASK, CALL, KINDS, Call, Conversation, Turn
+from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.english.orders import without_orders
 from droidcall.shapes.keys import Keys
@@ -17,7 +17,7 @@ from droidcall.syntax.jsoncalls import ARGUMENT_KEYS, call_from
 # What any row may have: its split, which is read apart, its own columns, and a request's settings.
 ROW = Keys(
     "row",
-    "metadata split",
+    "metadata split now kind",
     "id uuid row_id source model category license language label kto_tag rejected_response "
     "temperature top_p top_k max_tokens max_completion_tokens max_output_tokens seed stream "
     "tool_choice parallel_tool_calls",
@@ -153,15 +153,6 @@ def remove_orders(conversation: Conversation) -> None:
         if system != conversation.system:
             conversation.system = system
             conversation.left_out.add("system text on how to call")
-
-
-def state_kind(conversation: Conversation, turn: Turn, item: Object) -> None:
-    """Give a reply the `kind` and the `asks` that its row states."""
-    turn.asks = tuple(map(str, as_list(item.get("asks") or [], "asks")))
-    if item.get("kind") in KINDS[1:] or turn.asks:
-        turn.stated_kind = ASK if turn.asks else item["kind"]
-    elif item.get("kind") not in (None, CALL):
-        conversation.left_out.add("kind")
 
 
 def unknown_role(role: Any, known: str) -> RowError:

@@ -14,6 +14,7 @@ from droidcall.catalogs.tools import read_tools
 from droidcall.conversation import references
 from droidcall.conversation.model import CALL, UNDECIDED, Call, Conversation, Tool, Turn
 from droidcall.english import dates
+from droidcall.english.present import with_blanks
 from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
 from droidcall.inference.exchange import Reply, Request
@@ -68,7 +69,7 @@ class App:
         tools = read_catalog(catalog) if catalog else read_tools(recipe.get("tools"), set())
         if not tools:
             raise DroidCallError(f"{folder} does not record its tools. Pass --catalog.")
-        system = dates.with_blanks(recipe.get("system", ""))
+        system = with_blanks(recipe.get("system", ""))
         return cls(recipe["config"], RowSettings.from_json(recipe["options"]), tools, system)
 
     def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:

@@ -20,6 +20,7 @@ REPAIRS = {
     "tagged-calls": "calls read from the text of a reply",
     "system-tools": "tools read from the system text",
     "parallel-calls": "calls in consecutive messages joined into one turn",
+    "now": "the row's `now` stated in its system text",
     "declines": "a declining reply written for an empty list of answers",
 }
 

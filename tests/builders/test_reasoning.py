@@ -23,6 +23,7 @@ from hypothesis import strategies as st
 import droidcall
 from droidcall.english import dates
 from droidcall.english.descriptions import phrase_of
+from droidcall.english.present import current_time, state_time
 
 NOW = "Current date and time: 2025-07-24T09:30:21"
 
@@ -69,7 +70,7 @@ def test_next_weekday_is_in_next_week_and_a_stated_time_reads_back(today, day):
     assert {each.strftime("%A") for each in mention.readings} == {day}
     assert mention.readings[0].isocalendar()[:2] == (today + timedelta(7)).isocalendar()[:2]
     now = datetime(today.year, today.month, today.day, 7, 5)
-    assert dates.current_time(dates.state_time(now)) == now
+    assert current_time(state_time(now)) == now
     (written,) = dates.written_dates(dates.spoken_date(today).lower(), [1])
     assert written.readings == (today,)
 
@@ -158,12 +159,12 @@ def test_the_thought_suits_a_reply_without_calls(reply, thought):
     assert thought in said(row)
 
 
-DATE_WORDS = "in a seventy-seven 3 days weeks from now next this last upcoming week, on the day "
+DATE_WORDS = "in a 177 fortnight 3 days weeks from now next this last upcoming week, on the day "
 DATE_WORDS += "after tomorrow tonight evening wednesday yesterday cabin"
 
 
 @given(st.lists(st.sampled_from(DATE_WORDS.split()), max_size=8).map(" ".join))
-@example("the cabin in seventy-seven days")
+@example("the cabin in 177 fortnights")
 def test_starting_near_a_cue_finds_what_a_whole_search_finds(text):
-    found = [each.words.lower() for each in dates.relative_dates(text, date(2026, 3, 4))]
-    assert found == [match.words for match in dates._RELATIVE.find(text)]
+    found = [each.end for each in dates.relative_dates(text, date(2026, 3, 4))]
+    assert found == [match.end for match in dates._RELATIVE.find(text)]

@@ -82,7 +82,8 @@ def test_a_dialogue_remembers_only_an_open_question(run, trained, replying, monk
     asked = replying("Whom?", DIAL, "I can't do that.")
     monkeypatch.setattr(sys, "stdin", io.StringIO("Ring.\n\nNumber 1.\nFly.\n"))
     assert (
-        run("predict", trained).out == 'ask: Whom?\ndial {"number": "1"}\ndecline: I can\'t fly.\n'
+        run("predict", trained).out
+        == 'ask: Whom?\ndial {"number": "1"}\ndecline: I can\'t do that.\n'
     )
     assert [len(each.messages) for each in asked] == [2, 4, 2]
 

@@ -1,0 +1,37 @@
+"""What a row of any shape may state beside its turns: its present, and the kind of its reply."""
+
+from typing import Any
+
+from droidcall.conversation.fields import is_empty
+from droidcall.conversation.model import ASK, CALL, KINDS, Conversation, Turn
+from droidcall.conversation.problems import Problem
+from droidcall.conversation.times import restore_time
+from droidcall.english.present import current_time, state_time
+from droidcall.shapes.cells import read_time
+from droidcall.shapes.transcript import as_list
+from droidcall.support.jsontext import Object
+
+
+def state_kind(conversation: Conversation, turn: Turn, item: Object) -> None:
+    """Give a reply the `kind`, in any case, and the `asks` that its row or its message states."""
+    turn.asks = tuple(map(str, as_list(item.get("asks") or [], "asks"))) or turn.asks
+    kind = None if is_empty(item.get("kind")) else str(item["kind"]).strip().lower()
+    if turn.asks or (kind in KINDS[1:] and turn.role == "assistant" and not turn.calls):
+        turn.stated_kind = ASK if turn.asks else kind
+    elif kind is not None and (kind != CALL or turn.role != "assistant"):
+        conversation.left_out.add("kind")
+
+
+def state_now(conversation: Conversation, given: Any) -> None:
+    """Keep a row's `now`. A model sees only the system text, so that is made to state it too."""
+    when, has_clock = read_time(str(restore_time(given)).strip(), "now")
+    conversation.now = when.isoformat() if has_clock else when.date().isoformat()
+    stated = current_time(conversation.system)
+    if stated and stated.date() == when.date():
+        return
+    if stated:
+        message = f"`now` is {when.date()}, and the system text says {stated.date()}. Mend one."
+        conversation.notes.append(Problem("two-presents", message))
+    conversation.added_system = ("\n" if conversation.system else "") + state_time(when, has_clock)
+    conversation.system += conversation.added_system
+    conversation.repairs.add("now")
