@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from droidcall.audit.doubts import DOUBTS, find_doubts
+from droidcall.audit.doubts import DOUBTS, judge_labels
 from droidcall.audit.giveaways import GIVEAWAYS, find_giveaways
 from droidcall.audit.leaks import OVERLAPS, find_overlaps
 from droidcall.audit.options import THRESHOLD
@@ -33,8 +33,11 @@ def audit(found: ValidRows, threshold: float = THRESHOLD) -> Object:
     """The report that `--json` prints. Rows with errors are listed, and left out of the rest."""
     errors = [reject for reject in found.rejects if reject.code != "dropped"]
     problems = [_problem(r.row, r.code, r.message, severity="error") for r in errors]
+    unchecked: Counter[int] = Counter()
     for number, conversation in found.rows:
-        problems += [_problem(number, d.code, d.message) for d in find_doubts(conversation)]
+        doubts = list(judge_labels(conversation))
+        problems += [_problem(number, each.code, each.message) for each in doubts if each]
+        unchecked.update(number for each in doubts if each is None)
     splits = {split: rows for split in SPLITS if (rows := found.of_split(split))}
     for rows in splits.values():
         problems += _duplicates(rows, threshold)
@@ -52,6 +55,8 @@ def audit(found: ValidRows, threshold: float = THRESHOLD) -> Object:
         "source": found.source.name,
         "rows": len(found.rows) + len(found.rejects),
         "rows_with_errors": len(errors),
+        "values_not_checked": unchecked.total(),
+        "rows_with_values_not_checked": list(unchecked),
         "threshold": threshold,
         "splits": {split: len(rows) for split, rows in splits.items()},
         "calls_per_row": {str(size): sizes[size] for size in sorted(sizes)},

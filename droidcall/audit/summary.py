@@ -23,7 +23,8 @@ def describe_report(report: Object) -> Iterator[str]:
     yield format_table(["tool", "calls", "arguments (given/distinct)"], tools[:_MOST_TOOLS])
     if len(tools) > _MOST_TOOLS:
         yield f"--json lists the other {len(tools) - _MOST_TOOLS:,} tools."
-    yield ""
+    unchecked = report["values_not_checked"]
+    yield f"\nValues that could not be checked against their request: {unchecked:,}\n"
     yield from describe_problems(report["problems"])
 
 
