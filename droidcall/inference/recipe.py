@@ -1,12 +1,15 @@
 """droidcall.json: how an adapter or a merged model was trained, so that it is prompted alike."""
 
+from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 from droidcall.builders.configs import config_named
 from droidcall.conversation.model import Conversation
-from droidcall.english.present import current_time
+from droidcall.english.present import is_only_present, sentences_of, state_time, with_blanks
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, loads
+from droidcall.support.progress import warn
 from droidcall.support.stored import read_stored
 
 FORMAT_VERSION = 1
@@ -20,13 +23,33 @@ def read_recipe(folder: str | Path) -> Object | None:
 
 
 def describe_app(rows: list[Conversation], config: str) -> Object:
-    """The tools that a model learns, and a system text like those that it sees."""
+    """The tools that a model learns, and the system text to give it."""
     tools = {tool.name: tool for row in rows for tool in row.tools}
     if len(tools) > _MOST_TOOLS and config_named(config).lists_tools:
         return {}
-    dated = (row.system for row in rows if current_time(row.system))
     declared = [tools[name].declaration() for name in sorted(tools)]
-    return {"tools": declared, "system": next(dated, rows[0].system)}
+    return {"tools": declared, "system": _shared_system(rows)}
+
+
+def _shared_system(rows: list[Conversation]) -> str:
+    """The sentences that every row has, and the present as blanks. The rest may be private."""
+    blanked = Counter(with_blanks(row.system) for row in rows)
+    texts = [sentences_of(text) for text, _ in blanked.most_common()]
+    in_all = set.intersection(*({each.strip() for each in text} for text in texts))
+    dated = next((text for text in texts if "{{date}}" in "".join(text)), [])
+    kept = [s for s in dated or texts[0] if s.strip() in in_all or _states_the_present(s)]
+    if any(
+        each.strip() not in in_all and not _states_the_present(each) for t in texts for each in t
+    ):
+        warn(f"the train rows' system texts differ, and {RECIPE} keeps only what all of them say.")
+    system = "".join(kept) if len(texts) == 1 else "".join(kept).rstrip(" ")
+    if dated and "{{date}}" not in system:  # it stood in a sentence that differs
+        return f"{with_blanks(state_time(datetime.now()))}\n{system}".strip()
+    return system
+
+
+def _states_the_present(sentence: str) -> bool:
+    return "{{" in sentence and is_only_present(sentence)
 
 
 def base_model_of(adapter: str | Path) -> str:
