@@ -30,6 +30,11 @@ _IRREGULAR += "write:wrote cancel:canceled control:controlled dim:dimmed log:log
 _IRREGULAR += "skip:skipped stop:stopped submit:submitted transfer:transferred"
 _PAST = dict(pair.split(":") for pair in _IRREGULAR.split())
 _AS_THE_CALLER = {"return": "get", "provide": "get"}
+# The commonest verbs of looking up also act: "check a guest in", "get a cab to come".
+_MAY_ACT = re.compile(
+    r"^check (?:(?:\w+ ){0,2}(?:in|out)(?: for\b|$)|in |out )|^list an? |^get an? \w+ to "
+)
+_NAMED_TO_ACT = re.compile(r"return |\w+ (?:in|out|off|on|up)$")
 
 _PREAMBLE = re.compile(
     r"(?:(?:this|the|an?) )?(?:(?:api|endpoint|function|tool|method) )+(?:is used "
@@ -80,10 +85,11 @@ def phrase_of(name: str, description: str) -> tuple[str, str, bool | None]:
     if not verb:
         tool = f"the {name if '<' not in name and len(name) < 100 else 'requested'} tool"
         return f"call {tool}", f"called {tool}", _LOOKS_UP.get(known_verb(first) or "")
-    verb = _AS_THE_CALLER.get(verb, verb)
+    may_act = _MAY_ACT.search(f"{verb} {target}") or _NAMED_TO_ACT.match(" ".join(words_of(name)))
+    verb = verb if may_act else _AS_THE_CALLER.get(verb, verb)
     past = _PAST.get(verb) or re.sub(r"(?<![aeiou])y$", "i", verb).removesuffix("e") + "ed"
-    is_phrasal = verb == "check" and target.startswith(("in ", "out "))
-    return f"{verb} {target}", f"{past} {target}", None if is_phrasal else _LOOKS_UP[verb]
+    looks_up = _LOOKS_UP[verb]
+    return f"{verb} {target}", f"{past} {target}", None if looks_up and may_act else looks_up
 
 
 def known_verb(word: str) -> str | None:

@@ -6,6 +6,7 @@ import pytest
 from helpers import built, chat, contents, function
 
 from droidcall.conversation.outcomes import has_failed
+from droidcall.english.descriptions import phrase_of
 
 UNLOCK = function("unlock_door", door={"type": "string"})
 
@@ -85,3 +86,19 @@ def test_a_result_that_is_long_or_looks_like_a_call_is_not_quoted(result):
 def test_a_tool_says_whether_it_looks_up(extras, wanted):
     tool = function("porte", door={"type": "string"})
     assert wanted in answer(row_with(None, tool, description="Ouvre une porte.", **extras))
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "do", "looks_up"),
+    [
+        ("guest", "Checks a guest out.", "check a guest out", None),
+        ("check_in", "Checks the guest's arrival.", "check the guest's arrival", None),
+        ("cab", "Gets a cab to wait outside.", "get a cab to wait outside", None),
+        ("sell", "Lists a bike on the market.", "list a bike on the market", None),
+        ("return_book", "Returns a borrowed book.", "return a borrowed book", None),
+        ("book_of", "Returns a borrowed book.", "get a borrowed book", True),
+        ("sky", "Checks the weather in a city.", "check the weather in a city", True),
+    ],
+)
+def test_a_verb_that_may_act_is_not_taken_for_a_look_up(name, description, do, looks_up):
+    assert phrase_of(name, description)[::2] == (do, looks_up)
