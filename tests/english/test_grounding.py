@@ -75,6 +75,7 @@ def test_a_spoken_value_is_read(words, right, wrong):
         ("Book yoga two months from tomorrow", march(11)),
         ("Book yoga on the last Monday of the month", march(29)),
         ("Book yoga on the 3rd of next month", "2032-04-03T00:00:00"),
+        ("I fly on Friday, so book yoga the next morning", march(13)),
         ("Book yoga on Purim", march(26)),
         ("Book yoga tomorrow, an hour after my 5 pm call", march(11, "18:00")),
         ("Book yoga tomorrow between 7-8pm", march(11, "19:00")),
