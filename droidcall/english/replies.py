@@ -91,7 +91,9 @@ def kind_of_text(text: str) -> str | None:
     # After other words, "Shall I …?" may be an offer as well as a question that must be answered.
     rest = {None if _OFFER.match(each.lower()) else kind for each, kind in later}
     if first == DECLINE:
-        return None if ASK in rest else DECLINE
+        # "That is not possible", with a reason and no speaker, may be a fact about the world.
+        is_a_fact = rest - {DECLINE} and not re.search(r"(?i)\b(?:i|me|my|we|our|tools?)\b", text)
+        return None if ASK in rest or is_a_fact else DECLINE
     if ASK in (first, *rest):
         # A question that the reply itself answers, as in a joke, asks for nothing.
         last, kind = kinds[-1]

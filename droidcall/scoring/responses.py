@@ -46,6 +46,8 @@ def _first_choice(response: Object) -> Any:
     for key, inner in [("choices", "message"), ("candidates", "content")]:
         if isinstance(listed := response.get(key), list) and listed and isinstance(listed[0], dict):
             return listed[0].get(inner)
+    if isinstance(response.get("message"), dict):  # Ollama's
+        return response["message"]
     return response.get("output") if isinstance(response.get("output"), list) else None
 
 
@@ -66,6 +68,8 @@ def _in_messages(translated: Callable[[Conversation], list[Object]]) -> str | li
     try:
         chat.read_into(read, {}, messages, is_plain=True)
     except RowError as error:
+        if error.code == "unsupported-content":  # its advice, to keep only text, may lose a call
+            raise _unknown(messages) from None
         if error.code not in ("invalid-json", "malformed-row") or "`content`" in error.message:
             raise
         return None

@@ -40,5 +40,11 @@ def names_a_tool(text: str, parameters: Parameters) -> bool:
     """
     if not (names := "|".join(re.escape(name) for name in parameters if name in text)):
         return False
+    for name, declared in parameters.items():
+        given = "|".join(map(re.escape, declared))
+        with_a_value = rf"(?:\b(?:{given})\s*[=:＝：]|:(?:{given}) )\s*\S"
+        named = rf"(?<![a-z_-]){re.escape(name)}\b"
+        if given and name in text and re.search(rf"(?s){named}.{{0,20}}{with_a_value}", text):
+            return True
     labelled = rf"""{_LABEL}(?:{names})(?=["'>/<,]|[ \t]*$| \w+=)"""
     return bool(re.search(rf"{labelled}|(?<![\w-])(?:{names}){_ARGUMENTS}", text, re.MULTILINE))

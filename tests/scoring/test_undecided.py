@@ -40,6 +40,11 @@ def test_the_labels_own_words_are_right_in_any_language():
     assert verdict("Non posso.", reply="Non posso.", kind="decline") == "right"
 
 
+def test_an_impossible_thing_is_not_a_refusal():
+    fact = "Sadly, that is not possible. Cats lack the receptor."
+    assert verdict(fact, kind="answer") == "undecided"
+
+
 def test_a_kind_that_does_not_exist_is_refused():
     with pytest.raises(droidcall.DroidCallError, match="row 0: `kind` is 'refusal'"):
         verdict("No.", kind="refusal")
@@ -73,6 +78,10 @@ def test_a_wrong_call_is_wrong_whatever_the_words():
         ('{"set_fan": {"speed": 2}}', "unparsable"),
         ("CALL set_fan speed=2", "unparsable"),
         ("set_fan --speed 2", "unparsable"),
+        ("(set_fan :speed 2)", "unparsable"),
+        ("[set_fan]\nspeed = 2", "unparsable"),
+        ("RUN set_fan USING speed=2", "unparsable"),
+        ("工具：set_fan（speed＝2）", "unparsable"),
     ],
 )
 def test_what_counts_as_a_call_where_none_is_due(response, wanted):
@@ -99,6 +108,7 @@ ANTHROPIC = [
         [{"role": "assistant", "tool_calls": [NATIVE]}, {"role": "tool", "content": "ok"}],
         {"role": "assistant", "content": "Sure.", "function_call": NATIVE["function"]},
         {"choices": [{"message": {"role": "assistant", "tool_calls": [NATIVE]}}]},
+        {"model": "m", "message": {"role": "assistant", "tool_calls": [NATIVE]}, "done": True},
         GEMINI,
         {"candidates": [{"content": GEMINI}]},
         {"role": "assistant", "content": ANTHROPIC},
@@ -118,6 +128,7 @@ def test_a_call_is_found_in_every_form_of_response(response):
         {"text": "Hi"},
         ["Hi"],
         {"role": "assistant", "toolCalls": [FAN]},
+        {"role": "assistant", "content": [{"toolUse": FAN}]},
         [{"role": "user", "content": "Hi"}],
     ],
 )
