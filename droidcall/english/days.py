@@ -21,7 +21,7 @@ _DAY = re.compile("|".join(DAYS).lower())
 _UNREAD = re.compile(
     r"\b(?:(?:week|work|birth|holi|pay)?days?|weeks?|weekend|fortnight|months?|years?|quarter of"
     r"|eve|christmas|easter|halloween|thanksgiving|anniversary|hours?|minutes?|last night|tmrw?"
-    r"|following|after that|(?:next|previous) (?:morning|afternoon|evening|night)"
+    r"|(?:next|previous|following) (?:morning|afternoon|evening|night)"
     r"|(?:morning|afternoon|evening|night) (?:after|before)"
     r"|mon|tues?|weds?|thur?s?|fri|(?:on|next|this) (?:sat|sun)"
     rf"|(?:in|of|mid) (?:{'|'.join(MONTHS).lower()}))\b"
