@@ -39,8 +39,9 @@ def main() -> None:
         for kind, pairs in kinds.items():
             if method == "bertscore" and len(pairs) > BERTSCORE_PAIRS:
                 pairs = random.Random(0).sample(pairs, BERTSCORE_PAIRS)
-            accepted = sum(METHODS[method](pairs))
-            print(f"{method}, {kind}: {accepted} of {len(pairs)} ({accepted / len(pairs):.1%})")
+            verdicts = list(METHODS[method](pairs))
+            accepted, undecided = verdicts.count(True), verdicts.count(None)
+            print(f"{method}, {kind}: {accepted} of {len(pairs)}, and {undecided} undecided")
 
 
 if __name__ == "__main__":
