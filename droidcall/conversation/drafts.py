@@ -1,0 +1,95 @@
+"""Calls as said: times in the forms of `said.py`, and "?" for a required value that is missing."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import structs
+
+from droidcall.conversation.model import Call, Tool
+from droidcall.conversation.said import NOT_GIVEN, PATTERNS, resolve
+from droidcall.conversation.times import time_rule
+from droidcall.conversation.typenames import items_of
+from droidcall.support.jsontext import Object
+
+Tools = Mapping[str, Tool]
+
+
+def schema_of(tool: Tool | None) -> Object:
+    """The schema of a tool's arguments, with its references written out."""
+    return {"properties": tool.properties, "required": tool.required} if tool else {}
+
+
+def without_null(schema: Any) -> Object:
+    """What an optional value's schema says of the value."""
+    schema = schema if isinstance(schema, dict) else {}
+    options = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
+    if len(options) != 1 or not isinstance(options[0], dict):
+        return dict(schema)
+    return {key: item for key, item in schema.items() if key != "anyOf"} | options[0]
+
+
+def with_times(
+    calls: Sequence[Call], tools: Tools, change: Callable[[str, str], str]
+) -> list[Call]:
+    """The calls with `change(time, rule)` in place of each time, however deep it lies."""
+
+    def changed(value: Any, schema: Object) -> Any:
+        if isinstance(value, dict):
+            inner = schema.get("properties", {})
+            return {key: changed(each, without_null(inner.get(key))) for key, each in value.items()}
+        if isinstance(value, list):
+            return [changed(item, without_null(items_of(schema))) for item in value]
+        rule = time_rule(schema)
+        return change(value, rule) if rule and isinstance(value, str) else value
+
+    return [
+        structs.replace(call, arguments=changed(call.arguments, schema_of(tools.get(call.name))))
+        for call in calls
+    ]
+
+
+def resolved(calls: Sequence[Call], tools: Tools, now: datetime | None) -> list[Call]:
+    """The calls with ISO 8601 times. What does not resolve stays, for validation to find."""
+    return with_times(calls, tools, lambda said, rule: resolve(said, now, rule) or said)
+
+
+def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:
+    """The parameters that the calls ask for. One within an object is written `guest.pin`."""
+    marked = with_times(calls, tools, _mark_missing_clock)
+    return list(dict.fromkeys(path for call in marked for path in _gaps(call.arguments, "")))
+
+
+def _mark_missing_clock(said: str, rule: str) -> str:
+    return NOT_GIVEN if said.endswith(NOT_GIVEN) and re.fullmatch(PATTERNS[rule], said) else said
+
+
+def _gaps(value: Any, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _gaps(item, f"{path}.{key}" if path else key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _gaps(item, path)
+    elif value == NOT_GIVEN:
+        yield path
+
+
+def with_gap(arguments: Object, path: str) -> Object:
+    """The arguments with "?" at a path such as `guest.pin`."""
+    name, _, rest = path.partition(".") if path not in arguments else (path, "", "")
+    inner = arguments.get(name)
+    value = with_gap(inner if isinstance(inner, dict) else {}, rest) if rest else NOT_GIVEN
+    return {**arguments, name: value}
+
+
+def in_order(value: Any, schema: Object) -> Any:
+    """Required members as they are declared, then the others by name: one order to learn."""
+    if isinstance(value, list):
+        return [in_order(item, without_null(items_of(schema))) for item in value]
+    if not isinstance(value, dict):
+        return value
+    keys = dict.fromkeys([*schema.get("required", ()), *sorted(value)])
+    inner = schema.get("properties", {})
+    return {key: in_order(value[key], without_null(inner.get(key))) for key in keys if key in value}

@@ -1,0 +1,91 @@
+"""A time as it was said, such as "next tuesday 3:30pm", and the time that it means.
+
+`said_times.json` beside this file has the cases that every client's resolver must pass.
+"""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+
+NOT_GIVEN = "?"
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+
+_DAY = (
+    rf"(?:{'|'.join(NEAR_DAYS)}|\+[0-9]{{1,4}}d|(?:next )?(?:{'|'.join(WEEKDAYS)})"
+    r"|the [0-9]{1,2}|(?:[0-9]{4}-)?[0-9]{2}-[0-9]{2})"
+)
+_CLOCK = r"(?:(?:1[0-2]|[1-9]):[0-5][0-9][ap]m|(?:[01]?[0-9]|2[0-3]):[0-5][0-9])"
+_SOON = r"\+[0-9]{1,5}m"
+_DAY_AND_CLOCK = rf"{_DAY} (?:{_CLOCK}|\?)|{_SOON}"
+# For each rule of `times.time_rule`. These are JSON Schema's patterns too.
+PATTERNS = {
+    "date": _DAY,
+    "time": f"{_CLOCK}|{_SOON}",
+    "date-time": _DAY_AND_CLOCK,
+    "spelled": _DAY_AND_CLOCK,
+    "iso": f"{_DAY_AND_CLOCK}|{_DAY}",
+}
+_LONGEST_WAIT = 8 * 366  # days until a 29 February, around 2100
+
+
+def resolve(said: str, now: datetime | None, rule: str = "date-time") -> str | None:
+    """The ISO 8601 value for a parameter of this rule.
+
+    None where `said` has no such form, lacks a part, names no real day, or needs an unknown `now`.
+
+    >>> resolve("next tuesday 3:30pm", datetime(2025, 7, 24))
+    '2025-07-29T15:30:00'
+    """
+    if not re.fullmatch(PATTERNS[rule], said) or said.endswith(NOT_GIVEN):
+        return None
+    with suppress(ValueError, OverflowError):
+        if re.fullmatch(_SOON, said):
+            if now is None:
+                return None
+            then = now.replace(microsecond=0, tzinfo=None) + timedelta(minutes=int(said[1:-1]))
+            return (then.time() if rule == "time" else then).isoformat()
+        if rule == "time":
+            return _clock(said).isoformat()
+        words, _, clock = said.rpartition(" ") if ":" in said else (said, "", "")
+        if day := day_of(words, now and now.date()):
+            return (datetime.combine(day, _clock(clock)) if clock else day).isoformat()
+    return None
+
+
+def day_of(said: str, today: date | None) -> date | None:
+    """The day that a day's form means."""
+    if len(said) == len("YYYY-MM-DD") and said[4] == "-":
+        return date.fromisoformat(said)
+    if today is None:
+        return None
+    if said in NEAR_DAYS or said.startswith("+"):
+        return today + timedelta(NEAR_DAYS[said] if said in NEAR_DAYS else int(said[1:-1]))
+    if (weekday := said.removeprefix("next ")) in WEEKDAYS:
+        ahead = WEEKDAYS.index(weekday) - today.weekday()
+        return today + timedelta(ahead + 7 if weekday != said else ahead % 7 or 7)
+    month, _, number = said.removeprefix("the ").rpartition("-")
+    for day in map(date.fromordinal, range(today.toordinal(), today.toordinal() + _LONGEST_WAIT)):
+        if day.day == int(number) and day.month == int(month or day.month):
+            return day
+    return None
+
+
+def _clock(said: str) -> time:
+    hour, minute = map(int, said.rstrip("apm").split(":"))
+    if said.endswith("m"):
+        hour = hour % 12 + (12 if said.endswith("pm") else 0)
+    return time(hour, minute)
+
+
+def write_clock(hour: int, minute: int, names_a_half: bool) -> str:
+    """A clock's form: "3:30pm" where the request names a half of the day, and else "15:30"."""
+    if names_a_half:
+        return f"{hour % 12 or 12}:{minute:02}{'am' if hour < 12 else 'pm'}"
+    return f"{hour:02}:{minute:02}"
+
+
+def write_days_ahead(days: int) -> str | None:
+    """The form of the day that lies this far from today, if there is one."""
+    near = next((name for name, ahead in NEAR_DAYS.items() if ahead == days), None)
+    return near or (f"+{days}d" if days > 0 else None)
