@@ -61,6 +61,18 @@ def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:
     return list(dict.fromkeys(path for call in marked for path in _gaps(call.arguments, "")))
 
 
+def without_gaps(calls: Sequence[Call], tools: Tools) -> list[Call]:
+    """The calls with only the values that were given."""
+
+    def given(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: given(item) for key, item in value.items() if item != NOT_GIVEN}
+        return [given(i) for i in value if i != NOT_GIVEN] if isinstance(value, list) else value
+
+    marked = with_times(calls, tools, _mark_missing_clock)
+    return [structs.replace(call, arguments=given(call.arguments)) for call in marked]
+
+
 def _mark_missing_clock(said: str, rule: str) -> str:
     return NOT_GIVEN if said.endswith(NOT_GIVEN) and re.fullmatch(PATTERNS[rule], said) else said
 

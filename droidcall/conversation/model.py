@@ -77,6 +77,9 @@ class Turn(msgspec.Struct):
     weight: float | None = None  # as OpenAI's: 0 marks a turn that must not be learned
     stated_kind: str | None = None  # ask, decline or answer, where the source says which
     asks: tuple[str, ...] = ()  # the parameters that a question asks for
+    # Its calls as `drafts.py` writes them, if the source knows that. A question's are unfinished.
+    as_said: list[Call] = msgspec.field(default_factory=list)
+    accept: Object | None = None  # other right values of its calls' arguments, by their names
 
 
 class Conversation(msgspec.Struct, dict=True):

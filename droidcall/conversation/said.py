@@ -1,12 +1,11 @@
-"""A time as it was said, such as "next tuesday 3:30pm", and the time that it means.
-
-`said_times.json` beside this file has the cases that every client's resolver must pass.
-"""
+"""A time as it was said, such as "next tuesday 3:30pm", and the time that it means."""
 
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
+SAID_TIMES = Path(__file__).with_name("said_times.json")  # cases for a client's resolver too
 NOT_GIVEN = "?"
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}

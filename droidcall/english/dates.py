@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from droidcall.conversation.said import write_days_ahead
 from droidcall.english.forms import Forms, Found
 from droidcall.english.numbers import in_digits
 
@@ -68,6 +69,7 @@ class Mention(NamedTuple):
     readings: tuple[date, ...]
     start: int
     end: int
+    forms: tuple[str, ...] = ()  # its readings as `conversation/said.py` writes them, if it can
 
 
 def undictated(request: str, values: Iterable[str]) -> str:
@@ -97,7 +99,20 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
         else:
             offsets = _weekday_offsets(match, today.weekday())
         with suppress(OverflowError):
-            yield _in_context(text, match, [today + timedelta(each) for each in offsets])
+            mention = _in_context(text, match, [today + timedelta(each) for each in offsets])
+            yield mention._replace(forms=_relative_forms(mention, match, today))
+
+
+def _relative_forms(mention: Mention, match: Found, today: date) -> tuple[str, ...]:
+    if not mention.readings:
+        return ()
+    if not match["weekday"]:
+        form = write_days_ahead((mention.readings[0] - today).days)
+        return (form,) if form else ()
+    if mention.start < match.start or match["which"] == "last ":
+        return ()
+    is_next = match["next_week"] or match["which"] == "next "
+    return (f"next {match['weekday']}" if is_next else match["weekday"],)
 
 
 def _days(count: str | None, unit: str | None) -> int:
@@ -150,7 +165,15 @@ def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
     for match in _WRITTEN.find(text):
         if days := {day: None for year in years for day in _written_days(match, year)}:
             with suppress(OverflowError):
-                yield _in_context(text, match, list(days))
+                mention = _in_context(text, match, list(days))
+                is_plain = mention.readings and mention.start == match.start
+                yield mention._replace(forms=_written_forms(match, days) if is_plain else ())
+
+
+def _written_forms(match: Found, days: Iterable[date]) -> tuple[str, ...]:
+    if not (match["first"] or match["name"] or match["month"]):
+        return (f"the {int(match['day'])}",)
+    return tuple({day.isoformat()[0 if match["year"] else len("YYYY-") :]: 0 for day in days})
 
 
 def _written_days(match: Found, year: int | None) -> Iterator[date]:

@@ -19,7 +19,8 @@ _WORDS = (
 )
 _GAP = r"""[ \t:=,'’"()_*>/-]"""
 _CLOCK = (
-    r"(?<!\d)(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?(?: ?(?P<half>[ap])m\b)?"
+    r"(?<!\d)(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
+    r"(?: ?(?P<half>[ap])m\b)?"
 )
 _PLAIN = rf"(?:(?:{_WORDS})(?![a-z])|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|{_GAP})"
 _LEAD = re.compile(rf"(?<![a-z]){_PLAIN}*$")
@@ -71,7 +72,8 @@ def _time_in(words: str) -> time:
     if not (clock := re.search(_CLOCK, words)):
         return time()
     hour = int(clock["hour"]) % (12 if clock["half"] else 24)
-    return time(hour + 12 if clock["half"] == "p" else hour, int(clock["minute"]))
+    hour += 12 if clock["half"] == "p" else 0
+    return time(hour, int(clock["minute"]), int(clock["second"] or 0))
 
 
 @lru_cache(maxsize=256)

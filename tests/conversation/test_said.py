@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 
 import pytest
-from helpers import ROOT, function
+from helpers import function
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +12,7 @@ from droidcall.catalogs.tools import read_tools
 from droidcall.conversation import drafts, said
 from droidcall.conversation.model import Call
 
-CASES = json.loads((ROOT / "droidcall/conversation/said_times.json").read_text())
+CASES = json.loads(said.SAID_TIMES.read_text())
 WHEN = {"type": "string", "format": "date-time"}
 STAY = {
     "type": "object",
