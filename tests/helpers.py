@@ -67,6 +67,20 @@ def chat(arguments, tool, query="Do it.", **more):
     return {"messages": messages, "tools": [tool], **more}
 
 
+TEXT, WHEN = {"type": "string"}, {"type": "string", "format": "date-time"}
+BOOK = function("book", ["title", "when"], note=TEXT, when=WHEN, title=TEXT)
+# Replies in `app`, and whether each is valid.
+REPLIES = [
+    ([], True),
+    ([call("book", title="?", when="?")], True),
+    ([call("book", title="a", when="the 3 ?"), call("book", title="b", when="+5m")], True),
+    ([call("book", title="a", when="02-29 12:05am")], True),
+    ([call("book", title="a", when="2032-03-11T09:00:00")], False),
+    ([call("book", title="a", when="tomorrow")], False),
+    ([call("book", title="a")], False),
+]
+
+
 def several_turns():
     """Real results, real reasoning, and a reply without a call."""
     asked = {

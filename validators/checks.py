@@ -1,8 +1,10 @@
 """All checks of one repaired Conversation."""
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
-from droidcall.conversation import references
+from droidcall.conversation import drafts, references
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import Problem, clip
 from droidcall.simulation.steps import resolve
@@ -10,6 +12,8 @@ from droidcall.syntax.oneline import SKIPPED
 from droidcall.validators.arguments import check_call
 from droidcall.validators.references import check_references
 from droidcall.validators.roles import check_roles
+
+_ANY_PRESENT = datetime(2030, 1, 1)  # a form is valid on any day, or on none
 
 
 def check_conversation(conversation: Conversation) -> list[Problem]:
@@ -30,7 +34,9 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
             problems.append(Problem("invented-result", message))
         if turn.calls:
             problems += check_calls(conversation, turn.calls)
-        elif not turn.text.strip():
+        elif turn.as_said:
+            problems += check_draft(conversation, turn.as_said)
+        if not (turn.calls or turn.text.strip()):
             message = f"Turn {index} ({turn.role}) has no text and no call. Fill it or remove it."
             problems.append(Problem("empty-message", message))
     return problems
@@ -38,6 +44,18 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
 
 def _lacks_results(turn: Turn) -> bool:
     return bool(turn.calls) and all(call.result is None for call in turn.calls)
+
+
+def check_draft(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+    """The problems of a question's unfinished calls, apart from the values that they lack."""
+    tools = {tool.name: tool for tool in conversation.tools}
+    if not drafts.missing_in(calls, tools):
+        return [Problem("malformed-row", 'A question\'s `as_said` has no "?". Mark what it lacks.')]
+    given = drafts.resolved(drafts.without_gaps(calls, tools), tools, _ANY_PRESENT)
+    asked = [Call(call.name, dict.fromkeys(call.arguments)) for call in calls]
+    numbered = [replace(call, id=id) for id, call in enumerate(given)]
+    problems = [p for p in check_calls(conversation, numbered) if p.code != "missing-argument"]
+    return problems + [p for p in check_calls(conversation, asked) if p.code == "unknown-argument"]
 
 
 def check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:

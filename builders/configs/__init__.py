@@ -4,6 +4,7 @@ from functools import cache
 
 from droidcall.builders.config import Config
 from droidcall.builders.configs import (
+    app,
     chat,
     cleaned,
     compact,
@@ -34,6 +35,7 @@ CONFIGS = {
     "compact": compact.CONFIG,
     "chat_text": chat.TEXT_CONFIG,
     "rectified_chat": rectified.CHAT_CONFIG,
+    "app": app.CONFIG,
 }
 
 

@@ -16,7 +16,10 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     replies = [message for message in messages if message["role"] == "assistant"]
     turns = [turn for turn in conversation.turns if turn.role == "assistant"]
     for message, turn in zip(replies, turns, strict=True):
-        message |= {k: v for k, v in [("kind", turn.stated_kind), ("asks", turn.asks)] if v}
+        as_said = [call.to_json() for call in turn.as_said]
+        stated = {"kind": turn.stated_kind, "asks": turn.asks, "as_said": as_said}
+        message |= {key: value for key, value in stated.items() if value}
+        message |= {} if turn.accept is None else {"accept": turn.accept}
     # Whole-number call ids say this of a row too.
     if conversation.has_only_its_tools and replies and not references.numbered(conversation.calls):
         replies[-1]["fill_tools"] = True

@@ -1,11 +1,15 @@
 """The compact config: no list of tools, which the model learns, and calls as one line of JSON."""
 
 from droidcall.builders.config import Config, View
-from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply, unfit
+from droidcall.builders.configs.single_reply import (
+    before_the_reply,
+    calls_of_reply,
+    refuse_doubtful_decline,
+    text_of,
+)
 from droidcall.builders.settings import Context
-from droidcall.conversation.model import DECLINE, Conversation, Turn
+from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.outcomes import has_failed
-from droidcall.english.replies import kind_of
 from droidcall.support.jsontext import Object
 from droidcall.syntax import oneline
 
@@ -15,7 +19,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     earlier = before_the_reply(conversation)
     replies = conversation.turns[len(earlier) :]
     said = [("system", conversation.system)] if conversation.system else []
-    said += [(turn.role, turn.text) for turn in earlier]
+    said += [(turn.role, text_of(conversation, turn, oneline.write_calls)) for turn in earlier]
     if _admits_failure(replies):
         first, answer = replies
         # The results are written here, so their absence from the calls is worth no warning.
@@ -26,7 +30,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     elif calls := calls_of_reply(conversation, replies, context):
         said += [("assistant", oneline.write_calls(calls))]
     else:
-        _refuse_doubtful_decline(conversation, context)
+        refuse_doubtful_decline(conversation, context)
         said += [("assistant", replies[-1].text)]
     return [{"messages": [{"role": role, "content": text} for role, text in said]}]
 
@@ -35,14 +39,6 @@ def _admits_failure(replies: list[Turn]) -> bool:
     if len(replies) != 2 or replies[1].calls:
         return False
     return any(has_failed(call.result or "") for call in replies[0].calls)
-
-
-def _refuse_doubtful_decline(conversation: Conversation, context: Context) -> None:
-    may_decline = kind_of(conversation.turns[-1]) in (DECLINE, None)
-    if not (may_decline and conversation.tools) or context.tools_are_chosen:
-        return
-    if any(not conversation.tool(t.name) for t in context.catalog.tools(conversation.shape)):
-        raise unfit("shows no tools, and this row may decline only because its list lacks one")
 
 
 CONFIG = Config(

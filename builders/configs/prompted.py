@@ -3,10 +3,10 @@
 from functools import partial
 
 from droidcall.builders.config import Config, View
-from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply
+from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply, text_of
 from droidcall.builders.distractors import offered_tools
 from droidcall.builders.settings import Context
-from droidcall.conversation.model import Conversation
+from droidcall.conversation.model import Call, Conversation
 from droidcall.support.jsontext import Object
 from droidcall.syntax import listing, prompts
 from droidcall.syntax.replies import REPLY_SYNTAXES
@@ -24,12 +24,15 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
     user = prompts.fill(wording.user, functions=functions, query=first.text, start=start, end=end)
-    write = REPLY_SYNTAXES[syntax].write
-    reply = f"{start}{write(calls)}{end}" if calls else conversation.turns[-1].text
+
+    def write(calls: list[Call]) -> str:
+        return f"{start}{REPLY_SYNTAXES[syntax].write(calls)}{end}"
+
+    reply = write(calls) if calls else conversation.turns[-1].text
     said = [
         ("system", "\n\n".join(filter(None, [system, conversation.system]))),
         ("user", user),
-        *[(turn.role, turn.text) for turn in between],
+        *[(turn.role, text_of(conversation, turn, write)) for turn in between],
         ("assistant", reply),
     ]
     return [{"messages": [{"role": role, "content": text} for role, text in said]}]

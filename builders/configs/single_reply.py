@@ -1,26 +1,39 @@
 """What the configs share in which a model makes all its calls in one reply."""
 
+from collections.abc import Callable
 from typing import Any
 
 from droidcall.builders.settings import Context
 from droidcall.conversation import references
-from droidcall.conversation.model import Call, Conversation, Turn
+from droidcall.conversation.model import DECLINE, Call, Conversation, Turn
 from droidcall.conversation.problems import Problem
-from droidcall.english.replies import may_ask
+from droidcall.english.replies import kind_of, may_ask
 from droidcall.simulation.steps import SUCCESS
 from droidcall.support.errors import RowError
 
 
 def before_the_reply(conversation: Conversation) -> list[Turn]:
-    """The request, with any questions about it and the user's answers."""
+    """The request, with any questions about it or calls that the user corrects, and the answers."""
     roles = [turn.role for turn in conversation.turns]
     count = len(roles) - roles[::-1].index("user") if "user" in roles else 0
     earlier = conversation.turns[:count]
     is_dialogue = roles[:count] == ["user", "assistant"] * (count // 2) + ["user"]
-    only_asks = all(map(may_ask, earlier[1::2]))
+    final = [call.name for turn in conversation.turns[count:] for call in turn.calls]
+    only_asks = all(may_ask(turn) or _is_corrected(turn, final) for turn in earlier[1::2])
     if not (is_dialogue and only_asks and set(roles[count:]) == {"assistant"}):
         raise unfit("has one request a row, and at most some questions about it")
     return earlier
+
+
+def _is_corrected(turn: Turn, final: list[str]) -> bool:
+    """Whether a turn is only the row's last calls with other values, and nothing came of them."""
+    has_more = turn.text or turn.reasoning or any(call.result is not None for call in turn.calls)
+    return bool(final) and [call.name for call in turn.calls] == final and not has_more
+
+
+def text_of(conversation: Conversation, turn: Turn, write: Callable[[list[Call]], str]) -> str:
+    """One of the turns before the reply, with its calls as `write` puts them."""
+    return write(calls_of_reply(conversation, [turn], Context())) if turn.calls else turn.text
 
 
 def calls_of_reply(conversation: Conversation, replies: list[Turn], context: Context) -> list[Call]:
@@ -53,6 +66,15 @@ def calls_of_reply(conversation: Conversation, replies: list[Turn], context: Con
                 returning.add(call.id)
                 new_returning.add(id)
     return calls
+
+
+def refuse_doubtful_decline(conversation: Conversation, context: Context) -> None:
+    """A model that learns its tools can't see that this row lacked one."""
+    may_decline = kind_of(conversation.turns[-1]) in (DECLINE, None)
+    if not (may_decline and conversation.tools) or context.tools_are_chosen:
+        return
+    if any(not conversation.tool(t.name) for t in context.catalog.tools(conversation.shape)):
+        raise unfit("shows no tools, and this row may decline only because its list lacks one")
 
 
 def unfit(reason: str) -> RowError:

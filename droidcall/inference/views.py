@@ -23,6 +23,6 @@ def grammar_of(config: str, tools: list[Tool], options: RowSettings) -> str:
         raise DroidCallError(
             f"`{config}` has no syntax of its own to constrain. These do: {fitting}."
         )
-    if not tools:
+    if not (tools or syntax.is_as_said):
         return f"root ::= {PROSE}\n"
     return syntax.grammar(sorted(tools, key=lambda tool: tool.name), options.separators)

@@ -18,8 +18,8 @@ from droidcall.support.plugins import SHAPES_GROUP, blaming, load_plugins
 
 # A row has the first shape that it fits, so the narrower of two stands first.
 _MODULES = """
-sheet rectified langchain prompted compact chat answers sharegpt gemini completion functiongemma
-glaive responses flat
+sheet rectified langchain prompted app compact chat answers sharegpt gemini completion functiongemma
+glaive responses people flat
 """
 SHAPES: dict[str, Shape] = {n: import_module(f"{__name__}.{n}").SHAPE for n in _MODULES.split()}
 RAW_KEYS = ROW.using("record")
@@ -36,7 +36,7 @@ def unwrap_raw(row: Any) -> Any:
 
 
 def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
-    """Read a row. Its calls are not yet repaired. Only sheets and `compact` need the `catalog`."""
+    """Read a row. Its calls are not yet repaired. Only shapes without tools need the `catalog`."""
     if not isinstance(row, dict):
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
     if not _TELLING.isdisjoint(row) and not sheet.matches(row):  # a sheet may have such parameters

@@ -14,7 +14,7 @@ from droidcall.shapes import parts, results, transcript
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.logs import refuse_unfinished
 from droidcall.shapes.shape import Shape
-from droidcall.shapes.stated import state_kind
+from droidcall.shapes.stated import state_kind, state_labels
 from droidcall.shapes.transcript import as_list, as_text
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, try_loads
@@ -24,6 +24,7 @@ _TOOL_KEYS = ("tools", "functions", "available_tools")
 _CALL_KEYS = ("tool_calls", "function_calls")
 _REASONING_KEYS = ("reasoning_content", "thinking", "think", "reasoning")
 _LEARNED_KEYS = ("weight", "loss_weight", "loss", "train_on_turn", "train", "training")
+_STATED_KEYS = ("kind", "asks", "as_said", "accept", "fill_tools")
 _RESULT_ROLES = ("tool", "function", "ipython", "tool_response", "observation", "environment")
 
 ROW = transcript.ROW.using(f"messages system chat_template_kwargs {' '.join(_TOOL_KEYS)}")
@@ -37,8 +38,7 @@ _MESSAGE = Keys(
 )
 _PROMPT = _MESSAGE.using(f"now {' '.join(_TOOL_KEYS)}")
 _REPLY = _MESSAGE.using(
-    "function_call tool_responses refusal kind asks fill_tools "
-    f"{' '.join(_CALL_KEYS + _REASONING_KEYS)}"
+    f"function_call tool_responses refusal {' '.join(_STATED_KEYS + _CALL_KEYS + _REASONING_KEYS)}"
 )
 _RESULT = _MESSAGE.using("tool_call_id name is_error status")
 _NOW_KEYS = ("now", "an earlier now")
@@ -153,8 +153,9 @@ def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> N
     if thought := one_of(message, _REASONING_KEYS):
         thoughts.insert(0, as_text(thought, "reasoning_content"))
     turn = Turn("assistant", "\n".join(texts), calls, "\n".join(thoughts), _weight(message))
-    if not message.keys().isdisjoint(("kind", "asks", "fill_tools")):
+    if not message.keys().isdisjoint(_STATED_KEYS):
         state_kind(conversation, turn, message)
+        state_labels(conversation, turn, message)
         conversation.has_only_its_tools |= message.get("fill_tools") is True
     answered = as_list(message.get("tool_responses") or [], "tool_responses")
     if not (answered or content.results):

@@ -8,7 +8,7 @@ from droidcall.conversation.problems import Problem
 from droidcall.conversation.times import restore_time
 from droidcall.english.present import current_time, state_time
 from droidcall.shapes.cells import read_time
-from droidcall.shapes.transcript import as_list
+from droidcall.shapes.transcript import as_list, as_objects, read_calls
 from droidcall.support.jsontext import Object
 
 
@@ -20,6 +20,20 @@ def state_kind(conversation: Conversation, turn: Turn, item: Object) -> None:
         turn.stated_kind = ASK if turn.asks else kind
     elif kind is not None and (kind != CALL or turn.role != "assistant"):
         conversation.left_out.add("kind")
+
+
+def state_labels(conversation: Conversation, turn: Turn, item: Object) -> None:
+    """Give a reply the calls `as_said`, and the other values to `accept`, where they are stated."""
+    if item.get("as_said"):
+        turn.as_said = read_calls(conversation, as_list(item["as_said"], "as_said"))
+    if item.get("accept") is not None:
+        turn.accept = read_accept(item["accept"])
+
+
+def read_accept(given: Any) -> Object:
+    """A list of other right values for each argument that has any."""
+    (accept,) = as_objects([given], "accept")
+    return {name: as_list(each, f"accept.{name}") for name, each in accept.items() if each}
 
 
 def state_now(conversation: Conversation, given: Any) -> None:

@@ -18,7 +18,7 @@ from droidcall.syntax.jsoncalls import ARGUMENT_KEYS, call_from
 ROW = Keys(
     "row",
     "metadata split now kind",
-    "id uuid row_id source model category license language label kto_tag rejected_response "
+    "id uuid row_id source model pattern category license language label kto_tag rejected_response "
     "temperature top_p top_k max_tokens max_completion_tokens max_output_tokens seed stream "
     "tool_choice parallel_tool_calls",
 )

@@ -25,3 +25,4 @@ class Syntax:
     # Whether a user's message, given the message before it, holds results and no request.
     holds_results: Callable[[str, str], bool] = lambda before, message: False
     stop: tuple[str, ...] = ()  # where a reply ends
+    is_as_said: bool = False  # every reply is calls as `conversation/drafts.py` writes them

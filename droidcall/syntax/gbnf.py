@@ -6,21 +6,21 @@ from collections.abc import Iterable, Sequence
 PROSE = r"[A-Za-z\xc0-\u1fff\u3040-\ud7ff] [^\x00-\x1f\x5b\x5d{}<>$`(=\u273f]*"
 
 _LEAP_YEAR = '([12] [0-9] ("0" [48] | [2468] [048] | [13579] [26]) | "2000")'
-_MONTH_AND_DAY = (
+MONTH_AND_DAY = (
     '(("0" [1-9] | "1" [0-2]) "-" ("0" [1-9] | "1" [0-9] | "2" [0-8])'
     ' | ("0" [13-9] | "1" [0-2]) "-" ("29" | "30") | ("0" [13578] | "1" [02]) "-31")'
 )
-_DATE = f'([12] [0-9] [0-9] [0-9] "-" {_MONTH_AND_DAY} | {_LEAP_YEAR} "-02-29")'
-_MINUTE = '([01] [0-9] | "2" [0-3]) ":" [0-5] [0-9]'
+_DATE = f'([12] [0-9] [0-9] [0-9] "-" {MONTH_AND_DAY} | {_LEAP_YEAR} "-02-29")'
+MINUTE = '([01] [0-9] | "2" [0-3]) ":" [0-5] [0-9]'
 _SECOND = '":" [0-5] [0-9] ("." [0-9]{1,9})?'
 _ZONE = '("Z" | ("+" | "-") [0-2] [0-9] ":" [0-5] [0-9])?'
 # For each rule of `times.time_rule`.
 TIMES = {
     "date": _DATE,
-    "time": f"{_MINUTE} {_SECOND} {_ZONE}",
-    "date-time": f'{_DATE} "T" {_MINUTE} {_SECOND} {_ZONE}',
-    "spelled": f'{_DATE} "T" {_MINUTE} {_SECOND} {_ZONE}',
-    "iso": f'{_DATE} ("T" {_MINUTE} ({_SECOND})? {_ZONE})?',
+    "time": f"{MINUTE} {_SECOND} {_ZONE}",
+    "date-time": f'{_DATE} "T" {MINUTE} {_SECOND} {_ZONE}',
+    "spelled": f'{_DATE} "T" {MINUTE} {_SECOND} {_ZONE}',
+    "iso": f'{_DATE} ("T" {MINUTE} ({_SECOND})? {_ZONE})?',
 }
 INTEGER = '"-"? ("0" | [1-9] [0-9]{0,29})'
 NUMBER = f'{INTEGER} ("." [0-9]{{1,24}})? ("e" ("+" | "-")? [0-9]{{1,2}})?'

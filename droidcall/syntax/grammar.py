@@ -1,8 +1,8 @@
 """From a tool's schema to the grammar of its arguments, in any syntax's way of writing values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -31,6 +31,8 @@ class Dialect:
     comma: str
     padding: str = ""  # within brackets that are not empty
     order: Callable[[Object], list[str]] | None = None  # where members have just one
+    times: Mapping[str, str] = field(default_factory=lambda: TIMES)  # by `time_rule`
+    gap: str | None = None  # may stand for any required value
 
 
 class CallGrammar:
@@ -90,8 +92,11 @@ class CallGrammar:
         members = []
         for name in (dialect.order or list)(declared):
             value = self._value(declared[name], earlier, variable)
+            is_required = name in schema.get("required", ())
+            if is_required and dialect.gap:
+                value = either([value, literal(dialect.write(dialect.gap))])
             rule = self.rules.name(f"{literal((key or dialect.key)(name))} {value}")
-            members.append((rule, name in schema.get("required", ())))
+            members.append((rule, is_required))
         is_free = dialect.order is None and len(members) <= _MOST_IN_ANY_ORDER
 
         @cache
@@ -129,7 +134,7 @@ class CallGrammar:
         write = self._dialect.write
         if kind == "string" and (rule := time_rule(schema)):
             quote = literal(write("x").partition("x")[0])
-            return self.rules.name(f"{quote} {TIMES[rule]} {quote}")
+            return self.rules.name(f"{quote} {self._dialect.times[rule]} {quote}")
         if kind == "array":
             return self._listed("[", self.rules.name(self._value(items_of(schema), earlier)), "]")
         if kind == "object" and schema.get("properties"):

@@ -11,6 +11,8 @@ from droidcall.syntax.form import Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
 
 SKIPPED = '{"status": "skipped"}'  # the result of a call that needed a failed one's
+_TEXT = gbnf.quoted_text(is_never_a_reference=True)
+DIALECT = Dialect(compact, lambda key: f"{compact(key)}:", _TEXT, f'{_TEXT} ":"', '","')
 
 
 def write_calls(calls: Sequence[Call]) -> str:
@@ -39,15 +41,18 @@ def parse_results(text: str) -> list[str] | None:
 
 def grammar(tools: Sequence[Tool], _: Separators) -> str:
     """The GBNF of a reply: calls of these tools, or words."""
-    text = gbnf.quoted_text(is_never_a_reference=True)
-    dialect = Dialect(compact, lambda key: f"{compact(key)}:", text, f'{text} ":"', '","')
+    built, calls = grammar_of_calls(tools, DIALECT)
+    return built.rules.text(f'"[" {calls} "]" | {gbnf.PROSE}')
+
+
+def grammar_of_calls(tools: Sequence[Tool], dialect: Dialect) -> tuple[CallGrammar, str]:
+    """The rules, and the expression for one call or more."""
     built = CallGrammar(tools, dialect, has_references=True)
-    calls = built.calls(
+    return built, built.calls(
         lambda tool, _: f'{{"name":{compact(tool.name)},"arguments":{{',
         lambda tool, earlier: built.members(tool, earlier) + ' "}}"',
         '","',
     )
-    return built.rules.text(f'"[" {calls} "]" | {gbnf.PROSE}')
 
 
 SYNTAX = Syntax(

@@ -6,13 +6,14 @@ from droidcall.conversation.model import Call
 from droidcall.conversation.problems import clip
 from droidcall.support.errors import RowError
 from droidcall.support.limits import MAX_REPLY_CHARS
-from droidcall.syntax import code, gemma, jsoncalls, oneline, tags
+from droidcall.syntax import assaid, code, gemma, jsoncalls, oneline, tags
 from droidcall.syntax.form import Parameters, Syntax
 from droidcall.syntax.lookalikes import is_quoted, names_a_tool
 from droidcall.syntax.reasoning import after_reasoning
 
 # Of two that start at the same place, the earlier one here is read.
-REPLY_SYNTAXES = {each.SYNTAX.name: each.SYNTAX for each in (tags, jsoncalls, code, gemma, oneline)}
+_MODULES = (tags, jsoncalls, code, gemma, oneline, assaid)
+REPLY_SYNTAXES = {each.SYNTAX.name: each.SYNTAX for each in _MODULES}
 SYNTAXES = ("auto", "native", *REPLY_SYNTAXES)
 
 

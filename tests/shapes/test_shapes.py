@@ -223,7 +223,7 @@ def test_a_system_text_keeps_its_own_sentences_and_the_prompt_lists_a_tool_once(
     )
     row = dialogue(said("assistant", '[ring(who="Ida")]'), system=system)
     assert conversation_of(row).system == "Be brief. It is 2031-05-03."
-    for config in CONFIGS.keys() - {"raw", "compact"}:
+    for config in CONFIGS.keys() - {"raw", "compact", "app"}:
         assert str(built([row], config)[0]).count("Ring someone.") == 1
 
 

@@ -1,20 +1,24 @@
 """Each grammar accepts what we write, and lets a random model write nothing invalid."""
 
 import random
+import re
+from datetime import datetime
 from functools import cache
 
 import pytest
-from helpers import SMOL, conversation_of, function
+from helpers import BOOK, REPLIES, SMOL, conversation_of, function
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Call
+from droidcall.conversation.said import PATTERNS, resolve
 from droidcall.inference.exchange import Reply
 from droidcall.inference.views import grammar_of, view_of
 from droidcall.pipeline.rows import read_valid
 from droidcall.shipping.app import App
+from droidcall.support.jsontext import compact
 from droidcall.syntax.replies import REPLY_SYNTAXES, parse_reply
 from droidcall.validators.checks import check_conversation
 
@@ -180,3 +184,18 @@ def test_special_tokens_are_spelled_as_text():
     tokenizer.add_special_tokens({"additional_special_tokens": ["<start_function_call>"]})
     matcher = Vocabulary(tokenizer).matcher(grammar_of("functiongemma", TOOLS, RowSettings()))
     assert matcher.compute_logit_bias()[tokenizer.convert_tokens_to_ids("<start_function_call>")]
+
+
+@given(st.from_regex(PATTERNS["date-time"], fullmatch=True))
+def test_the_app_grammar_takes_the_times_that_resolve(said):
+    reply = compact([{"name": "plan", "arguments": {"title": "?", "at": said}}])
+    if accepts("app", TOOLS, reply):
+        assert resolve(said.replace("?", "10:00"), datetime(2030, 1, 1))
+    else:  # it has no room for two spellings of one value
+        assert re.search(r"\d\d-\d\d|the |\+\d{4}d| \d:\d\d$", said)
+
+
+@pytest.mark.parametrize(("reply", "is_valid"), REPLIES)
+def test_the_app_grammar_agrees_with_its_schema(reply, is_valid):
+    assert accepts("app", read_tools([BOOK], set()), compact(reply)) is is_valid
+    assert not accepts("app", TOOLS, "Which one?")
