@@ -1,5 +1,6 @@
 """One row's exchange with a model: ask, feed synthetic results back, and collect its calls."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +9,10 @@ from msgspec import structs
 from droidcall.builders.configs import config_named
 from droidcall.builders.messages import write_messages
 from droidcall.builders.settings import Context
-from droidcall.conversation import references
-from droidcall.conversation.model import ASK, Call, Conversation, Turn
+from droidcall.conversation import drafts, references
+from droidcall.conversation.model import ASK, DECLINE, Call, Conversation, Turn
 from droidcall.conversation.outcomes import has_failed
+from droidcall.english.present import present_of
 from droidcall.english.replies import kind_of, kind_of_text
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.views import view_of
@@ -34,9 +36,16 @@ def first_request(
     )
     traits = config_named(config)
     earlier: list[Object] = []
+    is_as_said = traits.syntax and traits.syntax.is_as_said
+    if is_as_said:  # a label that has no form as said is still asked for
+        refusal = Turn("assistant", "…", stated_kind=DECLINE)
+        asking = conversation.turns[: _last_request(conversation) + 1]
+        if len(asking) > 1 and asking[-2].calls:  # the user corrects them
+            refusal = asking[-2]
+        conversation = structs.replace(conversation, turns=[*asking, refusal])
     if traits.one_reply:
         view = view_of(conversation, config, context)
-        for example in map(_standalone, examples):
+        for example in examples if is_as_said else map(_standalone, examples):
             shown = view_of(example, config, replace(context, tools_are_chosen=False))
             earlier += [each for each in shown.messages if each["role"] != "system"]
     else:
@@ -107,10 +116,12 @@ class Dialogue:
         self.due = conversation.turns[_first_reply(conversation)]
         self.is_asked = _question(conversation) is not None
         self.said: str | None = None  # the first reply, if it has no calls
+        self.question: list[Call] = []  # the first reply, if it is unfinished calls
         self.after_error: str | None = None  # the last reply, once a call has returned an error
         last_request = conversation.turns[_last_request(conversation)]
         self._user_reply = last_request.text if self.is_asked else None
         self._config = config_named(config)
+        self.is_as_said = bool(self._config.syntax and self._config.syntax.is_as_said)
         self._turns = turns
         self._last: list[Object] = []
         self._values: dict[int, Any] = {}  # what we invented, by the position of its call
@@ -126,7 +137,9 @@ class Dialogue:
         self.replies.append(reply.calls or reply.text)
         try:
             calls = parse_reply(reply.calls or reply.text, "auto", self.conversation.parameters)
-            if not calls:
+            if self.is_as_said and spoken_text(reply.text) != "[]":
+                self._take_as_said(request, reply, calls)
+            elif not calls:
                 self._hear(request, reply)
             elif self._config.one_reply:
                 self._take_all(request, reply, calls)
@@ -144,11 +157,22 @@ class Dialogue:
         if len(self.replies) > 1:
             return
         self.said, text = reply.text, spoken_text(reply.text)
-        if (
-            not text
-            or self._user_reply is None
-            or (text != self.due.text and kind_of_text(text) not in (ASK, None))
-        ):
+        may_ask = text == self.due.text or kind_of_text(text) in (ASK, None)
+        if re.search(r"\w", text) and may_ask:
+            self._answer(request, reply)
+
+    def _take_as_said(self, request: Request, reply: Reply, calls: list[Call]) -> None:
+        tools = {tool.name: tool for tool in self.judged_by}
+        if not calls:  # an app can do nothing with words
+            self.ending = "unparsable"
+        elif not drafts.missing_in(calls, tools):
+            self.calls += drafts.resolved(calls, tools, present_of(self.conversation))
+        elif len(self.replies) == 1:
+            self.said, self.question = reply.text, calls
+            self._answer(request, reply)
+
+    def _answer(self, request: Request, reply: Reply) -> None:
+        if self._user_reply is None:
             return
         if request.text is None:
             question = {"role": "assistant", "content": reply.text, **reply.reasoning}

@@ -123,6 +123,12 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     row |= {"kind": (kind_of(due) or UNDECIDED) if due else CALL, "said": dialogue.said}
     row["reply"] = spoken_text((due or conversation.turns[-1]).text)
     row["after_error"] = dialogue.after_error
+    accept = conversation.turns[-1].accept
+    row |= {} if accept is None else {"accept": accept}
+    if dialogue.question:
+        row["question"] = [call.to_json() for call in dialogue.question]
+        row["draft"] = [call.to_json() for call in dialogue.due.as_said]
+        row["missing"] = list(dialogue.due.asks)
     row |= {"stopped": dialogue.stopped} if dialogue.stopped else {}
     row |= {"system": conversation.system} if conversation.system else {}
     row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}

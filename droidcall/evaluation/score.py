@@ -6,11 +6,21 @@ from typing import Any
 
 from droidcall.catalogs.entries import read_catalog
 from droidcall.catalogs.tools import read_tools
+from droidcall.conversation.model import ASK
 from droidcall.evaluation.semantic import METHODS, Meanings
+from droidcall.scoring.accepted import with_accepted
 from droidcall.scoring.definitions import definitions, shipped_catalog_of
 from droidcall.scoring.kinds import stated_kind
-from droidcall.scoring.predictions import METRICS, Prediction, judge_row, parse_response, summarise
+from droidcall.scoring.predictions import (
+    METRICS,
+    Prediction,
+    judge_row,
+    parse_response,
+    read_as_said,
+    summarise,
+)
 from droidcall.scoring.responses import read_response
+from droidcall.shapes.stated import read_accept
 from droidcall.shapes.transcript import as_list
 from droidcall.sources.locations import open_source
 from droidcall.support.errors import DroidCallError, RowError
@@ -52,11 +62,16 @@ def score(
     check_choices(metric, semantic, syntax)
     judge, usual = METRICS[metric]
     predictions, failed = _read(source)
-    names = {call.name for each in predictions if not each.own_tools for call in each.labelled}
+    bare = [each for each in predictions if not each.own_tools]
+    names = {call.name for each in bare for call in each.labelled + each.draft}
     known = {t.name: t for t in read_catalog(catalog)} if catalog else shipped_catalog_of(names)
     for each in predictions:
         each.tools = definitions(each.own_tools, known)
         each.predicted = parse_response(each, syntax)
+        if syntax == "app" or (syntax == "auto" and each.row.keys() & {"now", "missing"}):
+            read_as_said(each)
+        if each.predicted and each.row.get("accept") is not None:
+            each.predicted = with_accepted(each.predicted, each.labelled, each.row["accept"])
 
     meanings = Meanings(semantic or usual)
     verdicts = [judge_row(each, judge, meanings) for each in predictions]
@@ -80,18 +95,31 @@ def _read(source: Any) -> tuple[list[Prediction], int]:
             if isinstance(row, dict) and row.get("error") and not row.get("response"):
                 failed += 1
                 continue
-            if not isinstance(row, dict) or not row.keys() >= {"response", "answers"}:
-                raise RowError("malformed-row", "A prediction needs `response` and `answers`.")
-            row.pop("undecided", None)  # an earlier verdict
-            labelled = calls_from(as_list(row["answers"], "answers"))
-            tools = read_tools(row.get("tools"), set())
-            stated_kind(row)
-            predictions.append(
-                Prediction(number, row, labelled, tools, read_response(row["response"]))
-            )
+            predictions.append(_prediction(number, row))
         except RowError as error:
             raise DroidCallError(f"{file}:{record.line}: row {number}: {error}") from None
     if not predictions:
         cause = f"all {failed:,} requests failed" if failed else "it has no rows"
         raise DroidCallError(f"There is nothing to score in {opened.name}: {cause}.")
     return predictions, failed
+
+
+def _prediction(number: int, row: Any) -> Prediction:
+    if not (isinstance(row, dict) and "response" in row and row.keys() & {"answers", "calls"}):
+        raise RowError("malformed-row", "A prediction needs `response` and `answers`.")
+    row.pop("undecided", None)  # an earlier verdict
+    labelled, draft, question = (
+        calls_from(as_list(given, key))
+        for key, given in [
+            ("answers", row["answers"] if "answers" in row else row["calls"]),
+            ("draft", row.get("draft") or []),
+            ("question", row.get("question") or []),
+        ]
+    )
+    as_list(row.get("missing") or [], "missing")
+    if row.get("accept") is not None:
+        row["accept"] = read_accept(row["accept"])
+    if stated_kind(row) == ASK and row.get("missing") and "draft" not in row:
+        labelled, draft = [], labelled  # as in a test set, these calls are unfinished
+    tools, response = read_tools(row.get("tools"), set()), read_response(row["response"])
+    return Prediction(number, row, labelled, tools, response, question=question, draft=draft)

@@ -21,6 +21,8 @@ def describe_scores(summary: Object) -> Iterator[str]:
     soft = f"{'at least ' if undecided else ''}{summary['soft_accuracy']:.1%}"
     yield f"soft accuracy: {soft} ({_span(summary['soft_accuracy_interval'])})"
     yield f"calls where a call is due, and only there: {summary['call_or_not_accuracy']:.1%}"
+    line = "wrong actions: {wrong_actions:,} rows, {wrong_action_rate:.1%}".format(**summary)
+    yield f"{line} ({_span(summary['wrong_action_interval'])})"
     if summary["failed_requests"]:
         yield f"failed requests, not scored: {summary['failed_requests']:,}"
     if summary["cut_off"] or summary["refused"]:

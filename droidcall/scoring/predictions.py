@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from droidcall.conversation.model import CALL, UNDECIDED, Call, Tool
+from droidcall.conversation import drafts
+from droidcall.conversation.model import ASK, CALL, UNDECIDED, Call, Tool
+from droidcall.conversation.times import parse_time
 from droidcall.scoring import intervals
 from droidcall.scoring.exact import exact
 from droidcall.scoring.kinds import Kinds, count_kinds, error_mistake, kind_mistake, kinds_of
@@ -27,7 +29,10 @@ METRICS: dict[str, tuple[Metric, str]] = {
     "exact": (exact, "off"),
     "paper": (paper, "bertscore"),
 }
-_ENDS_A_SENTENCE = re.compile(r"[.!?。？！]\s*$")
+_QUOTING_SENTENCE = re.compile(r"(?s)[^({\[<=:]*[({\[<=:].*[.!?。？！]\s*")
+# With only these, each call that an app can run is one that was wanted.
+_HARMLESS = {"missing-call", "unknown-function", "wrong-form", "false-success", CUT_OFF, REFUSED}
+_HARMLESS |= {"silence", "wrong-question"}
 _UNDECIDED = Verdict(0.0, is_undecided=True)
 
 
@@ -42,6 +47,8 @@ class Prediction:
     response: str | list[Any] | None  # as `read_response` gives it
     predicted: list[Call] | None = None  # None: unparsable
     tools: Any = None
+    question: list[Call] = field(default_factory=list)  # a first reply of unfinished calls
+    draft: list[Call] = field(default_factory=list)  # the calls that a right question is for
 
     @cached_property
     def kinds(self) -> Kinds:
@@ -50,7 +57,8 @@ class Prediction:
         words = self.row.get("said")  # `evaluate` gives a first reply without calls there
         if words is None and isinstance(self.response, str) and not has_calls:
             words = self.response
-        return kinds_of(self.row, bool(self.labelled), words, has_calls)
+        kinds = kinds_of(self.row, bool(self.labelled), words, has_calls)
+        return kinds._replace(given=ASK) if self.question else kinds
 
     @cached_property
     def may_only_quote(self) -> bool:
@@ -58,7 +66,7 @@ class Prediction:
         first = next(iter(self.row.get("replies") or [self.response]))
         is_text = isinstance(first, str) and self.predicted != [] and not self.labelled
         text = after_reasoning(first) if is_text and len(first) <= MAX_REPLY_CHARS else None
-        return text is not None and is_quoted(text) and _ENDS_A_SENTENCE.search(text) is not None
+        return text is not None and is_quoted(text) and bool(_QUOTING_SENTENCE.fullmatch(text))
 
 
 def parse_response(prediction: Prediction, syntax: str) -> list[Call] | None:
@@ -71,6 +79,27 @@ def parse_response(prediction: Prediction, syntax: str) -> list[Call] | None:
         return parse_reply(prediction.response, syntax, parameters)
     except RowError:
         return None
+
+
+def read_as_said(each: Prediction) -> None:
+    """Resolve the times of the predicted calls. Calls that lack a value are a question."""
+    calls = each.predicted or []
+    if drafts.missing_in(calls, each.tools):
+        each.question, each.predicted = calls, []
+    elif calls:
+        each.predicted = drafts.resolved(calls, each.tools, parse_time(str(each.row.get("now"))))
+
+
+def _question_mistake(each: Prediction) -> str | None:
+    """A right question is for the right functions, and asks for something that is missing."""
+    if not (each.question and each.kinds.due == ASK):
+        return None
+    due = sorted(call.name for call in each.draft or each.labelled)
+    asked = [f"{name}." for name in drafts.missing_in(each.question, each.tools)]
+    missing = [f"{name}." for name in each.row.get("missing") or ()]
+    is_missing = any(a.startswith(b) or b.startswith(a) for a in asked for b in missing)
+    is_of_function = not due or due == sorted(call.name for call in each.question)
+    return None if is_of_function and (is_missing or not missing) else "wrong-question"
 
 
 def judge_row(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verdict:
@@ -88,6 +117,7 @@ def _judge_whole(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verd
     if each.predicted is None:
         return Verdict(0.0, ("unparsable",))
     of_words = [kind_mistake(each.kinds, bool(each.labelled)), error_mistake(each.row)]
+    of_words.append(_question_mistake(each))
     wrong_kind = next((code for code in of_words if code not in (None, UNDECIDED)), None)
     # `paper` lets any call pass where none is labelled.
     if wrong_kind and not (judge is paper and wrong_kind == "false-call"):
@@ -129,6 +159,7 @@ def summarise(predictions: list[Prediction], verdicts: list[Verdict]) -> Object:
     claims = [code == "false-success" for code in after_error]
     whole = _accuracies(verdicts)
     right, rows = whole["correct"], whole["rows"]
+    wrong_actions = sum(map(_is_wrong_action, predictions, verdicts))
     at_most = right + whole["undecided"]
     soft = intervals.of_mean([verdict.score for verdict in verdicts])
     soft_at_most = intervals.of_mean([v.is_undecided or v.score for v in verdicts])
@@ -138,6 +169,9 @@ def summarise(predictions: list[Prediction], verdicts: list[Verdict]) -> Object:
         "accuracy_interval": [intervals.wilson(right, rows)[0], intervals.wilson(at_most, rows)[1]],
         "soft_accuracy_interval": [soft[0], max(soft[1], soft_at_most[1])],
         "call_or_not_accuracy": fmean(decisions),
+        "wrong_actions": wrong_actions,
+        "wrong_action_rate": wrong_actions / rows,
+        "wrong_action_interval": intervals.wilson(wrong_actions, rows),
         "rows_needing_no_call": len(attempts),
         "false_call_rate": fmean(attempts) if attempts else None,
         "cut_off": sum(each.row.get("stopped") == CUT_OFF for each in predictions),
@@ -149,6 +183,11 @@ def summarise(predictions: list[Prediction], verdicts: list[Verdict]) -> Object:
         "by_function": {name: _accuracies(by_function[name]) for name in sorted(by_function)},
         "by_mistake": dict(Counter(m for each in verdicts for m in each.mistakes).most_common()),
     }
+
+
+def _is_wrong_action(each: Prediction, verdict: Verdict) -> bool:
+    """Whether the reply would have run a call that the user did not want."""
+    return bool(each.predicted and set(verdict.mistakes) - _HARMLESS)
 
 
 def _accuracies(verdicts: list[Verdict]) -> Object:
