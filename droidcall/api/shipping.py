@@ -75,7 +75,8 @@ def predict(options: PredictOptions) -> Report:
     """Ask a trained model, and return its reply's `kind`, validated `calls` and `text`.
 
     No function is run. The kind is "call", "ask", "decline", "answer" or "invalid", or it is
-    "undecided" for words whose kind no rule can tell.
+    "undecided" for words whose kind no rule can tell. In `app`, a question also has the `missing`
+    parameters, and its unfinished calls as `draft`.
 
     Example:
         >>> predict("phone", "Turn on the flashlight.")  # doctest: +SKIP

@@ -28,7 +28,9 @@ def describe_app(rows: list[Conversation], config: str) -> Object:
     if len(tools) > _MOST_TOOLS and config_named(config).lists_tools:
         return {}
     declared = [tools[name].declaration() for name in sorted(tools)]
-    return {"tools": declared, "system": _shared_system(rows)}
+    syntax = config_named(config).syntax
+    system = "" if syntax and syntax.is_as_said else _shared_system(rows)
+    return {"tools": declared, "system": system}
 
 
 def _shared_system(rows: list[Conversation]) -> str:

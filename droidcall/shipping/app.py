@@ -11,10 +11,21 @@ from droidcall.builders.configs import config_named
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.catalogs.entries import read_catalog
 from droidcall.catalogs.tools import read_tools
-from droidcall.conversation import references
-from droidcall.conversation.model import CALL, UNDECIDED, Call, Conversation, Tool, Turn
+from droidcall.conversation import drafts, references
+from droidcall.conversation.model import (
+    ASK,
+    CALL,
+    DECLINE,
+    UNDECIDED,
+    Call,
+    Conversation,
+    Tool,
+    Turn,
+)
+from droidcall.conversation.problems import Problem
 from droidcall.english import dates
 from droidcall.english.present import with_blanks
+from droidcall.english.questions import question_for
 from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
 from droidcall.inference.exchange import Reply, Request
@@ -22,10 +33,11 @@ from droidcall.inference.model import Model
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
 from droidcall.scoring.kinds import spoken_text
+from droidcall.shapes.transcript import DECLINING_REPLY
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.replies import parse_reply
-from droidcall.validators.checks import check_calls
+from droidcall.validators.checks import check_calls, check_draft
 
 INVALID = "invalid"
 
@@ -72,8 +84,17 @@ class App:
         system = with_blanks(recipe.get("system", ""))
         return cls(recipe["config"], RowSettings.from_json(recipe["options"]), tools, system)
 
+    @property
+    def is_as_said(self) -> bool:
+        """Whether its replies leave times to be resolved, and ask by an unfinished call."""
+        syntax = config_named(self.config).syntax
+        return bool(syntax and syntax.is_as_said)
+
     def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:
         """The prompt for a dialogue that ends with the user's turn."""
+        if self.is_as_said:  # the model's own earlier replies stand as it wrote them
+            said = [{"role": turn.role, "content": turn.text} for turn in turns]
+            return Request(said, max_tokens=max_tokens)
         system = fill_blanks(self.system, blanks)
         row = Conversation(system, self.tools, [*turns, Turn("assistant", "…")])
         context = Context(self.options, tools_are_chosen=True)
@@ -89,7 +110,7 @@ class App:
         except RowError as error:
             raise DroidCallError(error.message) from None
 
-    def read(self, reply: Reply) -> Object:
+    def read(self, reply: Reply, now: datetime | None = None) -> Object:
         """A reply's `kind`, with its validated `calls`, its words, or why it is invalid."""
         if reply.error or reply.stopped:
             cause = reply.error or "The reply was cut off. Raise --max-tokens, or try --constrain."
@@ -97,6 +118,11 @@ class App:
         try:
             parameters = Conversation(tools=self.tools).parameters
             calls = parse_reply(reply.calls or reply.text, "auto", parameters)
+            if self.is_as_said:
+                tools = {tool.name: tool for tool in self.tools}
+                if missing := drafts.missing_in(calls, tools):
+                    return self._question(calls, missing)
+                calls = drafts.resolved(calls, tools, now or datetime.now())
             self._validate(calls)
         except RowError as error:
             return {"kind": INVALID, "calls": [], "text": error.message}
@@ -104,8 +130,17 @@ class App:
             listed = [{"name": call.name, "arguments": call.arguments} for call in calls]
             return {"kind": CALL, "calls": listed, "text": ""}
         text = spoken_text(reply.text)
+        if self.is_as_said:
+            kind = DECLINE if text == "[]" else INVALID
+            words = DECLINING_REPLY if kind == DECLINE else "The reply is no JSON list."
+            return {"kind": kind, "calls": [], "text": words}
         kind = (kind_of_text(text) or UNDECIDED) if text else INVALID
         return {"kind": kind, "calls": [], "text": text or "The reply is empty."}
+
+    def _question(self, calls: list[Call], missing: list[str]) -> Object:
+        _raise_errors(check_draft(Conversation(tools=self.tools), calls))
+        asked = {"missing": missing, "draft": [call.to_json() for call in calls]}
+        return {"kind": ASK, "calls": [], "text": question_for(missing), **asked}
 
     def _validate(self, calls: list[Call]) -> None:
         if not calls:
@@ -113,6 +148,10 @@ class App:
         if config_named(self.config).one_reply and not references.numbered(calls):
             calls = [structs.replace(call, id=id) for id, call in enumerate(calls)]
         row = Conversation("", self.tools, [Turn("user", "…"), Turn("assistant", "", calls)])
-        for problem in check_calls(row, calls):
-            if problem.severity == "error":
-                raise RowError(problem.code, problem.message)
+        _raise_errors(check_calls(row, calls))
+
+
+def _raise_errors(problems: list[Problem]) -> None:
+    for problem in problems:
+        if problem.severity == "error":
+            raise RowError(problem.code, problem.message)

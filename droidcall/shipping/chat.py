@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from droidcall.conversation.model import ASK, CALL, UNDECIDED, Turn
+from droidcall.conversation.model import ASK, CALL, DECLINE, UNDECIDED, Turn
 from droidcall.english.replies import may_ask
 from droidcall.inference.exchange import Backend
 from droidcall.shipping.app import INVALID, App, blanks_at
@@ -12,7 +12,7 @@ from droidcall.support.jsontext import Object, dumps
 
 
 class Chat:
-    """A dialogue that remembers only an open question. Any other reply ends a task."""
+    """A dialogue that remembers an open question, and in `app` the last calls."""
 
     def __init__(
         self, app: App, backend: Backend, constrain: bool, max_tokens: int, now: datetime | None
@@ -20,19 +20,31 @@ class Chat:
         self._app, self._backend, self._max_tokens, self._now = app, backend, max_tokens, now
         self._grammar = app.grammar() if constrain else None
         self._turns: list[Turn] = []
+        self._called: list[Turn] = []  # the last task, if the user may still correct it
 
     def say(self, text: str) -> Object:
         """The model's reply to the user's words."""
         if not text.strip():
             raise DroidCallError("The request is empty. Say what the phone should do.")
-        turns = [*self._turns, Turn("user", text)]
-        request = self._app.request(turns, blanks_at(self._now or datetime.now()), self._max_tokens)
-        ((_, reply),) = self._backend.complete([replace(request, grammar=self._grammar)])
-        read = self._app.read(reply)
-        question = Turn("assistant", read["text"], stated_kind=ASK)
+        said, corrected, self._called = Turn("user", text), self._called, []
+        turns = [*self._turns, said]
+        read = self._ask(turns)
+        if corrected and read["kind"] == DECLINE:  # "Make it four" means nothing alone
+            turns = [*corrected, said]
+            read = self._ask(turns)
+        written = read["reply"] if self._app.is_as_said else read["text"]
+        turns.append(Turn("assistant", written, stated_kind=ASK))
         is_open = read["kind"] in (ASK, UNDECIDED) and may_ask(Turn("assistant", read["text"]))
-        self._turns = [*turns, question] if is_open else []
-        return {**read, "reply": reply.text}
+        self._turns = turns if is_open else []
+        if self._app.is_as_said and read["kind"] == CALL:
+            self._called = turns
+        return read
+
+    def _ask(self, turns: list[Turn]) -> Object:
+        now = self._now or datetime.now().replace(microsecond=0)
+        request = self._app.request(turns, blanks_at(now), self._max_tokens)
+        ((_, reply),) = self._backend.complete([replace(request, grammar=self._grammar)])
+        return {**self._app.read(reply, now), "reply": reply.text}
 
 
 def describe_reply(read: Object) -> list[str]:

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from droidcall.builders.configs import config_named
 from droidcall.conversation.model import ASK, Turn
+from droidcall.conversation.said import SAID_TIMES
 from droidcall.inference.exchange import Request
 from droidcall.inference.packages import FORMAT_VERSION, PACKAGE_MANIFEST, read_package
 from droidcall.inference.recipe import RECIPE, read_recipe
@@ -26,7 +27,8 @@ from droidcall.training.merge import merge
 
 _README = Path(__file__).with_name("android.md")
 _EXAMPLES, _REPLY_TOKENS = 4, 256
-_NOW = blanks_at(datetime(2030, 1, 15, 9, 30))  # fixed, so that the same model gives the same files
+_PRESENT = datetime(2030, 1, 15, 9, 30)  # fixed, so that the same model gives the same files
+_NOW = blanks_at(_PRESENT)
 _RECORDED = ("format_version", "config", "options", "tools", "system")  # and no path of the user's
 
 
@@ -65,10 +67,13 @@ def package(
         answered = dict(source.open().complete(requests))
         before = [answered[index] for index in range(len(requests))]
         with runtime(model) as running:
-            replies, checks = check_examples(running, app, template, requests, before)
+            replies, checks = check_examples(running, app, template, requests, before, _PRESENT)
         tried = (
             {**_NOW, "request": text, "prompt": template.prompt_text(request), "reply": reply.text}
-            | {"prompt_tokens": template.prompt_tokens(request), "calls": app.read(reply)["calls"]}
+            | {
+                "prompt_tokens": template.prompt_tokens(request),
+                "calls": app.read(reply, _PRESENT)["calls"],
+            }
             for text, request, reply in zip(texts, requests, replies, strict=True)
         )
         write_jsonl(new / "examples.jsonl", tried)
@@ -141,6 +146,8 @@ def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> No
     write_json(folder / RECIPE, recorded | {"tools": tools})
     if config.syntax:
         (folder / "grammar.gbnf").write_bytes(app.grammar().encode())
+    if app.is_as_said:
+        (folder / SAID_TIMES.name).write_bytes(SAID_TIMES.read_bytes())
     if config.syntax and config.syntax.schema:
         write_json(folder / "reply.schema.json", config.syntax.schema(app.tools))
 

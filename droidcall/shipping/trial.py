@@ -1,5 +1,7 @@
 """Run a package's examples in the real runtime, and compare them with the source model's."""
 
+from datetime import datetime
+
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.runtimes.runtime import Runtime
 from droidcall.inference.template import Template
@@ -10,7 +12,12 @@ from droidcall.support.progress import warn
 
 
 def check_examples(
-    runtime: Runtime, app: App, template: Template, requests: list[Request], source: list[Reply]
+    runtime: Runtime,
+    app: App,
+    template: Template,
+    requests: list[Request],
+    source: list[Reply],
+    now: datetime,
 ) -> tuple[list[Reply], Object]:
     """The runtime's replies, and what was found. Raises DataError if the package is unsound."""
     for number, request in enumerate(requests, 1):
@@ -23,7 +30,7 @@ def check_examples(
     for reply in replies:
         if reply.error:
             raise DataError(f"The runtime can't answer with this model: {reply.error}")
-    found = compare_calls([app.read(each) for each in replies], [app.read(each) for each in source])
+    found = compare_calls(*([app.read(each, now) for each in side] for side in (replies, source)))
     return replies, found | {"tokens": runtime.token_check}
 
 

@@ -78,6 +78,25 @@ def test_predict_says_why_a_reply_is_invalid(run, trained, replying, reply, caus
     assert (result["kind"], result["calls"], cause in result["text"]) == ("invalid", [], True)
 
 
+def test_an_app_model_asks_is_corrected_and_has_its_times_resolved(run, replying, monkeypatch):
+    recipe = {"format_version": 1, "config": "app", "options": RowSettings().to_json()}
+    write("model/droidcall.json", [recipe])
+    said = '[{"name":"create_calendar_event","arguments":{"title":"gym","datetime":"tomorrow %s"}}]'
+    asked = replying(said % "?", said % "3:00pm", "[]", said % "4:00pm", "[]", "[]", "Hello.")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("Gym tomorrow\n3 pm\nMake it 4\nSing\nHi\n"))
+    words = ["--catalog", "mobile-actions", "--now", "2031-12-31T08:00"]
+    assert run("predict", "model", *words).out.splitlines() == [
+        "ask: What should the date and time be?",
+        'create_calendar_event {"title": "gym", "datetime": "2032-01-01T15:00:00"}',
+        'create_calendar_event {"title": "gym", "datetime": "2032-01-01T16:00:00"}',
+        "decline: I can't do that with the functions that I have.",
+        "invalid: The reply is no JSON list.",
+        "The model wrote: Hello.",
+    ]
+    assert [len(request.messages) for request in asked] == [1, 3, 1, 5, 1, 7, 1]
+    assert asked[1].messages[1] == {"role": "assistant", "content": said % "?"}
+
+
 def test_a_dialogue_remembers_only_an_open_question(run, trained, replying, monkeypatch):
     asked = replying("Whom?", DIAL, "I can't do that.")
     monkeypatch.setattr(sys, "stdin", io.StringIO("Ring.\n\nNumber 1.\nFly.\n"))
