@@ -27,6 +27,7 @@ _UNREAD = re.compile(
     r"\b(?:half|quarter|past|o'? ?clock|hours?|hrs?|minutes?|mins?|all.day|usual|end of|utc"
     r"|(?<!at the )same time|gmt|[ecmp][sd]t|cet|bst|time ?zone)\b|\d\W?[ap]\.?m\b"
 )
+_SPAN = re.compile(r"\b(?:between \d|from \d\d?-\d)")  # its start may borrow the "pm" of its end
 _PM = re.compile(r"p[. ]?m\b")
 _LONGEST = len("20 minutes past 11:30:00 p.m")
 
@@ -74,6 +75,8 @@ def gives_clock(hour: int, minute: int, text: str) -> bool | None:
     clocks = list(clock_times(text))
     if any((hour, minute) in each.readings for each in clocks):
         return True
+    if _SPAN.search(text):
+        return None
     for each in clocks:
         text = text.replace(each.words, " ", 1)
     # The hour may stand in a form that was read only in part, or not at all: "7-8pm", "10h".

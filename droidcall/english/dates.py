@@ -24,7 +24,7 @@ _WRITTEN = Forms(
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
     r"(?P<year>20\d\d) (?P<month>[01]\d) (?P<day>[0-3]\d)(?!\d)",
     rf"(?P<name>{_MONTH}) (?:the )?(?P<day>\d\d?){_TH}?\b(?!:){_YEAR}",
-    rf"(?:the )?(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH}){_YEAR}",
+    rf"(?<!\d:)(?:the )?(?P<day>\d\d?){_TH}? (?:of )?(?P<name>{_MONTH})(?! \d\d?{_TH}){_YEAR}",
     r"(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year>\d{4}|\d\d)\b",
     r"(?P<first>\d\d?)/(?P<second>\d\d?)\b",
     rf"the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH})",

@@ -23,7 +23,7 @@ _UNREAD = re.compile(
     r"|eve|christmas|easter|halloween|thanksgiving|anniversary|hours?|minutes?|last night|tmrw?"
     r"|(?:next|previous|following) (?:morning|afternoon|evening|night)"
     r"|(?:morning|afternoon|evening|night) (?:after|before)"
-    r"|mon|tues?|weds?|thur?s?|fri|(?:on|next|this) (?:sat|sun)"
+    r"|mon|tues?|weds?|thur?s?|fri|sat|sun"
     rf"|(?:in|of|mid) (?:{'|'.join(MONTHS).lower()}))\b"
 )
 # Where no day was read, one of these may lead to a day by another name: "on Diwali".
@@ -53,6 +53,8 @@ def judge_day(
         )
     if _UNREAD.search(dates.without(mentions, text)):
         return None
+    if day == today and sum(parse_time(value) is not None for value in values) > len(mentions):
+        return None  # the days that are named may be those of other calls
     if mentions:
         meant = f"{clip(mentions[0].words)} is {mentions[0].readings[0]}"
         return Problem("date-mismatch", f"{meant}, but the label is {day}. Mend one.")

@@ -14,7 +14,8 @@ _RESPELLED = {
     rf"\bdouble ({_DIGIT}|\d)\b": r"\1 \1",
     rf"\btriple ({_DIGIT}|\d)\b": r"\1 \1 \1",
     r"\ba (?=hundred|thousand|million)": "one ",
-    rf"\b(one|an?|five|ten|fifteen|\d|(?<!the )(?:{_TENS}))[ -]second\b(?! of)": r"\1 seconds",
+    rf"\b(one|an?|five|ten|fifteen|\d|(?!twenty)(?:{_TENS}))[ -]second\b": r"\1 seconds",
+    r"\btwenty[ -]second(?= (?:timer|countdown|delay|pause|break))": "twenty seconds",
     rf"\b({_DIGIT}|ten|eleven|twelve|\w+teen|{_TENS})-(?=\w)": r"\1 ",
 }
 _NEEDS_RESPELLING = re.compile(r"double|triple|hundred|thousand|million|second|[a-z]-[a-z]")
