@@ -22,6 +22,7 @@ _PYTHON_TYPES: dict[str, _Types] = {
     "null": (type(None),),
 }
 _TYPE_ONLY = {"type", "description", "default", "title", "format"}
+_USUAL = _TYPE_ONLY | {"enum", "minimum", "maximum", "items", "properties", "required"}
 _CODES = {
     "type": "wrong-type",
     "required": "missing-argument",
@@ -81,6 +82,8 @@ def _check_schema(call: Call, tool: Tool) -> list[Problem]:
     validator = validator_of(tool)
     if isinstance(validator, Problem):
         return [validator]
+    if _is_surely_valid(call.arguments, tool.parameters):
+        return []
     try:
         errors = list(validator.iter_errors(call.arguments))
     except TimeoutError:
@@ -93,6 +96,24 @@ def _check_schema(call: Call, tool: Tool) -> list[Problem]:
         )
         return [Problem("invalid-schema", message)]
     return [_problem(call, error) for error in errors]
+
+
+def _is_surely_valid(value: Any, schema: Any) -> bool:
+    """A quick yes for the usual keywords. Where it is no, jsonschema decides and says why."""
+    if not isinstance(schema, dict) or not schema.keys() <= _USUAL:
+        return False
+    if "type" in schema and type(value) not in _python_types(schema):
+        return False
+    if "enum" in schema and not (type(value) is str and value in schema["enum"]):
+        return False
+    if type(value) is dict:
+        inner = schema.get("properties", {})
+        is_whole = all(name in value for name in schema.get("required", ()))
+        return is_whole and all(_is_surely_valid(v, inner.get(k)) for k, v in value.items())
+    if type(value) is list:
+        return all(_is_surely_valid(item, schema.get("items")) for item in value)
+    is_number = type(value) in (int, float)
+    return not is_number or schema.get("minimum", value) <= value <= schema.get("maximum", value)
 
 
 def _problem(call: Call, error: Any) -> Problem:

@@ -52,10 +52,14 @@ def check_draft(conversation: Conversation, calls: list[Call]) -> list[Problem]:
     if not drafts.missing_in(calls, tools):
         return [Problem("malformed-row", 'A question\'s `as_said` has no "?". Mark what it lacks.')]
     given = drafts.resolved(drafts.without_gaps(calls, tools), tools, _ANY_PRESENT)
-    asked = [Call(call.name, dict.fromkeys(call.arguments)) for call in calls]
     numbered = [replace(call, id=id) for id, call in enumerate(given)]
     problems = [p for p in check_calls(conversation, numbered) if p.code != "missing-argument"]
-    return problems + [p for p in check_calls(conversation, asked) if p.code == "unknown-argument"]
+    for call, rest in zip(calls, given, strict=True):
+        declared = tools[call.name].properties if call.name in tools else call.arguments
+        for name in call.arguments.keys() - rest.arguments.keys() - declared.keys():
+            message = f"{call.name} has no parameter {clip(name)} to ask for. Mend its name."
+            problems.append(Problem("unknown-argument", message))
+    return problems
 
 
 def check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:

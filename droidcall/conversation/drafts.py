@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec import structs
@@ -36,18 +37,29 @@ def with_times(
     """The calls with `change(time, rule)` in place of each time, however deep it lies."""
 
     def changed(value: Any, schema: Object) -> Any:
-        if isinstance(value, dict):
-            inner = schema.get("properties", {})
-            return {key: changed(each, without_null(inner.get(key))) for key, each in value.items()}
-        if isinstance(value, list):
-            return [changed(item, without_null(items_of(schema))) for item in value]
-        rule = time_rule(schema)
-        return change(value, rule) if rule and isinstance(value, str) else value
+        if isinstance(value, dict) and (inner := schema.get("properties")):
+            return value | {key: changed(value[key], inner[key]) for key in inner if key in value}
+        if isinstance(value, list) and "items" in schema:
+            return [changed(item, schema["items"]) for item in value]
+        return change(value, schema["rule"]) if "rule" in schema and type(value) is str else value
 
     return [
-        structs.replace(call, arguments=changed(call.arguments, schema_of(tools.get(call.name))))
+        structs.replace(call, arguments=changed(call.arguments, _timed(tools.get(call.name))))
         for call in calls
     ]
+
+
+@lru_cache(maxsize=4096)
+def _timed(tool: Tool | None) -> Object:
+    """Only the parts of a tool's schema that lead to a time, each with its `rule`."""
+
+    def pruned(schema: Object) -> Object:
+        inner = {k: pruned(without_null(each)) for k, each in schema.get("properties", {}).items()}
+        items = pruned(without_null(items_of(schema))) if items_of(schema) else {}
+        found = {"properties": {k: v for k, v in inner.items() if v}, "items": items}
+        return {key: each for key, each in {**found, "rule": time_rule(schema)}.items() if each}
+
+    return pruned(schema_of(tool))
 
 
 def resolved(calls: Sequence[Call], tools: Tools, now: datetime | None) -> list[Call]:
@@ -57,6 +69,7 @@ def resolved(calls: Sequence[Call], tools: Tools, now: datetime | None) -> list[
 
 def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:
     """The parameters that the calls ask for. One within an object is written `guest.pin`."""
+    calls = [call for call in calls if NOT_GIVEN in str(call.arguments)]
     marked = with_times(calls, tools, _mark_missing_clock)
     return list(dict.fromkeys(path for call in marked for path in _gaps(call.arguments, "")))
 

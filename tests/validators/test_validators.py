@@ -33,7 +33,7 @@ from droidcall.conversation.problems import CODES, ERRORS
 from droidcall.pipeline.batch import Job, convert_chunk
 from droidcall.sources.locations import open_source
 from droidcall.validators import assert_valid, check_row
-from droidcall.validators.arguments import check_call
+from droidcall.validators.arguments import _is_surely_valid, check_call
 
 GOOD = droid(call("dial", number="1"))
 TIME = {"type": "string", "format": "date-time"}
@@ -350,3 +350,15 @@ def test_droidcalls_quirks_are_warnings(shared, run):
     }
     stray = {(number, "stray-key") for number, row in enumerate(read(path)) if "tool" in row}
     assert found - stray == {(147, "unlisted-function"), (150, "doubtful-time"), (182, "stray-key")}
+
+
+@given(
+    values | st.fixed_dictionaries({"n": st.integers(0, 9), "k": st.lists(st.sampled_from("abc"))})
+)
+def test_the_quick_check_passes_nothing_that_jsonschema_fails(value):
+    inner = {
+        "n": {"type": "integer", "minimum": 2, "maximum": 7},
+        "k": {"items": {"enum": ["a", "b"]}},
+    }
+    schema = {"type": ["object", "number"], "properties": inner, "required": ["n"], "maximum": 1}
+    assert not _is_surely_valid(value, schema) or Draft202012Validator(schema).is_valid(value)
