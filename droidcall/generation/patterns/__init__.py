@@ -1,0 +1,1 @@
+"""Rows from sentence patterns, with no model and no network."""

@@ -1,0 +1,151 @@
+"""A patterns file, read and compiled against a catalogue."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from droidcall.conversation.drafts import schema_of
+from droidcall.conversation.model import Tool
+from droidcall.conversation.references import strings_in
+from droidcall.english.language import is_english
+from droidcall.generation.patterns.lists import Lists, checked
+from droidcall.generation.patterns.sentences import Draw, compile_template
+from droidcall.generation.patterns.slots import Slots
+from droidcall.generation.patterns.values import typed
+from droidcall.support.errors import DroidCallError
+from droidcall.support.jsontext import Object, digest, try_loads
+from droidcall.support.yamltext import (
+    Text,
+    as_items,
+    as_table,
+    as_text,
+    check_name,
+    error_at,
+    read_yaml,
+)
+
+_SHIPPED = Path(__file__).with_name("shipped")
+SHIPPED_PATTERNS = {"mobile-actions": _SHIPPED / "mobile_actions.yaml"}
+_PHRASES = ("answers", "corrections", "joins", "refusals")
+_KEYS = (
+    *"functions decline unserved values rules language questions most_joined".split(),
+    *_PHRASES,
+)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One template of a request."""
+
+    text: Text
+    draw: Draw
+    slots: Slots | None = None  # None where it is declined
+    fixed: Object = field(default_factory=dict)  # arguments that its words imply
+    weight: float = 1.0
+
+    @property
+    def id(self) -> str:
+        """Names it in each row, for `split` to keep its rows together."""
+        return digest(str(self.text))[:4].hex()
+
+
+@dataclass
+class Book:
+    """All that a patterns file says."""
+
+    language: str | None  # None: not English, and not stated
+    lists: Lists
+    calling: list[Pattern]
+    declined: list[Pattern]
+    unserved: list[Pattern]
+    phrases: dict[str, list[Text]]  # by the names of `_PHRASES`
+    questions: dict[Text, Any]
+    most_joined: int
+
+
+def read_book(name: str | Path, tools: list[Tool]) -> Book:
+    """Read a file, or the shipped patterns of this name."""
+    path = Path(name) if Path(name).is_file() else SHIPPED_PATTERNS.get(str(name))
+    if path is None:
+        shipped = ", ".join(SHIPPED_PATTERNS)
+        raise DroidCallError(f"There is no patterns file {name}. Give a YAML file, or {shipped}.")
+    root = as_table(whole := read_yaml(path), _KEYS)
+    if not as_table(root.get("functions")):
+        raise error_at(whole, "There are no `functions`. List each one's sentences there.")
+    language = _language(root)
+    lists = Lists(as_table(root.get("values")), as_table(root.get("rules")), language, tools)
+    by_name, calling = {tool.name: tool for tool in tools}, []
+    for function, entries in root["functions"].items():
+        check_name(function, function, by_name, "function")
+        if not entries:
+            raise error_at(function, f"`{function}` has no sentences. Add some, or remove it.")
+        slots = Slots(by_name[function], lists)
+        calling += [each for entry in as_items(entries) for each in _patterns(entry, slots, lists)]
+    usual = _shipped("english.yaml") if language == "en" else {}
+    most = try_loads(as_text(root["most_joined"])) if "most_joined" in root else 2
+    if most not in (1, 2, 3, 4):
+        raise error_at(root["most_joined"], "`most_joined` must be a number from 1 to 4.")
+    return Book(
+        language,
+        lists,
+        calling,
+        [Pattern(each, lists.template(each)) for each in as_items(root.get("decline"))],
+        _unserved(root["unserved"], language) if "unserved" in root else [],
+        {key: list(map(as_text, as_items(root.get(key, usual.get(key))))) for key in _PHRASES},
+        as_table(root.get("questions")),
+        most,
+    )
+
+
+def _language(root: dict[Any, Any]) -> str | None:
+    if "language" in root:
+        if not re.fullmatch(r"[A-Za-z]{2,3}(?:[-_]\w+)?", as_text(root["language"])):
+            raise error_at(root["language"], "Give the language as a code, such as de or pt-BR.")
+        return re.split("[-_]", root["language"].lower())[0]
+    texts = [
+        text for key in ("functions", "decline", "rules") for text in strings_in(root.get(key))
+    ]
+    sentences = [re.sub(r"\{.*?\}|<.*?>|[][()|;]", " ", each) for each in texts]
+    verdicts = [is_english(each) for each in sentences]
+    return None if verdicts.count(False) > verdicts.count(True) else "en"
+
+
+def _patterns(entry: Any, slots: Slots, lists: Lists) -> list[Pattern]:
+    table = {"sentences": entry}
+    if isinstance(entry, dict):
+        table = as_table(entry, ("sentences", "arguments", "weight"))
+    if not table.get("sentences") or isinstance(entry, list):
+        raise error_at(entry, "Give a sentence in quotes, or a list of them under `sentences`.")
+    given = as_table(table.get("arguments"))
+    for name in given:
+        check_name(name, name, slots.tool.properties, f"argument of {slots.tool.name} named")
+    fixed = typed(given, schema_of(slots.tool))
+    for name, value in given.items():
+        checked(fixed[name], value, slots.tool.properties[name])
+    weight = try_loads(as_text(table["weight"])) if "weight" in table else 1
+    if type(weight) not in (int, float) or not 0 < weight <= 1000:
+        raise error_at(table["weight"], "`weight` must be a number above 0, and at most 1000.")
+    return [
+        Pattern(text, compile_template(text, lists.rules, slots.compile), slots, fixed, weight)
+        for text in as_items(table["sentences"])
+    ]
+
+
+@cache
+def _shipped(name: str) -> Any:
+    return read_yaml(_SHIPPED / name)
+
+
+def _unserved(given: Any, language: str | None) -> list[Pattern]:
+    """The shipped requests that apps don't serve, less the topics that this one does."""
+    if language != "en":
+        raise error_at(given, "The shipped requests are English. List your own under `decline`.")
+    shipped = _shipped("unserved.yaml")
+    without = [] if given == "all" else as_items(as_table(given, ["without"]).get("without"))
+    for topic in without:
+        check_name(topic, as_text(topic), shipped["topics"], "topic")
+    lists = Lists(shipped["values"], shipped["rules"], language, [])
+    topics = [texts for topic, texts in shipped["topics"].items() if topic not in without]
+    return [Pattern(text, lists.template(text)) for texts in topics for text in texts]

@@ -1,0 +1,1 @@
+"""Patterns and phrases that ship with the package."""

@@ -1,0 +1,222 @@
+"""Where a slot's values come from: a list of the patterns file, one of ours, or its schema."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from droidcall.conversation.drafts import without_null
+from droidcall.conversation.problems import clip
+from droidcall.conversation.said import NOT_GIVEN, PATTERNS, write_clock
+from droidcall.conversation.times import time_rule
+from droidcall.conversation.typenames import items_of, types_of
+from droidcall.english import wordings
+from droidcall.english.descriptions import words_of
+from droidcall.english.parameters import kind_of_parameter, unit_of_length
+from droidcall.english.said import read_time
+from droidcall.english.speech import bare
+from droidcall.english.wordings import Wording
+from droidcall.generation.patterns.fakes import LISTS, Fakes
+from droidcall.generation.patterns.sentences import Sentence
+from droidcall.support.jsontext import Object, try_loads
+from droidcall.support.yamltext import Text, as_items, as_table, as_text, check_name, error_at
+
+Source = Callable[[Sentence], Wording]
+_BOOLEANS = dict.fromkeys(("true", "on", "yes"), True) | dict.fromkeys(
+    ("false", "off", "no"), False
+)
+_DIGITS = re.compile(r"\^(?:\\d|\[0-9\])\{(\d\d?)(?:,(\d\d?))?\}\$")
+_TIME_LISTS = {"day": "date", "clock": "time", "span": "time", "time": "date-time"}
+BUILT_IN = (*LISTS, *_TIME_LISTS, "duration")
+
+
+def typed(given: Any, schema: Object) -> Any:
+    """A value of the file in its schema's type. A time stays in its form as said."""
+    schema, kinds = without_null(schema), types_of(schema)
+    if isinstance(given, dict):
+        inner = schema.get("properties", {})
+        for key in given if inner else ():
+            check_name(key, key, inner, "parameter")
+        return {str(key): typed(item, inner.get(key, {})) for key, item in given.items()}
+    if "array" in kinds or isinstance(given, list):
+        return [typed(item, items_of(schema)) for item in as_items(given)]
+    if rule := time_rule(schema):
+        return _form(given, rule)
+    for each in schema.get("enum", ()):
+        if str(each) == given or words_of(str(each)) == words_of(given) != []:
+            return each
+    if "boolean" in kinds and given.lower() in _BOOLEANS:
+        return _BOOLEANS[given.lower()]
+    if "string" not in kinds and type(number := try_loads(given)) in (int, float):
+        return number
+    if "enum" in schema or (kinds and "string" not in kinds):
+        wanted = ", ".join(map(str, schema["enum"])) if "enum" in schema else " or ".join(kinds)
+        fix = "Give other words for a value as {say: …, value: …}."
+        raise error_at(
+            given, f"{clip(given)} is not among the parameter's values ({wanted}). {fix}"
+        )
+    return str(given)
+
+
+def _form(given: Text, rule: str) -> str:
+    read = [given, read_time(given) or "", (read_time(given) or "").removesuffix(" ?")]
+    read.append((read_time(f"today {given}") or "").removeprefix("today "))
+    if form := next((each for each in read if re.fullmatch(PATTERNS[rule], each)), None):
+        return str(form)
+    example = {"date": "next tuesday", "time": "3:30pm"}.get(rule, "tomorrow 15:30")
+    fix = f'Write {{say: …, value: "{example}"}}, with a value as `app` writes times.'
+    raise error_at(given, f"{clip(given)} can't be read as a time. {fix}")
+
+
+def copied(words: str, sentence: Sentence) -> Wording:
+    """Text that is its own value, in the case and the punctuation of its sentence."""
+    if sentence.style == "spoken":
+        return Wording(words, bare(words))
+    if sentence.style == "tidy" and not sentence.text.strip() and "@" not in words:
+        words = words[:1].upper() + words[1:]
+    return Wording(words, words)
+
+
+def is_free_text(schema: Object) -> bool:
+    """Whether any text is a valid value."""
+    is_text = "string" in (types_of(schema) or ["string"]) and not time_rule(schema)
+    return is_text and not schema.keys() & {"enum", "const", "pattern", "format"}
+
+
+class Values:
+    """The sources that need no list in the file."""
+
+    def __init__(self, language: str | None) -> None:
+        self._is_english, self._fakes = language == "en", Fakes(language)
+
+    def named(self, name: str, schema: Object) -> Source:
+        """One of `BUILT_IN`."""
+        if name in _TIME_LISTS:
+            is_span = name == "span" and self._is_english
+            return (
+                (lambda s: wordings.draw_span(s.rng)) if is_span else self._time(_TIME_LISTS[name])
+            )
+        if name == "duration":
+            return self._length(unit_of_length("duration", schema) or "", schema)
+        draw = self._fakes.drawer(name)
+
+        def source(sentence: Sentence) -> Wording:
+            words = draw(sentence.rng)
+            if name == "phone_number" and sentence.style == "spoken":
+                return Wording(words, re.sub(r"[^+\d]", "", words))
+            return Wording(words, words) if name == "email" else copied(words, sentence)
+
+        return source
+
+    def of_schema(self, name: str, schema: Object, has_unit: bool = False) -> Source | None:
+        """The values that a schema implies. With `has_unit`, the sentence says "minutes" itself."""
+        kinds = types_of(schema)
+        if listed := [schema["const"]] if "const" in schema else schema.get("enum"):
+            said = [
+                Wording(str(each).replace("_", " "), each) for each in listed if each is not None
+            ]
+            return lambda sentence: sentence.rng.choice(said)
+        if rule := time_rule(schema):
+            return self._time(rule)
+        unit = unit_of_length(name, schema) if self._is_english and not has_unit else None
+        is_number = "integer" in kinds or "number" in kinds
+        if unit is not None and (unit if is_number else "string" in kinds):
+            return self._length(unit, schema)
+        if is_number:
+            return self.of_range(*_bounds(schema))
+        if "boolean" in kinds and self._is_english:
+            return lambda sentence: sentence.rng.choice(
+                [Wording("on", True), Wording("off", False)]
+            )
+        if digits := _DIGITS.fullmatch(str(schema.get("pattern"))):
+            return _digits(int(digits[1]), int(digits[2] or digits[1]))
+        kind = kind_of_parameter(name, schema) if "string" in kinds else None
+        return self.named(kind, schema) if kind else None
+
+    def of_range(self, low: float, high: float, step: float) -> Source:
+        """Numbers from `low` to `high`."""
+        count = int(round((high - low) / step, 6)) + 1
+
+        def source(sentence: Sentence) -> Wording:
+            number = round(low + step * sentence.rng.randrange(count), 6)
+            if number != int(number):
+                return Wording(str(number), number)
+            is_said = self._is_english
+            words = wordings.draw_number(int(number), sentence.rng) if is_said else str(int(number))
+            return Wording(words, int(number))
+
+        return source
+
+    def _time(self, rule: str) -> Source:
+        def english(sentence: Sentence) -> Wording:
+            given = sentence.rng, sentence.today, sentence.style == "spoken"
+            if rule == "time":
+                return wordings.draw_clock(sentence.rng)
+            if rule == "date" or sentence.omits_clock:
+                day = wordings.draw_day(*given)
+                return day if rule == "date" else day._replace(value=f"{day.value} {NOT_GIVEN}")
+            return wordings.draw_day_and_clock(*given)
+
+        def in_digits(sentence: Sentence) -> Wording:
+            day = (sentence.today + timedelta(sentence.rng.randint(1, 300))).isoformat()
+            clock = write_clock(
+                sentence.rng.randint(6, 22), sentence.rng.randrange(0, 60, 15), False
+            )
+            words = {"date": day, "time": clock}.get(rule, f"{day} {clock}")
+            return Wording(words, words)
+
+        return english if self._is_english else in_digits
+
+    def _length(self, unit: str, schema: Object) -> Source:
+        def source(sentence: Sentence) -> Wording:
+            if "string" not in (types_of(schema) or ["string"]):
+                drawn = (wordings.draw_length(sentence.rng, unit or "minutes") for _ in range(200))
+                low, high = schema.get("minimum", 0), schema.get("maximum", math.inf)
+                return next((each for each in drawn if low <= each.value <= high), None) or Wording(
+                    f"{low:g} {unit or 'minutes'}", low
+                )
+            if schema.get("format") != "duration":
+                return copied(wordings.draw_length(sentence.rng, "minutes").words, sentence)
+            length = wordings.draw_length(sentence.rng, "seconds")
+            minutes, seconds = divmod(length.value, 60)
+            parts = zip((*divmod(minutes, 60), seconds), "HMS", strict=True)
+            return length._replace(value="PT" + "".join(f"{n}{sign}" for n, sign in parts if n))
+
+        return source
+
+
+def _bounds(schema: Object) -> tuple[float, float, float]:
+    """The lowest and the highest number, and the step. Without bounds, those from 1 to 100."""
+    low = schema.get("minimum", schema.get("exclusiveMinimum"))
+    high = schema.get("maximum", schema.get("exclusiveMaximum"))
+    is_narrow = low is not None and high is not None and high - low <= 2
+    step = schema.get("multipleOf", 0.1 if is_narrow and "integer" not in types_of(schema) else 1)
+    if low is None:
+        low = step if high is None or high > step else high - 99 * step
+    high = low + 99 * step if high is None else high
+    first, last = math.ceil(round(low / step, 6)), math.floor(round(high / step, 6))
+    if math.isclose(first * step, schema.get("exclusiveMinimum", math.nan)):
+        first += 1
+    if math.isclose(last * step, schema.get("exclusiveMaximum", math.nan)):
+        last -= 1
+    return first * step, max(first, last) * step, step
+
+
+def _digits(fewest: int, most: int) -> Source:
+    def source(sentence: Sentence) -> Wording:
+        code = "".join(sentence.rng.choices("0123456789", k=sentence.rng.randint(fewest, most)))
+        return Wording(" ".join(code) if sentence.style == "spoken" else code, code)
+
+    return source
+
+
+def range_in(given: Any) -> tuple[float, float, float]:
+    """The bounds and the step of `{from: 0, to: 100, step: 5}`."""
+    table = as_table(given, ("from", "to", "step", "type"))
+    keys = [("from", ""), ("to", ""), ("step", "1")]
+    numbers = [try_loads(as_text(table[key]) if key in table else usual) for key, usual in keys]
+    low, high, step = numbers
+    if any(type(each) not in (int, float) for each in numbers) or low > high or step <= 0:
+        raise error_at(given, "A range needs the numbers `from` and `to`, the lower one first.")
+    return low, high, step
