@@ -7,6 +7,7 @@ from typing import NamedTuple
 from droidcall.files.records import Record
 from droidcall.files.splits import split_of_row
 from droidcall.pipeline.rejects import Reject, Rejects
+from droidcall.shapes import unwrap_raw
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.conversations import read_record
 from droidcall.sources.source import Source
@@ -22,6 +23,7 @@ class Entry(NamedTuple):
     request: str
     split: str
     functions: frozenset[str]
+    patterns: tuple[str, ...] = ()  # those that `generate --patterns` drew it from
 
 
 @dataclass
@@ -49,7 +51,10 @@ def read_requests(sources: Sequence[Source]) -> Requests:
             rejects.add(Reject.of(file, number, record, error))
             continue
         functions = frozenset(call.name for call in conversation.calls)
-        found.entries.append(Entry(number, conversation.request, conversation.split, functions))
+        drawn_from = unwrap_raw(record.value).get("pattern")
+        patterns = tuple(str(drawn_from).split("+")) if drawn_from else ()
+        entry = Entry(number, conversation.request, conversation.split, functions, patterns)
+        found.entries.append(entry)
     if not found.entries:
         raise DroidCallError(f"{sources[0].name} has no row that can be read.{rejects.example()}")
     return found

@@ -21,7 +21,7 @@ from droidcall.support.progress import warn
 
 @dataclass
 class _Group:
-    """Rows that similar requests link. They stay together."""
+    """Rows that similar requests or a pattern link. They stay together."""
 
     entries: list[Entry]
     functions: frozenset[str]
@@ -57,14 +57,14 @@ def split(
         cause = f"{num_test} test rows would leave none of the {len(found.entries)} to train on"
         raise DroidCallError(f"{cause}. Lower --num-test.")
     labels = make_similarity(threshold, tokenizer).groups([e.request for e in found.entries])
-    groups = _groups(found.entries, labels, seed)
+    groups = _groups(found.entries, _joined_by_pattern(found.entries, labels), seed)
     _choose_test(groups, num_test)
     sides = {entry.number: group.split for group in groups for entry in group.entries}
     counts = Counter(sides.values()) + Counter(rejected=len(found.unreadable))
     if counts["test"] != num_test:
         warn(
-            f"test has {counts['test']:,} rows, not {num_test:,}. Similar rows stay together, "
-            "held-out rows stay held out, and each function keeps a train row."
+            f"test has {counts['test']:,} rows, not {num_test:,}. Similar rows stay together, as do "
+            "those of a pattern. Held-out rows stay so, and each function keeps a train row."
         )
 
     with ExitStack() as stack:
@@ -79,6 +79,20 @@ def split(
     for name in SPLITS:
         keep_origin(paths[name], merged(source.origin for source in opened))
     return {name: counts[name] for name in paths if counts[name]}
+
+
+def _joined_by_pattern(entries: list[Entry], labels: list[int]) -> list[int]:
+    """The labels, made equal for rows of one pattern. Else a test score is of learned sentences."""
+    if not any(entry.patterns for entry in entries):
+        return labels
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet(labels)
+    first: dict[str, int] = {}
+    for entry, label in zip(entries, labels, strict=True):
+        for pattern in entry.patterns:
+            sets.merge(label, first.setdefault(pattern, label))
+    return [sets[label] for label in labels]
 
 
 def _groups(entries: list[Entry], labels: list[int], seed: int) -> list[_Group]:
