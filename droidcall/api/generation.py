@@ -8,7 +8,15 @@ from droidcall.generation.options import GenerationOptions, SimilarityOptions
 from droidcall.inference.options import MaxTokens, ModelOptions
 from droidcall.sources.options import CATALOG_HELP, OneSource, ReadOptions, Sources
 from droidcall.support.errors import DroidCallError
-from droidcall.support.options import Option, OptionGroup, Overwrite, Seed, command
+from droidcall.support.options import (
+    Option,
+    OptionGroup,
+    Overwrite,
+    Seed,
+    as_list,
+    command,
+    declared,
+)
 from droidcall.support.reports import Report, format_table
 
 if TYPE_CHECKING:
@@ -94,18 +102,26 @@ class GenerateOptions(GenerationOptions, ModelOptions):
         str | Path | None, Option("The JSONL file. A second call goes on from its .state.", "FILE")
     ] = None
     _: KW_ONLY
+    patterns: Annotated[
+        str | Path | None,
+        Option(
+            "Draw the rows from these sentence patterns, or mobile-actions, with no model.", "FILE"
+        ),
+    ] = None
     dry_run: Annotated[bool, Option("Give the first `prompts`, and ask nothing.")] = False
     overwrite: Overwrite = False
 
 
 @command(GenerateOptions)
 def generate(options: GenerateOptions) -> Report:
-    """Have a model write rows for a catalogue's functions, and return the counts.
+    """Write rows for a catalogue's functions, from patterns or by a model, and return the counts.
 
     Example:
         >>> len(generate("mobile-actions", complex_rows=0, dry_run=True)["prompts"])
         7
     """
+    if options.patterns:
+        return _from_patterns(options, options.patterns)
     from droidcall.generation import generate as generation
     from droidcall.inference.model import Model
 
@@ -119,6 +135,24 @@ def generate(options: GenerateOptions) -> Report:
     model = Model.of(vars(options))
     done = generation.generate(options.catalog, model, options.out, options, options.overwrite)
     return _generated(done, Path(options.out), options.patience)
+
+
+def _from_patterns(options: GenerateOptions, patterns: str | Path) -> Report:
+    from droidcall.generation.patterns.generate import generate as draw
+
+    own = "rows seed ask_share decline_share overwrite".split()
+    given = {name: getattr(options, name) for name in own if name in options.named}
+    if idle := [
+        n for n in options.named if n not in (*own, "catalog", "out", "patterns", "functions")
+    ]:
+        flag = declared(GenerateOptions)[idle[0]].flag
+        raise DroidCallError(f"{flag} is for a model, and --patterns uses none. Drop one of them.")
+    if not options.out:
+        raise DroidCallError("There is nowhere to write. Pass --out FILE.")
+    functions = as_list(options.functions)
+    kinds = draw(options.catalog, patterns, Path(options.out), functions=functions, **given)
+    rows, each = sum(kinds.values()), ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())
+    return Report({"rows": rows, "kinds": kinds}, [f"{rows:,} rows are in {options.out}: {each}."])
 
 
 def _generated(done: "Outcome", out: Path, patience: int) -> Report:

@@ -34,7 +34,10 @@ class GenerationOptions(SimilarityOptions):
     """How many rows `generate` asks for, and within which limits."""
 
     heading = "the rows"
-    rows: Annotated[int, Option("How many rows to write for each function.", lowest=0)] = 300
+    rows: Annotated[
+        int,
+        Option("How many rows to write for each function. From patterns, 2,000 in all.", lowest=0),
+    ] = 300
     complex_rows: Annotated[
         int | None,
         Option(

@@ -1,0 +1,233 @@
+"""Whole rows that call, ask, answer, correct, join and decline."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from itertools import accumulate
+from random import Random
+
+from droidcall.builders.narration.templates import DECLINES
+from droidcall.conversation import drafts
+from droidcall.conversation.model import ASK, DECLINE, Call, Conversation, Tool
+from droidcall.conversation.said import resolve
+from droidcall.english.questions import question_for
+from droidcall.english.speech import as_speech, punctuated
+from droidcall.generation.patterns.book import Book, Pattern
+from droidcall.generation.patterns.requests import FollowUps, Request
+from droidcall.generation.patterns.sentences import Draw, Sentence, tidied
+from droidcall.support.jsontext import Object
+from droidcall.support.yamltext import as_items, error_at
+from droidcall.validators.checks import check_calls, check_draft
+
+CALL, ANSWER, CORRECT, JOIN = "call", "answer", "correct", "join"
+_FIRST_DAY, _DAYS = date(2025, 1, 1), 6 * 365
+_STYLES = ("spoken", "plain", "tidy", "tidy")
+_TRIALS, _TRIES = 24, 60
+_SEEN_BYTES = 2**22
+
+
+@dataclass
+class Drawn:
+    """What the user says, and each reply's calls as said. No calls decline."""
+
+    patterns: Sequence[Pattern]
+    turns: list[tuple[str, list[Call]]]
+
+
+class _Pool:
+    """Patterns, to draw by their weights."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self.patterns, self._weights = patterns, list(accumulate(p.weight for p in patterns))
+
+    def draw(self, rng: Random) -> Pattern:
+        return rng.choices(self.patterns, cum_weights=self._weights)[0]
+
+
+class Writer:
+    """Draws the rows of one patterns file."""
+
+    def __init__(self, book: Book, tools: list[Tool], seed: int) -> None:
+        self._book, self._follow_ups = book, FollowUps(book)
+        self._rng, self._today, self._style = Random(f"patterns {seed}"), _FIRST_DAY, "plain"
+        self._tools, self._app = {tool.name: tool for tool in tools}, Conversation(tools=tools)
+        self._seen = bytearray(_SEEN_BYTES)  # a bit for each hash of a sentence, in flat memory
+        self._joins = [book.lists.template(each) for each in book.phrases["joins"]]
+        self._refusals = [book.lists.template(each) for each in book.phrases["refusals"]]
+        self._questions = {
+            str(name): list(map(book.lists.template, as_items(texts)))
+            for name, texts in book.questions.items()
+        }
+        self._makers: dict[str, Callable[[Pattern], Drawn | None]] = {
+            CALL: self._call,
+            ASK: self._ask,
+            ANSWER: self._answer,
+            CORRECT: self._correct,
+        }
+        self._pools = {
+            kind: _Pool([each for each in book.calling if self._can(make, each)])
+            for kind, make in self._makers.items()
+        }
+        # A pattern is joined only with its few partners, or `split` could part no two patterns.
+        whole = self._rng.sample(patterns := self._pools[CALL].patterns, len(patterns))
+        groups = [whole[n : n + book.most_joined] for n in range(0, len(whole), book.most_joined)]
+        self._partners = {p.id: group for group in groups for p in group if len(group) > 1}
+        self._pools[JOIN] = _Pool([each for each in whole if self._can(self._join, each)])
+        self._makers |= {JOIN: self._join, DECLINE: self._decline}
+        own, shipped = book.declined, book.unserved
+        # Half are the file's own, unless it has so few that they would only repeat.
+        weights = [1 / max(len(own), 10) for _ in own] + [1 / len(shipped) for _ in shipped]
+        declined = zip([*own, *shipped], weights, strict=True)
+        self._pools[DECLINE] = _Pool([Pattern(p.text, p.draw, weight=w) for p, w in declined])
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of row that the patterns allow."""
+        return [kind for kind, pool in self._pools.items() if pool.patterns]
+
+    def _can(self, make: Callable[[Pattern], Drawn | None], pattern: Pattern) -> bool:
+        """Try a pattern out, which also finds its faults before any row is written."""
+        drawn = next(filter(None, (make(pattern) for _ in range(_TRIALS))), None)
+        return bool(drawn and self._row(drawn))
+
+    def row(self, kind: str) -> Object:
+        """A row of this kind, without its tools. A pattern repeats itself only when it must."""
+        self._today = _FIRST_DAY + timedelta(self._rng.randrange(_DAYS))
+        self._style = self._rng.choice(_STYLES)
+        while True:
+            pattern = self._pools[kind].draw(self._rng)
+            made = filter(None, (self._makers[kind](pattern) for _ in range(_TRIES)))
+            drawn = None
+            for _, drawn in zip(range(3), made, strict=False):
+                if self._is_new(drawn):
+                    break
+            if drawn:
+                return self._row(drawn)
+
+    def _is_new(self, drawn: Drawn) -> bool:
+        hashed = zlib.crc32("\n".join(text for text, _ in drawn.turns).lower().encode())
+        place, bit = divmod(hashed % (8 * _SEEN_BYTES), 8)
+        is_new = not self._seen[place] >> bit & 1
+        self._seen[place] |= 1 << bit
+        return is_new
+
+    def _sentence(self) -> Sentence:
+        return Sentence(self._rng, self._today, self._book.language == "en", self._style)
+
+    def _request(self, pattern: Pattern, is_whole: bool) -> Request | None:
+        sentence = self._sentence()
+        sentence.omits_clock = not is_whole and self._rng.random() < 0.7
+        request = Request.draw(pattern, sentence)
+        return request if bool(request.missing()) != is_whole and sentence.text.strip() else None
+
+    def _call(self, pattern: Pattern, is_whole: bool = True) -> Drawn | None:
+        request = self._request(pattern, is_whole)
+        return Drawn([pattern], [(request.sentence.text, [request.call()])]) if request else None
+
+    def _ask(self, pattern: Pattern) -> Drawn | None:
+        return self._call(pattern, is_whole=False)
+
+    def _answer(self, pattern: Pattern) -> Drawn | None:
+        return self._dialogue(self._request(pattern, False), self._follow_ups.answer)
+
+    def _correct(self, pattern: Pattern) -> Drawn | None:
+        return self._dialogue(self._request(pattern, True), self._follow_ups.correction)
+
+    def _dialogue(
+        self, request: Request | None, follow_up: Callable[[Request], str | None]
+    ) -> Drawn | None:
+        if request is None:
+            return None
+        first = request.sentence.text, [request.call()]
+        said = follow_up(request)
+        if not said or request.missing() or [request.call()] == first[1]:
+            return None
+        return Drawn([request.pattern], [first, (said, [request.call()])])
+
+    def _join(self, pattern: Pattern) -> Drawn | None:
+        if not (partners := self._partners.get(pattern.id)):
+            return None
+        patterns = self._rng.sample(partners, self._rng.randint(2, len(partners)))
+        text, calls = "", list[Call]()
+        for each in patterns:
+            sentence = self._sentence()
+            if text:
+                between = self._words(self._joins, is_tidied=False) if self._joins else "."
+                sentence.text = f"{tidied(text).rstrip('.?!')} {between} "
+            request = Request.draw(each, sentence)
+            if request.missing() or any(_clash(call, request.call()) for call in calls):
+                return None
+            text, calls = sentence.text, [*calls, request.call()]
+        return Drawn(patterns, [(text, calls)])
+
+    def _decline(self, pattern: Pattern) -> Drawn:
+        text = Request.draw(pattern, self._sentence()).sentence.text
+        if not text.strip():
+            raise error_at(pattern.text, "It can be drawn as no words at all. Require some.")
+        return Drawn([pattern], [(text, [])])
+
+    def _row(self, drawn: Drawn) -> Object:
+        now = self._now([call for _, calls in drawn.turns for call in calls])
+        messages = []
+        for number, (text, calls) in enumerate(drawn.turns):
+            said = {"role": "user", "content": self._styled(tidied(text), is_first=not number)}
+            messages += [said, self._reply(calls, now, drawn.patterns[0])]
+        ids = "+".join(each.id for each in drawn.patterns)
+        return {"messages": messages, "now": now.isoformat(), "pattern": ids}
+
+    def _now(self, calls: list[Call]) -> datetime:
+        """A time of the row's day, before any that the calls name on it."""
+        midnight = datetime.combine(self._today, time())
+        minutes = [24 * 60]
+
+        def note(said: str, rule: str) -> str:
+            value = resolve(said, midnight, rule) or ""
+            if ":" in said and value.startswith(f"{self._today}T"):
+                minutes.append(int(value[11:13]) * 60 + int(value[14:16]))
+            return said
+
+        drafts.with_times(calls, self._tools, note)
+        return midnight + timedelta(minutes=self._rng.randrange(min(minutes) or 1))
+
+    def _styled(self, text: str, is_first: bool) -> str:
+        if self._style == "spoken":
+            return as_speech(text, self._book.language) or text
+        if self._style == "tidy" and is_first:
+            text = text if "@" in text.partition(" ")[0] else text[:1].upper() + text[1:]
+            is_ended = self._book.language == "en" and self._rng.random() < 0.6
+            return punctuated(text) if is_ended else text
+        return text
+
+    def _words(self, templates: Sequence[Draw], is_tidied: bool = True) -> str:
+        self._rng.choice(templates)(sentence := replace(self._sentence(), style="plain"))
+        return tidied(sentence.text) if is_tidied else sentence.text
+
+    def _reply(self, as_said: list[Call], now: datetime, pattern: Pattern) -> Object:
+        if not as_said:
+            words = self._words(self._refusals) if self._refusals else self._rng.choice(DECLINES)
+            return {"role": "assistant", "content": words, "kind": DECLINE}
+        stated = {"as_said": [call.to_json() for call in as_said]}
+        if missing := drafts.missing_in(as_said, self._tools):
+            problems = check_draft(self._app, as_said)
+            reply = {"content": self._question(missing), "kind": ASK, "asks": missing, **stated}
+        else:
+            calls = drafts.resolved(as_said, self._tools, now)
+            problems = check_calls(self._app, calls)
+            listed = [{"type": "function", "function": call.to_json()} for call in calls]
+            reply = {"tool_calls": listed, **(stated if calls != as_said else {})}
+        for problem in problems:
+            if problem.severity == "error":
+                raise error_at(pattern.text, f"It makes an invalid call: {problem.message}")
+        return {"role": "assistant", **reply}
+
+    def _question(self, missing: list[str]) -> str:
+        if all(name in self._questions for name in missing):
+            return " ".join(self._words(self._questions[name]) for name in missing)
+        return question_for(missing)
+
+
+def _clash(first: Call, second: Call) -> bool:
+    """Nobody asks for one thing twice, or to switch the same thing on and off."""
+    subjects = [next(iter(call.arguments.values()), None) for call in (first, second)]
+    return first.name == second.name and subjects[0] == subjects[1]

@@ -1,0 +1,261 @@
+"""Rows from sentence patterns."""
+
+import re
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from random import Random
+
+import pytest
+from helpers import built, function, read, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+import droidcall
+from droidcall.audit import audit
+from droidcall.builders.configs import CONFIGS
+from droidcall.english import wordings
+from droidcall.english.said import read_time
+from droidcall.english.speech import as_speech
+
+TEXT = {"type": "string"}
+ROOM = {"enum": ["kitchen", "hall", "living_room"]}
+GUEST = {
+    "type": "object",
+    "properties": {"first_name": TEXT, "pin": TEXT | {"pattern": r"^\d{4}$"}},
+    "required": ["first_name", "pin"],
+}
+TOOLS = [
+    function("light", ["room", "state"], room=ROOM, state={"enum": ["on", "off"]}),
+    function(
+        "clean",
+        ["when"],
+        when=TEXT | {"format": "date-time"},
+        rooms={"type": "array", "items": ROOM},
+    ),
+    function("admit", ["guest"], guest=GUEST, days={"type": "integer", "minimum": 2, "maximum": 9}),
+    function("timer", ["duration_minutes"], duration_minutes={"type": "integer"}, label=TEXT),
+]
+PATTERNS = """\
+functions:
+  light:
+    - "[<please>] (turn|switch) {state} the {room} light[s]"
+    - sentences: ["(kill|cut) the lights in the {room}"]
+      arguments: {state: off}
+    - "flip {state} the lamp"
+  clean:
+    - "vacuum [the {room:rooms} [and the {room:rooms}]] at {when}"
+  admit:
+    - "admit {guest.first_name} [with {guest.pin}] [for {days} days]"
+  timer:
+    - "count down {duration_minutes} [for the {label}]"
+    - "ring in {duration_minutes} minutes"
+decline:
+  - "(open|close) the {room} (door|window)"
+  - "is the {state} switch broken"
+values:
+  room: [kitchen, hall, {say: "(lounge|living room)", value: living_room}]
+  label: [Eggs, "{first_name}'s Tea"]
+rules:
+  please: "(please|could you)"
+"""
+
+
+def generated(patterns=PATTERNS, **options):
+    Path("patterns.yaml").write_text(patterns, encoding="utf-8")
+    given = {"patterns": "patterns.yaml", "rows": 400} | options
+    report = droidcall.generate(write("api.jsonl", TOOLS), "rows.jsonl", **given)
+    return report, read("rows.jsonl")
+
+
+def said(row):
+    return " ".join(each["content"] for each in row["messages"][::2]).lower()
+
+
+def last_calls(row):
+    return [each["function"] for each in row["messages"][-1].get("tool_calls", [])]
+
+
+def test_rows_of_every_kind_are_valid_and_the_same_for_a_seed():
+    report, rows = generated()
+    assert len(rows) == 400 and all(report["kinds"].values()) and len(report["kinds"]) == 6
+    assert droidcall.validate("rows.jsonl")["rows_with_errors"] == 0
+    assert generated()[1] == rows != generated(seed=1)[1]
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_every_config_holds_them(config):
+    assert len(built(generated(rows=80)[1], config)) >= 80
+
+
+def test_each_label_is_what_its_words_say():
+    seen = Counter()
+    for row in (row for row in generated(rows=800)[1] if len(row["messages"]) == 2):
+        for each in last_calls(row) if "+" not in row["pattern"] else ():
+            text, arguments = said(row), each["arguments"]
+            seen[each["name"]] += 1
+            if each["name"] == "light":
+                assert (arguments["state"] == "on") == (" on " in text)
+                assert (arguments["room"] == "living_room") == bool(
+                    re.search("lounge|living", text)
+                )
+            if each["name"] == "admit":
+                assert arguments["guest"]["first_name"].lower() in text
+                assert ("days" in arguments) == ("days" in text)
+            if each["name"] == "clean":
+                assert len(arguments.get("rooms", [])) == len(
+                    re.findall("kitchen|hall|lounge|living", text)
+                )
+                assert arguments["when"] > row["now"] and not re.search(
+                    r"\bat (at|on|in|next) ", text
+                )
+            if each["name"] == "timer":
+                assert len(re.findall("minute|hour", text)) == 1
+    assert min(seen.values()) > 20 and len(seen) == 4
+    problems = audit("rows.jsonl")["problems"]
+    assert not [each for each in problems if "mismatch" in each["code"] or "value" in each["code"]]
+
+
+def test_a_share_comes_as_speech():
+    requests = [row["messages"][0]["content"] for row in generated()[1] if "admit" in said(row)]
+    spoken = [each for each in requests if re.search("with (zero|one|two|three|four|five)", each)]
+    assert spoken and all(re.fullmatch(r"[^A-Z\d.,?]+", each) for each in spoken)
+
+
+def test_a_question_keeps_what_was_given():
+    questions = [row["messages"][1] for row in generated()[1] if "asks" in row["messages"][1]]
+    assert {tuple(each["asks"]) for each in questions} == {("room",), ("when",), ("guest.pin",)}
+    drafts = [each["as_said"][0]["arguments"] for each in questions]
+    assert {"room": "?", "state": "on"} in drafts
+    assert any(each.get("when") == "tomorrow ?" for each in drafts)
+
+
+def test_split_keeps_the_rows_of_a_pattern_together():
+    generated()
+    droidcall.split("rows.jsonl", "data", num_test=150)
+    train, test = (
+        {id for row in read(f"data/{side}.jsonl") for id in row["pattern"].split("+")}
+        for side in ("train", "test")
+    )
+    assert train and test and not train & test
+
+
+def test_another_language_gets_no_english():
+    _, rows = generated(
+        """\
+functions:
+  light: ["(schalte|mach) das Licht [{room}] {state}"]
+  clean: ["sauge bitte {tag:when.day} [um {uhr:when.clock}]"]
+decline: [wie ist das Wetter]
+questions: {room: "Wo denn?", when: "Wann?"}
+refusals: [Das geht nicht.]
+values:
+  room: [{say: in der Küche, value: kitchen}, {in: im Flur, out: hall}]
+  state: [{say: an, value: on}, {say: aus, value: off}]
+  tag: [{say: morgen, value: tomorrow}]
+  uhr: [{say: halb vier, value: 15:30}]
+"""
+    )
+    words = {
+        w
+        for row in rows
+        for m in row["messages"]
+        for w in re.findall(r"\w+", m.get("content", "").lower())
+    }
+    assert words == set(
+        "schalte mach das licht in der küche im flur an aus sauge bitte morgen um halb vier wie "
+        "ist wetter wo denn wann geht nicht".split()
+    )
+    assert any('"tomorrow 15:30"' in row["messages"][-1]["content"] for row in built(rows, "app"))
+
+
+def test_shipped_declines_leave_out_the_apps_own_topics():
+    def declined(patterns):
+        return " ".join(said(row) for row in generated(patterns, decline_share=0.9, ask_share=0)[1])
+
+    own = 'functions: {timer: ["count down {duration_minutes}"]}\n'
+    assert "weather" in declined(own + "unserved: all")
+    assert "weather" not in declined(own + "unserved: {without: [weather]}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("  clean:", "  clan:", "line 7: There is no function `clan`. Did you mean `clean`?"),
+        ("flip {state}", "flip {stat}", "line 6: There is no argument of light named `stat`"),
+        ("flip {state}", "flip {city}", "line 6: light has no argument `city`"),
+        ("flip {state}", "flip {state} {state}", "line 6: `state` is filled twice"),
+        ("flip {state}", "(flip {state}", "line 6: The `(` of"),
+        ("flip {state}", "flip] {state}", "line 6: The `]` of"),
+        ("[<please>]", "<pleas>", "line 3: There is no rule `pleas`"),
+        ("could you)", "<please>)", "line 21: The rule `please` leads back"),
+        ("{state: off}", "{state: dim}", "line 5: 'dim' is not among the parameter's values"),
+        ("{state: off}", "{hue: red}", "line 5: There is no argument of light named `hue`"),
+        ("kitchen, hall", "kitchen, attic", "line 18: 'attic' is not among"),
+        ("  label: [", "  days: [30]\n  label: [", "line 19: 30 breaks its schema"),
+        ("  label: [", "  when: [soon]\n  label: [", "line 19: 'soon' can't be read as a time"),
+        ("  label: [", "  other: [", "line 12: Nothing says what `label` may be"),
+        ("[Eggs,", '["{label}",', "line 19: The list `label` leads back"),
+        ('"flip {state} the lamp"', "[please] flip", "line 6: this is not YAML"),
+        ("decline:", "declines:", "line 14: There is no key `declines`"),
+        ("  admit:", "  light:", "line 9: `light` stands twice"),
+        ("rules:", "unserved: {without: [hom]}\nrules:", "line 20: There is no topic `hom`"),
+    ],
+)
+def test_a_wrong_pattern_is_named_with_its_line(old, new, message):
+    with pytest.raises(droidcall.DroidCallError, match=re.escape(f"patterns.yaml, {message}")):
+        generated(PATTERNS.replace(old, new, 1))
+    assert not Path("rows.jsonl").exists()
+
+
+@given(st.text("ab (|)[];{}<>:\\.1", max_size=12))
+def test_any_pattern_gives_rows_or_our_error(text):
+    try:
+        assert len(generated(f"functions:\n  light: ['{text}']\n", rows=2)[1]) == 2
+    except droidcall.DroidCallError as error:
+        assert re.match("patterns.yaml, line|The patterns give no row", str(error))
+
+
+def test_a_models_options_are_refused():
+    with pytest.raises(droidcall.DroidCallError, match="--model is for a model"):
+        generated(model="m")
+
+
+def test_the_shipped_patterns_call_all_seven_and_carry_their_credit(run):
+    run(
+        "generate",
+        "mobile-actions",
+        "--patterns",
+        "mobile-actions",
+        "--rows",
+        600,
+        "--out",
+        "r.jsonl",
+    )
+    assert len({each["name"] for row in read("r.jsonl") for each in last_calls(row)}) == 7
+    assert "600 written" in run("build", "r.jsonl", "--config", "app", "--out", "out").out
+    assert "model-written sentence patterns" in Path("out/README.md").read_text()
+
+
+@given(st.integers(), st.dates(date(2024, 1, 1), date(2033, 1, 1)))
+def test_a_drawn_time_is_never_read_as_another(seed, today):
+    words, form, lead = wordings.draw_day_and_clock(Random(seed), today, is_spoken=False)
+    assert read_time(f"{lead} {words}") in (form, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "speech"),
+    [
+        (
+            "Ring +1 555-0101, O'Neil!",
+            "en",
+            "ring plus one five five five zero one zero one o'neil",
+        ),
+        ("19.5% at 15:00 on d-17", "en", "nineteen point five percent at fifteen o'clock on d-17"),
+        ("-3 at 7pm in 2026", "en", "minus three at seven pm in twenty twenty six"),
+        ("Auf 21 Grad, bitte.", "de", "auf einundzwanzig grad bitte"),
+        ("Auf 21 Grad, bitte.", None, "auf 21 grad bitte"),
+    ],
+)
+def test_speech(text, language, speech):
+    assert as_speech(text, language) == speech
