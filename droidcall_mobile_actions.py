@@ -113,6 +113,7 @@ class DroidCallConfig(_Fields):  # type: ignore[valid-type, misc]
             self.job.options.to_json(),
             self.on_error,
             self.opened.corrections and self.opened.corrections.sha256,
+            self.opened.intents and sha256_of(self.opened.intents),
             self.job.columns and [self.job.columns, self.opened.name],
         ]
         return f"{self.name}-{digest(key).hex()[:32]}"

@@ -13,8 +13,7 @@ from referencing import Registry
 
 from droidcall.conversation.model import Tool
 from droidcall.conversation.problems import Problem
-
-PATTERN_SECONDS = 0.25
+from droidcall.support.limits import PATTERN_SECONDS
 
 
 def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[ValidationError]:

@@ -13,6 +13,8 @@ ERRORS = {
     "preference-row": "The row is a bad example on purpose, or holds a good and a bad reply.",
     "ambiguous-call": "A reply holds what may be a call, and it can't be read for sure.",
     "unsupported-content": "A message holds something other than text.",
+    "unnamed-intent": "The intents file has no rule for this row of a corpus.",
+    "unread-slot": "A slot of a corpus's row can't be read for sure.",
     "role-order": "A role stands where it may not.",
     "bad-tag": "A tag is missing, doubled or holds the wrong content.",
     "empty-message": "A request or a reply is empty.",

@@ -8,9 +8,9 @@ from droidcall.conversation import references
 from droidcall.conversation.model import Call
 from droidcall.conversation.times import parse_time
 from droidcall.english import dates
-from droidcall.english.clocks import clock_times
 from droidcall.english.descriptions import words_of
 from droidcall.english.numbers import in_digits
+from droidcall.english.said import names_a_time
 
 _THING = (
     r"\b(?:event|entry|reminder|file|document|note|list|playlist|alarm|timer|task|email"
@@ -46,7 +46,7 @@ def cuts_of(request: str, name: str, call: Call, calls: list[Call]) -> Iterator[
         cuts = list(re.finditer(pattern, request))
         for match in cuts[:1] if len(cuts) == 1 else ():
             rest = request[: match.end(1)] + request[match.end() :]
-            if not _names_a_time(in_digits(rest)):
+            if not names_a_time(in_digits(rest)):
                 yield Cut(rest, "time", match[2])
         return
     others = [text for each in calls for text in references.strings_in(each.arguments)]
@@ -76,11 +76,6 @@ def cuts_of(request: str, name: str, call: Call, calls: list[Call]) -> Iterator[
         if count == 1 and not _hints_at(rest, value):
             yield Cut(rest, "text", value)
             return
-
-
-def _names_a_time(text: str) -> bool:
-    names_a_day = dates.has_relative_date(text) or any(dates.written_dates(text, [2000]))
-    return names_a_day or any(clock_times(text))
 
 
 def _hints_at(rest: str, value: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime, time
 
-from droidcall.conversation.said import NOT_GIVEN, resolve, write_clock
+from droidcall.conversation.said import NOT_GIVEN, PATTERNS, resolve, write_clock
 from droidcall.conversation.times import parse_time
 from droidcall.english import dates
 from droidcall.english.clocks import Clock, clock_times, gives_clock
@@ -97,3 +97,20 @@ def _clock_forms(clock: Clock, text: str) -> Iterator[str]:
     for hour, minute in clock.readings:
         if len(clock.readings) == 1 or is_early == is_late or (hour < 12) == is_early:
             yield write_clock(hour, minute, bool(_HALF.search(text)))
+
+
+def read_form(words: str, rule: str) -> str | None:
+    """As `read_time`, for a parameter of this `time_rule`."""
+    whole = read_time(f"today {words}" if rule == "time" else words) or ""
+    forms = [whole.removeprefix("today ")] if rule == "time" else [whole, whole.removesuffix(" ?")]
+    return next((each for each in forms if re.fullmatch(PATTERNS[rule], each)), None)
+
+
+def names_a_time(text: str) -> bool:
+    """Whether a text, as `in_digits` makes it, has a day or a clock."""
+    return any(_mentions(text)) or any(clock_times(text))
+
+
+def are_one_phrase(between: str) -> bool:
+    """Whether two values with these words between them are one, as in "lunch with Ana"."""
+    return bool(re.fullmatch(r"(?i)\W*(?:(?:with|and|in|at|on|near|of)(?: my| the)? )?", between))

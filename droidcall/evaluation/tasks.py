@@ -10,7 +10,7 @@ from droidcall.builders.settings import RowSettings
 from droidcall.evaluation.options import TaskOptions
 from droidcall.inference.model import Model
 from droidcall.inference.recipe import read_recipe
-from droidcall.sources.locations import corrected, open_source
+from droidcall.sources.options import SourceOptions
 from droidcall.support.options import declared
 from droidcall.support.progress import warn
 
@@ -34,9 +34,9 @@ class Task(TaskOptions):
         """The task of a source and a command's options."""
         own = {name: given[name] for name in declared(TaskOptions) if name in given}
         task = cls(source, options=RowSettings.chosen_in(given), **own)
-        if corrections := given.get("corrections"):
-            opened = open_source(source, task.from_config)
-            return replace(task, source=corrected(opened, corrections))
+        reading = {name: given[name] for name in declared(SourceOptions) if name in given}
+        if reading.get("corrections") or reading.get("intents"):
+            return replace(task, source=SourceOptions(**reading).open(source))
         return task
 
     def prompting(self, model: Model) -> tuple[str, RowSettings]:

@@ -92,15 +92,15 @@ def stamp_of(path: Path) -> tuple[int, int]:
 def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
     """Cut a file into chunks of about a megabyte."""
     if Path(name).suffix.lower() in sheets.SUFFIXES:
-        yield from _batched(sheets.sheet_records(path, name), name, split)
+        yield from batched(sheets.sheet_records(path, name), name, split)
         return
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == contents.PARQUET:
-        yield from _batched(_parquet_records(path, name), name, split)
+        yield from batched(_parquet_records(path, name), name, split)
         return
     if magic in contents.ARROW:
-        yield from _batched(_arrow_records(path, name), name, split)
+        yield from batched(_arrow_records(path, name), name, split)
         return
     head = b""
     for block in contents.byte_blocks(path, name):
@@ -111,7 +111,7 @@ def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
     if encoding.startswith("utf-8") and not magic.startswith((contents.GZIP, contents.ZSTD)):
         yield from _byte_ranges(path, name, split, start=3 if encoding == "utf-8-sig" else 0)
     else:
-        yield from _batched(_streamed(path, name, encoding, 0, 1), name, split)
+        yield from batched(_streamed(path, name, encoding, 0, 1), name, split)
 
 
 def file_records(path: Path, name: str) -> Iterator[Record]:
@@ -130,7 +130,7 @@ def _byte_ranges(path: Path, name: str, split: str, start: int) -> Iterator[Chun
             line += pending.count(b"\n", 0, cut)
             start, pending = start + cut, pending[cut:]
         elif len(pending) > 2 * CHUNK_BYTES:
-            yield from _batched(_streamed(path, name, "utf-8", start, line), name, split)
+            yield from batched(_streamed(path, name, "utf-8", start, line), name, split)
             return
     if pending:
         yield ByteRange(name, split, path, start, len(pending), line, stamp)
@@ -141,7 +141,8 @@ def _streamed(path: Path, name: str, encoding: str, start: int, line: int) -> It
     return split_rows(text, name, line)
 
 
-def _batched(records: Iterable[Record], name: str, split: str) -> Iterator[Rows]:
+def batched(records: Iterable[Record], name: str, split: str) -> Iterator[Rows]:
+    """Records in chunks of about a megabyte."""
     batch: list[Record] = []
     size = 0
     for record in records:
@@ -212,4 +213,4 @@ def memory_chunks(rows: Any, name: str, split: str) -> Iterator[Chunk]:
     if hasattr(rows, "with_format") and hasattr(rows, "__len__"):
         # Through Arrow, a Dataset's Json columns come as text, with their floats intact.
         rows = _arrow_rows(rows.with_format("arrow").iter(_ARROW_ROWS))
-    return _batched(_numbered(rows, name), name, split)
+    return batched(_numbered(rows, name), name, split)

@@ -63,8 +63,8 @@ def split(
     counts = Counter(sides.values()) + Counter(rejected=len(found.unreadable))
     if counts["test"] != num_test:
         warn(
-            f"test has {counts['test']:,} rows, not {num_test:,}. Similar rows stay together, as do "
-            "those of a pattern. Held-out rows stay so, and each function keeps a train row."
+            f"test has {counts['test']:,} rows, not {num_test:,}. Similar rows stay together, as "
+            "do those of a pattern. Held-out rows stay so, and each function keeps a train row."
         )
 
     with ExitStack() as stack:

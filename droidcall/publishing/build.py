@@ -35,7 +35,9 @@ from droidcall.support.options import as_list
 from droidcall.support.progress import say, warn
 
 # The options that the card's command repeats, besides those of the rows.
-_REPEATED = "configs splits columns catalog from_config license corrections card max_rows join"
+_REPEATED = (
+    "configs splits columns catalog from_config intents license corrections card max_rows join"
+)
 
 
 def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
@@ -46,7 +48,7 @@ def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
     card = read_own_card(Path(options.card)) if options.card else {}
     checked_licenses(options.license, card.get("license_name"), "--license")
     corrections = read_corrections(options.corrections) if options.corrections else None
-    opened = open_sources(options.sources, options.from_config)
+    opened = list(map(options.as_corpus, open_sources(options.sources, options.from_config)))
     opened = [replace(source, corrections=corrections or source.corrections) for source in opened]
     for path in (path for source in opened for path in source.paths):
         if path.resolve().is_relative_to(out.resolve()):
@@ -218,7 +220,7 @@ def _command(sources: list[Source], options: BuildOptions, settings: RowSettings
     words = ["droidcall", "build", *(source.name for source in sources), "--out", "out"]
     usual = {"configs": list(CONFIGS), "splits": list(SPLITS)}
     given = {name: value for name in _REPEATED.split() if (value := getattr(options, name))}
-    for name in given.keys() & {"catalog", "corrections", "card"}:
+    for name in given.keys() & {"catalog", "intents", "corrections", "card"}:
         given[name] = name_of(given[name])
     changed = [name for name in given if as_list(given[name]) != usual.get(name)]
     return shlex.join(words + replace(options, **given).as_words(changed) + settings.flags())

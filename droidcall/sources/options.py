@@ -40,9 +40,23 @@ class SourceOptions(CatalogOptions):
     corrections: Annotated[
         str | Path | None, Option("A file that drops or mends rows, or mobile-actions.", "FILE")
     ] = None
+    intents: Annotated[
+        str | Path | None,
+        Option(
+            "Read a voice assistant's corpus by this file, or topv2, hwu64 or clinc150.", "FILE"
+        ),
+    ] = None
 
     def open(self, source: Any) -> "Source":
-        """The opened source, with its corrections."""
+        """The opened source, with its intents and its corrections."""
         from droidcall.sources.locations import corrected, open_source
 
-        return corrected(open_source(source, self.from_config), self.corrections)
+        return corrected(self.as_corpus(open_source(source, self.from_config)), self.corrections)
+
+    def as_corpus(self, source: "Source") -> "Source":
+        """The source as its intents file reads it, if there is one."""
+        if not self.intents:
+            return source
+        from droidcall.sources.intents.rows import with_intents
+
+        return with_intents(source, self.intents, self.catalog)

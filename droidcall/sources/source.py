@@ -24,6 +24,7 @@ class Source:
     expected: dict[str, int] = field(default_factory=dict)  # published counts, by `Tally.seen`
     folder: Path | None = None  # if the source is a local folder
     corrections: Corrections | None = None
+    intents: Path | None = None  # the file by which it is read as a corpus
     is_built: bool = False  # by `build`, so each file holds the rows of just its own split
 
     def chunks(self) -> Iterator[Chunk]:

@@ -17,7 +17,7 @@ _MOST_BYTES, _MOST_NODES = 8 * 2**20, 10**6
 class Text(str):
     """A key or a value of the file."""
 
-    place: str
+    place: str = ""
 
 
 class Items(list[Any]):

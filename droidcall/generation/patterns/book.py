@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from droidcall.catalogs.values import typed
 from droidcall.conversation.drafts import schema_of
 from droidcall.conversation.model import Tool
 from droidcall.conversation.references import strings_in
@@ -13,7 +14,6 @@ from droidcall.english.language import is_english
 from droidcall.generation.patterns.lists import Lists, checked
 from droidcall.generation.patterns.sentences import Draw, compile_template
 from droidcall.generation.patterns.slots import Slots
-from droidcall.generation.patterns.values import typed
 from droidcall.support.errors import DroidCallError
 from droidcall.support.jsontext import Object, digest, try_loads
 from droidcall.support.yamltext import (

@@ -5,6 +5,7 @@ from typing import Any
 
 from hassil.expression import ListReference
 
+from droidcall.catalogs.values import typed
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.conversation.times import time_rule
@@ -17,7 +18,6 @@ from droidcall.generation.patterns.values import (
     copied,
     is_free_text,
     range_in,
-    typed,
 )
 from droidcall.support.jsontext import Object
 from droidcall.support.yamltext import Text, as_items, as_table, as_text, check_name, error_at

@@ -6,67 +6,22 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from droidcall.conversation.drafts import without_null
-from droidcall.conversation.problems import clip
-from droidcall.conversation.said import NOT_GIVEN, PATTERNS, write_clock
+from droidcall.conversation.said import NOT_GIVEN, write_clock
 from droidcall.conversation.times import time_rule
-from droidcall.conversation.typenames import items_of, types_of
+from droidcall.conversation.typenames import types_of
 from droidcall.english import wordings
-from droidcall.english.descriptions import words_of
 from droidcall.english.parameters import kind_of_parameter, unit_of_length
-from droidcall.english.said import read_time
 from droidcall.english.speech import bare
 from droidcall.english.wordings import Wording
 from droidcall.generation.patterns.fakes import LISTS, Fakes
 from droidcall.generation.patterns.sentences import Sentence
 from droidcall.support.jsontext import Object, try_loads
-from droidcall.support.yamltext import Text, as_items, as_table, as_text, check_name, error_at
+from droidcall.support.yamltext import as_table, as_text, error_at
 
 Source = Callable[[Sentence], Wording]
-_BOOLEANS = dict.fromkeys(("true", "on", "yes"), True) | dict.fromkeys(
-    ("false", "off", "no"), False
-)
 _DIGITS = re.compile(r"\^(?:\\d|\[0-9\])\{(\d\d?)(?:,(\d\d?))?\}\$")
 _TIME_LISTS = {"day": "date", "clock": "time", "span": "time", "time": "date-time"}
 BUILT_IN = (*LISTS, *_TIME_LISTS, "duration")
-
-
-def typed(given: Any, schema: Object) -> Any:
-    """A value of the file in its schema's type. A time stays in its form as said."""
-    schema, kinds = without_null(schema), types_of(schema)
-    if isinstance(given, dict):
-        inner = schema.get("properties", {})
-        for key in given if inner else ():
-            check_name(key, key, inner, "parameter")
-        return {str(key): typed(item, inner.get(key, {})) for key, item in given.items()}
-    if "array" in kinds or isinstance(given, list):
-        return [typed(item, items_of(schema)) for item in as_items(given)]
-    if rule := time_rule(schema):
-        return _form(given, rule)
-    for each in schema.get("enum", ()):
-        if str(each) == given or words_of(str(each)) == words_of(given) != []:
-            return each
-    if "boolean" in kinds and given.lower() in _BOOLEANS:
-        return _BOOLEANS[given.lower()]
-    if "string" not in kinds and type(number := try_loads(given)) in (int, float):
-        return number
-    if "enum" in schema or (kinds and "string" not in kinds):
-        wanted = ", ".join(map(str, schema["enum"])) if "enum" in schema else " or ".join(kinds)
-        fix = "Give other words for a value as {say: …, value: …}."
-        raise error_at(
-            given, f"{clip(given)} is not among the parameter's values ({wanted}). {fix}"
-        )
-    return str(given)
-
-
-def _form(given: Text, rule: str) -> str:
-    read = [given, read_time(given) or "", (read_time(given) or "").removesuffix(" ?")]
-    read.append((read_time(f"today {given}") or "").removeprefix("today "))
-    if form := next((each for each in read if re.fullmatch(PATTERNS[rule], each)), None):
-        return str(form)
-    example = {"date": "next tuesday", "time": "3:30pm"}.get(rule, "tomorrow 15:30")
-    fix = f'Write {{say: …, value: "{example}"}}, with a value as `app` writes times.'
-    raise error_at(given, f"{clip(given)} can't be read as a time. {fix}")
 
 
 def copied(words: str, sentence: Sentence) -> Wording:
