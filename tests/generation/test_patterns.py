@@ -195,6 +195,7 @@ def test_shipped_declines_leave_out_the_apps_own_topics():
         ("  label: [", "  days: [30]\n  label: [", "line 19: 30 breaks its schema"),
         ("  label: [", "  when: [soon]\n  label: [", "line 19: 'soon' can't be read as a time"),
         ("  label: [", "  other: [", "line 12: Nothing says what `label` may be"),
+        ("  label: [", "  days: {wildcard: true}\n  label: [", "line 19: The wildcard `days`"),
         ("[Eggs,", '["{label}",', "line 19: The list `label` leads back"),
         ('"flip {state} the lamp"', "[please] flip", "line 6: this is not YAML"),
         ("decline:", "declines:", "line 14: There is no key `declines`"),

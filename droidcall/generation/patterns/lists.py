@@ -49,7 +49,7 @@ class Lists:
     ) -> Source | None:
         """The values of a slot. None where it names no list, and its schema implies none."""
         name, last = reference.list_name, reference.list_name.rpartition(".")[2]
-        if bounds := reference.get_inline_range():
+        if bounds := ListReference(f"{name}:_").get_inline_range():
             if bounds[0] > bounds[1] or not bounds[2]:
                 raise error_at(text, f"The range {name} is empty. Put the lower number first.")
             return _as_schema(self._values.of_range(*bounds), schema)
@@ -95,6 +95,8 @@ class Lists:
     def _compile(self, name: str, given: Any, schema: Object) -> Source:
         if isinstance(given, dict) and given.keys() & {"range", "from"}:
             return _as_schema(self._values.of_range(*range_in(given.get("range", given))), schema)
+        if isinstance(given, dict) and "wildcard" in given:
+            raise error_at(given, f"The wildcard `{name}` has no values to draw. List some.")
         items = as_items(given.get("values", given) if isinstance(given, dict) else given)
         if not items:
             raise error_at(given, f"The list `{name}` is empty. Give it values.")
