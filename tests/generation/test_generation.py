@@ -85,12 +85,18 @@ def test_the_tutorial_against_an_unruly_server(run, serve, garden, capsys):
 
     server = serve(script)
     Path("requests.csv").write_text(re.search(r"```csv\n(.*?)```", TUTORIAL, re.DOTALL)[1])
+    Path("garden.yaml").write_text(re.search(r"```yaml\n(.*?)```", TUTORIAL, re.DOTALL)[1])
     for line in re.findall(r"^droidcall (.*)", TUTORIAL, re.MULTILINE):
         run(*shlex.split(line.replace("$MODEL", "scripted").replace("$BASE_URL", server.url)))
     subprocess_out = subprocess.check_output([sys.executable, "-c", LOADING], text=True)
-    assert subprocess_out == "14\n"
-    kinds = Counter(kind_of(turn) for _, row in read_valid("data").rows for turn in row.turns[1:2])
-    assert kinds == {"call": 72, "ask": 16, "decline": 16}
+    assert subprocess_out.startswith("[{'role': 'user', 'content': ")
+    assert len(read_valid("data").rows) == 2104 and len(read("data/test.jsonl")) > 200
+    taught = read_valid("rows.jsonl").rows
+    assert Counter(kind_of(row.turns[1]) for _, row in taught) == {
+        "call": 70,
+        "ask": 15,
+        "decline": 15,
+    }
     rows = [row for row in read("rows.jsonl") if "reply" not in row]
     assert Counter("+".join(c["name"] for c in row["answers"]) for row in rows) == {
         **dict.fromkeys(CALLS, 20),
