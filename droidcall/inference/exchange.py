@@ -49,11 +49,13 @@ class Reply:
     # The fields in which a server gave the model's reasoning. The next turn sends them back.
     reasoning: Object = field(default_factory=dict)
     seconds: float = 0.0  # only a package's runtime is timed
+    # The probability that the model writes just this text and ends, before any grammar.
+    confidence: float | None = None
 
     def to_json(self) -> Object:
         """The reply as `replies.jsonl` stores it."""
-        optional = ("stopped", "reasoning", "seconds")
-        return {key: value for key, value in asdict(self).items() if value or key not in optional}
+        absent: Object = {"stopped": None, "reasoning": {}, "seconds": 0, "confidence": None}
+        return {k: value for k, value in asdict(self).items() if (k, value) not in absent.items()}
 
 
 class Backend(Protocol):

@@ -5,6 +5,7 @@ from copy import deepcopy
 from functools import cached_property
 from inspect import signature
 from itertools import groupby
+from math import exp
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,29 @@ from droidcall.support.sequences import shared_length
 from droidcall.support.tokenizers import load_tokenizer
 
 SHORTEST_PREFIX = 16  # tokens that prompts must share for their cache to be worth a copy
+
+
+class LogProbabilities:
+    """A logits processor that changes nothing, and notes how likely each chosen token was."""
+
+    def __init__(self) -> None:
+        self._chosen: list[Any] = []
+        self._last: Any = None
+
+    def __call__(self, tokens: Any, scores: Any) -> Any:
+        """The scores as they are. `tokens` ends with the choice of the step before."""
+        self._note(tokens)
+        self._last = scores.float().log_softmax(-1)
+        return scores
+
+    def _note(self, tokens: Any) -> None:
+        if self._last is not None:
+            self._chosen.append(self._last.gather(1, tokens[:, -1:])[:, 0].tolist())
+
+    def of_rows(self, tokens: Any) -> list[tuple[float, ...]]:
+        """Those of each row's new tokens, given the finished batch."""
+        self._note(tokens)
+        return list(zip(*self._chosen, strict=True))
 
 
 class LocalModel:
@@ -108,12 +132,14 @@ class LocalModel:
         mask = [[1] * known + [0] * (width - len(p)) + [1] * (len(p) - known) for p in prompts]
         sampling = {"do_sample": True, "temperature": request.temperature}
         stops = {"stop_strings": list(request.stop), "tokenizer": self._tokenizer}
+        noted = LogProbabilities()
+        constraints = [self._constraint(batch)] if request.grammar else []
         torch.manual_seed(request.seed)
         with torch.inference_mode():
             generated = self._model.generate(
                 input_ids=torch.tensor(tokens, device=self._model.device),
                 attention_mask=torch.tensor(mask, device=self._model.device),
-                logits_processor=[self._constraint(batch)] if request.grammar else None,
+                logits_processor=[noted, *constraints],
                 max_new_tokens=request.max_tokens,
                 pad_token_id=pad,
                 eos_token_id=self._ends,
@@ -122,13 +148,17 @@ class LocalModel:
                 **(stops if request.stop else {}),
             )
         replies = []
-        for prompt, written in zip(prompts, generated[:, width:].tolist(), strict=True):
+        rows = zip(prompts, generated[:, width:].tolist(), noted.of_rows(generated), strict=True)
+        for prompt, written, likelihoods in rows:
             end = next((i for i, token in enumerate(written) if token in self._ends), len(written))
             # Special tokens stay: in several models, they are the call syntax.
             text = self._tokenizer.decode(written[:end], clean_up_tokenization_spaces=False)
-            is_cut = end == request.max_tokens and not any(stop in text for stop in request.stop)
+            has_stop = any(stop in text for stop in request.stop)
+            stopped = CUT_OFF if end == request.max_tokens and not has_stop else None
+            # After a stop string, the end token is only padding.
+            confidence = exp(sum(likelihoods[: end if has_stop else end + 1]))
             for stop in request.stop:
                 text = text.partition(stop)[0]
-            stopped = CUT_OFF if is_cut else None
-            replies.append(Reply(text, tokens=len(prompt) + end, stopped=stopped))
+            used = len(prompt) + end
+            replies.append(Reply(text, tokens=used, stopped=stopped, confidence=confidence))
         return replies

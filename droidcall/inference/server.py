@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from math import exp
 from typing import Any
 
 from droidcall.builders.configs.openai import wire_messages
@@ -155,4 +156,12 @@ def _read(response: Any) -> Reply | None:
         tokens or 0,
         stopped=REFUSED if getattr(message, "refusal", None) else stopped,
         reasoning={k: v for k in _REASONING if (v := getattr(message, k, None)) is not None},
+        confidence=_confidence(getattr(choices[0], "logprobs", None)),
     )
+
+
+def _confidence(logprobs: Any) -> float | None:
+    """From the log probabilities of a reply's tokens, if the server was asked for them."""
+    given = logprobs.to_dict(warnings=False) if hasattr(logprobs, "to_dict") else {}
+    each = given.get("token_logprobs") or [t.get("logprob") for t in given.get("content") or ()]
+    return exp(min(sum(each), 0)) if each and None not in each else None

@@ -6,6 +6,7 @@ import tarfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.runtimes.programs import cached, find_program, run
@@ -13,6 +14,7 @@ from droidcall.inference.runtimes.runtime import Conversion, Runtime
 from droidcall.inference.template import Template
 from droidcall.support.errors import DroidCallError, require
 from droidcall.support.files import sha256_of
+from droidcall.support.jsontext import Object
 from droidcall.support.sequences import shared_length
 
 LLAMA_CPP = "DROIDCALL_LLAMA_CPP"  # a folder, in the environment
@@ -34,6 +36,7 @@ class LlamaCpp(Runtime):
     quantizations = ("Q8_0", "Q4_K_M", "F16")
     token_check = "the same"
     health_route = "/health"
+    request_fields: ClassVar[Object] = {"n_probs": 1}
 
     @classmethod
     def find_tools(cls, quantization: str) -> None:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as HttpRequest
 
@@ -47,6 +47,7 @@ class Runtime(ABC):
     token_check: str  # what `check_prompt` shows of the tokens, for the manifest
     takes_only_messages = False  # no tools, no rendered prompt and no grammar
     health_route: str
+    request_fields: ClassVar[Object] = {}  # that make it give its tokens' probabilities
 
     @classmethod
     @abstractmethod
@@ -70,8 +71,8 @@ class Runtime(ABC):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self._url = f"http://127.0.0.1:{port}"
-        address = f"{self._url}/v1"
-        options = ModelSpec(NAME, base_url=address, concurrency=1, timeout=timeout, retries=0)
+        access: Object = {"base_url": f"{self._url}/v1", "request_fields": self.request_fields}
+        options = ModelSpec(NAME, concurrency=1, timeout=timeout, retries=0, **access)
         self._server, self._home = Server(options), TemporaryDirectory()
         environment = dict(os.environ)
         words = self.command(model, self._home.name, environment)
