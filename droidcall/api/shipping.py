@@ -76,7 +76,8 @@ def predict(options: PredictOptions) -> Report:
 
     No function is run. The kind is "call", "ask", "decline", "answer" or "invalid", or it is
     "undecided" for words whose kind no rule can tell. In `app`, a question also has the `missing`
-    parameters, and its unfinished calls as `draft`.
+    parameters, and its unfinished calls as `draft`. `confidence` is the probability that the model
+    gave this reply, or None where the runtime does not tell.
 
     Example:
         >>> predict("phone", "Turn on the flashlight.")  # doctest: +SKIP

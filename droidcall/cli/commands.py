@@ -98,12 +98,14 @@ def _results(arguments: Namespace) -> int:
 
 
 def _predict(arguments: Namespace) -> int:
-    if arguments.request is not None:
-        return _call(droidcall.predict, arguments)
-    for report in converse(PredictOptions(request="", **_keywords(arguments)), _lines()):
-        _print(report, arguments)
+    is_dialogue, status = arguments.request is None, 0
+    options = PredictOptions(**{"request": "", **_keywords(arguments)})
+    for report in converse(options, _lines() if is_dialogue else [options.request]):
+        status = _print(report, arguments)
         sys.stdout.flush()
-    return 0
+        if report["confidence"] is not None and not arguments.json:
+            print(f"confidence: {report['confidence']:.2f}", file=sys.stderr)
+    return 0 if is_dialogue else status
 
 
 def _lines() -> Iterator[str]:

@@ -44,7 +44,7 @@ class Chat:
         now = self._now or datetime.now().replace(microsecond=0)
         request = self._app.request(turns, blanks_at(now), self._max_tokens)
         ((_, reply),) = self._backend.complete([replace(request, grammar=self._grammar)])
-        return {**self._app.read(reply, now), "reply": reply.text}
+        return {**self._app.read(reply, now), "reply": reply.text, "confidence": reply.confidence}
 
 
 def describe_reply(read: Object) -> list[str]:

@@ -44,7 +44,7 @@ def replying(monkeypatch):
         class Scripted:
             def complete(self, requests):
                 asked.extend(requests)
-                yield 0, Reply(next(replies))
+                yield 0, Reply(next(replies), confidence=0.875)
 
         monkeypatch.setattr(Model, "open", lambda _: Scripted())
         return asked
@@ -55,7 +55,7 @@ def replying(monkeypatch):
 def test_predict_states_the_present_and_prints_the_calls(run, trained, replying):
     asked = replying(DIAL)
     done = run("predict", trained, "Ring {{date}}", "--now", "2031-05-03T08:05", "--constrain")
-    assert done.out == 'dial {"number": "1"}\n'
+    assert (done.out, done.err) == ('dial {"number": "1"}\n', "confidence: 0.88\n")
     assert [each["content"] for each in asked[0].messages] == [
         "Now: 2031-05-03T08:05:00, a Saturday. Be brief.",
         "Ring {{date}}",
@@ -193,6 +193,7 @@ def test_a_tiny_model_is_packaged_as_gguf_and_run(run, tiny):
     words = ["evaluate", rows, "--model", "phone", "--max-tokens", "6", "--json"]
     result = run(*words, "--constrain").json()
     assert (result["rows"], result["model_bytes"]) == (3, Path("phone/model.gguf").stat().st_size)
+    assert 0 < result["by_confidence"]["50%"]["threshold"] < 1
     assert (result["seconds_per_request"] > 0, runtimes()) == (True, [])
 
     # A kill while the runtime is up leaves the old package whole, and no server behind.
