@@ -110,6 +110,7 @@ class Dialogue:
         self.judged_by = list(conversation.tools)  # and those that retrieval missed
         self.calls: list[Call] = []
         self.replies: list[Any] = []
+        self.confidences: list[float | None] = []  # of the first reply, and of those that call
         self.error: str | None = None
         self.ending = "answer"  # or unparsable, repeat, step-limit, error
         self.stopped: str | None = None  # the last reply was cut off or refused
@@ -135,6 +136,7 @@ class Dialogue:
             self.error, self.ending = reply.error, "error"
             return
         self.replies.append(reply.calls or reply.text)
+        called = len(self.calls)
         try:
             calls = parse_reply(reply.calls or reply.text, "auto", self.conversation.parameters)
             if self.is_as_said and spoken_text(reply.text) != "[]":
@@ -147,6 +149,8 @@ class Dialogue:
                 self._go_on(request, reply, calls)
         except RowError:
             self.ending = "unparsable"
+        if len(self.replies) == 1 or len(self.calls) > called:
+            self.confidences.append(reply.confidence)
         if reply.stopped:
             self.request, self.stopped = None, reply.stopped
 

@@ -129,6 +129,8 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
         row["question"] = [call.to_json() for call in dialogue.question]
         row["draft"] = [call.to_json() for call in dialogue.due.as_said]
         row["missing"] = list(dialogue.due.asks)
+    if None not in dialogue.confidences:
+        row["confidence"] = min(each or 0.0 for each in dialogue.confidences)
     row |= {"stopped": dialogue.stopped} if dialogue.stopped else {}
     row |= {"system": conversation.system} if conversation.system else {}
     row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}

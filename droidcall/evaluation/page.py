@@ -8,6 +8,7 @@ from typing import Any
 
 from droidcall.evaluation.diagnosis import diagnose
 from droidcall.evaluation.results import Result, compare
+from droidcall.scoring.confidence import among_surest
 from droidcall.scoring.matched import MISTAKES, Pairing
 from droidcall.support.jsontext import Object, dumps
 from droidcall.support.pages import fill_page
@@ -37,6 +38,7 @@ def _run(result: Result) -> Object:
         "arguments": _shares({".".join(key): each for key, each in found.arguments.items()}),
         "confusions": [[*names, rows] for names, rows in sorted(found.confusions.items())],
         "mistakes": Counter(code for row, _ in wrong for code in row["mistakes"]).most_common(),
+        "surest": among_surest([row for row, _ in found.rows], range(5, 101, 5)),
         "wrong": len(wrong),
         "shown": [_row(*each) for each in wrong[:MOST_ROWS]],
     }

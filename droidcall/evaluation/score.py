@@ -9,6 +9,7 @@ from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import ASK
 from droidcall.evaluation.semantic import METHODS, Meanings
 from droidcall.scoring.accepted import with_accepted
+from droidcall.scoring.confidence import among_surest
 from droidcall.scoring.definitions import definitions, shipped_catalog_of
 from droidcall.scoring.kinds import stated_kind
 from droidcall.scoring.predictions import (
@@ -83,7 +84,8 @@ def score(
         for each, verdict in zip(predictions, verdicts, strict=True)
     ]
     about = {"metric": metric, "semantic": semantic or usual, "failed_requests": failed}
-    return Scores(about | summarise(predictions, verdicts), rows)
+    summary = about | summarise(predictions, verdicts) | {"by_confidence": among_surest(rows)}
+    return Scores(summary, rows)
 
 
 def _read(source: Any) -> tuple[list[Prediction], int]:

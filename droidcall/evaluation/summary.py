@@ -51,6 +51,12 @@ def describe_scores(summary: Object) -> Iterator[str]:
         by_kind = summary["by_kind"].items()
         rows = [[due, *(counts.get(kind, 0) for kind in given)] for due, counts in by_kind]
         yield "\n" + format_table(["expected \\ given", *given], rows)
+    if summary.get("by_confidence"):
+        surest = [
+            [share, each["rows"], f"{each['threshold']:.3g}", f"{each['accuracy']:.1%}"]
+            for share, each in summary["by_confidence"].items()
+        ]
+        yield "\n" + format_table(["surest", "rows", "confidence from", "accuracy"], surest)
     if summary["by_mistake"]:
         yield "\n" + format_table(["mistake", "rows"], summary["by_mistake"].items())
 
