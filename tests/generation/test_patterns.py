@@ -260,3 +260,10 @@ def test_a_drawn_time_is_never_read_as_another(seed, today):
 )
 def test_speech(text, language, speech):
     assert as_speech(text, language) == speech
+
+
+def test_a_joined_row_never_switches_one_room_twice():
+    patterns = PATTERNS.partition('    - "flip')[0] + "rules: {please: please}"
+    joined = [last_calls(row) for row in generated(patterns)[1] if "+" in row["pattern"]]
+    assert joined
+    assert all(a["arguments"]["room"] != b["arguments"]["room"] for a, b in joined)

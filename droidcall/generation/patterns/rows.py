@@ -156,9 +156,10 @@ class Writer:
                 between = self._words(self._joins, is_tidied=False) if self._joins else "."
                 sentence.text = f"{tidied(text).rstrip('.?!')} {between} "
             request = Request.draw(each, sentence)
-            if request.missing() or any(_clash(call, request.call()) for call in calls):
+            call = request.call()
+            if request.missing() or any(_clash(c, call, self._tools[c.name]) for c in calls):
                 return None
-            text, calls = sentence.text, [*calls, request.call()]
+            text, calls = sentence.text, [*calls, call]
         return Drawn(patterns, [(text, calls)])
 
     def _decline(self, pattern: Pattern) -> Drawn:
@@ -227,7 +228,8 @@ class Writer:
         return question_for(missing)
 
 
-def _clash(first: Call, second: Call) -> bool:
+def _clash(first: Call, second: Call, tool: Tool) -> bool:
     """Nobody asks for one thing twice, or to switch the same thing on and off."""
-    subjects = [next(iter(call.arguments.values()), None) for call in (first, second)]
+    subject = next((name for name in tool.properties if name in first.arguments), "")
+    subjects = [call.arguments.get(subject) for call in (first, second)]
     return first.name == second.name and subjects[0] == subjects[1]
