@@ -29,6 +29,10 @@ class TrainingOptions(OptionGroup):
     ] = None
     gradient_accumulation: Annotated[int, Option("The batches that make one step.", lowest=1)] = 1
     dropout: Annotated[float, Option("LoRA's dropout.", lowest=0, highest=1)] = 0.0
+    balance_rows: Annotated[
+        bool,
+        Option("Divide each row's loss by the root of its length, as `app` always does."),
+    ] = False
 
 
 @dataclass(frozen=True, kw_only=True)

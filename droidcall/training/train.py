@@ -50,6 +50,9 @@ def train(
             f"`{config}` shows no tools, so a twin that lacks one would contradict its row. Drop "
             "--negatives, and add rows that decline with `generate --decline-share`."
         )
+    # With a mean over tokens, the two of `[]` outweigh a call, and a model learns only to decline.
+    if (syntax := config_named(config).syntax) and syntax.is_as_said:
+        settings = replace(settings, balance_rows=True)
     if pinned := (read_recipe(out) or {}).get("pinned"):  # a run goes on as it began
         settings = replace(settings, **pinned["settings"])
         options = replace(options, **pinned["options"])
@@ -110,7 +113,7 @@ def _earlier_run(out: Path, recipe: Object) -> Object:
     pinned = earlier.get("pinned", {})
 
     def essence(each: Object) -> Object:
-        settings = each["settings"] | pinned.get("settings", {})
+        settings = asdict(TrainingSettings()) | each["settings"] | pinned.get("settings", {})
         options = RowSettings.from_json(each["options"] | pinned.get("options", {}))
         # The rows of a pinned run may be worded otherwise now, so it is known by their files.
         made_from = [[file["sha256"] for file in each["files"]], options]

@@ -1,7 +1,10 @@
 """TRL's trainer, set up for this machine and for the versions of TRL that we support."""
 
+from collections.abc import Iterator
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from typing import Any
 
@@ -74,7 +77,10 @@ def make_trainer(
         task_type="CAUSAL_LM",
     )
     trainer = require("trl", "train").SFTTrainer
-    if arguments.use_cpu:
+    if settings.balance_rows:
+        own = {"compute_loss": balanced_loss, "_get_train_sampler": _sampler_of_mixed_batches}
+        trainer = type("BalancedTrainer", (trainer,), own)
+    elif arguments.use_cpu:
         trainer = type("CpuTrainer", (trainer,), {"compute_loss": loss_of_labelled_tokens})
     return trainer(
         model=model,
@@ -94,6 +100,30 @@ def loss_of_labelled_tokens(
     num_items_in_batch: Any = None,
 ) -> Any:
     """The usual loss, without the logits of positions that have no label."""
+    losses, _ = _token_losses(trainer, model, inputs)
+    loss = losses.sum()
+    if num_items_in_batch is None:
+        loss = loss / len(losses)
+    else:
+        is_averaged = trainer.args.average_tokens_across_devices
+        devices = trainer.accelerator.num_processes if is_averaged else 1
+        loss = loss * devices / num_items_in_batch
+    return (loss, {}) if return_outputs else loss
+
+
+def balanced_loss(
+    trainer: Any, model: Any, inputs: Any, return_outputs: bool = False, **_: Any
+) -> Any:
+    """The mean over rows of each one's summed loss, divided by the root of its labelled length."""
+    losses, is_labelled = _token_losses(trainer, model, inputs)
+    weights = is_labelled.sum(1, keepdim=True).float().rsqrt().expand_as(is_labelled)[is_labelled]
+    batches = trainer.args.gradient_accumulation_steps if model.training else 1
+    loss = (losses * weights).sum() / (len(is_labelled) * batches)
+    return (loss, {}) if return_outputs else loss
+
+
+def _token_losses(trainer: Any, model: Any, inputs: Any) -> tuple[Any, Any]:
+    """The loss of each labelled token, and where in the batch those stand."""
     functional = require("torch", "train").nn.functional
     targets = functional.pad(inputs["labels"][:, 1:], (0, 1), value=IGNORED)
     is_labelled = targets != IGNORED
@@ -101,11 +131,36 @@ def loss_of_labelled_tokens(
     with head.register_forward_pre_hook(lambda _, given: given[0][is_labelled][None]):
         # Padding is on the right, where no earlier token sees it, so it needs no mask.
         logits = model(input_ids=inputs["input_ids"], use_cache=False).logits[0]
-    loss = functional.cross_entropy(logits.float(), targets[is_labelled], reduction="sum")
-    if num_items_in_batch is None:
-        loss = loss / len(logits)
-    else:
-        is_averaged = trainer.args.average_tokens_across_devices
-        devices = trainer.accelerator.num_processes if is_averaged else 1
-        loss = loss * devices / num_items_in_batch
-    return (loss, {}) if return_outputs else loss
+    losses = functional.cross_entropy(logits.float(), targets[is_labelled], reduction="none")
+    return losses, is_labelled
+
+
+class MixedBatches:
+    """Batches of rows of like length, in a random order.
+
+    The trainer's own go from long rows to short ones, so that many steps on end only decline.
+    """
+
+    def __init__(self, lengths: list[int], size: int, seed: int) -> None:
+        self._lengths, self._size, self._seed, self._epoch = lengths, size, seed, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        """The trainer says which pass begins."""
+        self._epoch = epoch
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def __iter__(self) -> Iterator[int]:
+        rng = Random(f"{self._seed} {self._epoch}")
+        rows = rng.sample(range(len(self)), len(self))
+        whole = len(rows) - len(rows) % self._size
+        ordered = sorted(rows[:whole], key=self._lengths.__getitem__)
+        batches = [ordered[start : start + self._size] for start in range(0, whole, self._size)]
+        rng.shuffle(batches)
+        return chain(*batches, rows[whole:])
+
+
+def _sampler_of_mixed_batches(trainer: Any, *_: Any) -> MixedBatches:
+    lengths = [len(tokens) for tokens in trainer.train_dataset["input_ids"]]
+    return MixedBatches(lengths, trainer.args.per_device_train_batch_size, trainer.args.seed)
