@@ -1,8 +1,9 @@
 # Model-written patterns for the seven functions of Mobile Actions.
 #
 # An event without a clock time lacks `datetime`. "Meeting" is a title, and "event" is not. A span of
-# time gives its start. A map's query has no "the", "nearest" or "near me". A name is no address, so
-# `to` is then asked for. What an email should say is its body, and only a stated topic is its subject.
+# time gives its start. A map's query keeps "nearest", as in Mobile Actions, and has no "the" or "near
+# me". A name is no address, so `to` is then asked for. What an email should say is its body, and only a
+# stated topic is its subject.
 most_joined: 3
 rules:
   pl: "(||||please|can you|could you|can you please|would you|will you|I need you to|I want you to|I'd like you to|hey,|go ahead and)"
@@ -20,10 +21,11 @@ rules:
   folks: "({person:_}|{person:_}|{first_name:_} and {first_name:_}|my {relative:_}|my team|{first_name:_}, {first_name:_} and {first_name:_})"
   spot: "(at {venue:_}|in {room:_})"
   extra: "(|||||||<long>|with <folks>|<spot>)"
-  near: "(near me|nearby|near here|around here|close by|close to me|in the area|in my area|around me|near my location|in town)"
-  nearest: "(the nearest|the closest|nearest|closest|a nearby|a local|the local)"
+  near: "(near me|nearby|near here|around here|round here|near by|close by|close to me|in the area|in my area|around me|near my location|in town)"
+  nearest: "(the {closest:query}|the {closest:query}|{closest:query}|(a nearby|a local|the local) ({spot:query}|{chain:query}))"
   good: "(|||good|decent|nice)"
-  to: "({place:query}|{place:query}|the {landmark:query}|the {spot:query}|<nearest> {spot:query}|<nearest> {chain:query})"
+  best: "(the best|the best|a good|a nice|the most popular|a highly rated|a great|the top)"
+  to: "({place:query}|{place:query}|the {landmark:query}|the {spot:query}|a {spot:query}|<nearest>|<nearest>)"
   way: "(directions|directions|driving directions|the directions|walking directions|a route|the route|the way|the (best|fastest|quickest|shortest) (way|route))"
   by: "(||||||||from here|by car|on foot|by bus|by bike|right now|avoiding (tolls|highways|traffic))"
   mail: "(an email|an email|a mail|email|an e-mail|a new email|a quick email)"
@@ -79,6 +81,7 @@ functions:
         - "<wish> <add> <it> [<cal>] (|for) {datetime.day} [morning|afternoon|evening|night]"
         - "<wish> <make> <event> [<cal>] <when> <end>"
     - "<wish> <make> <event> [<cal>] <end>"
+    - "<wish> (block|block off|block out|reserve|hold|keep) [time] {datetime} [(on|in) my calendar]"
     - "<wish> <make> <event> <called> {title} [{vague:_}]"
     - "<wish> <add> <it> {vague:_}"
     - "<wish> <add> <it> {datetime.day} (after|before) (lunch|work|my {activity:_})"
@@ -89,7 +92,7 @@ functions:
       sentences:
         - "<pl> (give me|get me|get|show me|find|find me|pull up|look up|tell me) <way> to <to> <by>"
         - "(how do I|how can I|how would I|what's the best way to|what is the (fastest|quickest) way to|tell me how to|how to) get to <to> <by>"
-        - "<wish> (find|find|locate|search for|look for|look up) (<nearest> {spot:query}|<nearest> {chain:query}|a <good> {spot:query} <near>|{spots:query} <near>)"
+        - "<wish> (find|find|locate|search for|look for|look up) (<nearest>|<nearest>|a <good> {spot_in:query}|a <good> {spot:query} <near>|{spots:query} <near>)"
         - "(where is|where's) (<to>|<to>|<to> located|a {spot:query} <near>)"
     - weight: 2
       sentences:
@@ -100,10 +103,14 @@ functions:
         - "(are there [any] <good> {spots:query}|is there a <good> {spot:query}|is there a {chain:query}) <near>"
         - "<pl> (show|show me|find|pull up|locate|display|open) <to> on (the|a) map"
     - "(what|which) {spots:query} are <near>"
-    - "what (are some <good> {spots:query} <near>|is <nearest> {spot:query})"
+    - "what (are some <good> {spots:query} <near>|is <nearest>)"
     - "({spots:query}|{spot:query}|{chain:query}) <near>"
-    - "<nearest> ({spot:query}|{chain:query}) <end>"
-    - "(I'm looking for|I need|I am trying to find|I want|I need to find) (a <good> {spot:query}|<nearest> {spot:query}|{spots:query}) <near>"
+    - "<nearest> <end>"
+    - "(what's|what is|where is|find|show me|recommend|suggest|tell me) <best> ({spot_in:query}|{spot:query} <near>)"
+    - "(what are|where are|which are|recommend|suggest|show|list) [some|the|some good|the best] ({spots_in:query}|{spots:query} <near>)"
+    - "(is there (a|any) ({spot_in:query}|{spot:query} <near>)|are there any {spots_in:query}|any <good> {spots:query} <near>)"
+    - "(where can I (get|find|buy|eat)|what's a good place for|who sells|where should I go for) {goods_in:query}"
+    - "(I'm looking for|I need|I am trying to find|I want|I need to find) (a <good> {spot:query}|<nearest>|{spots:query}) <near>"
     - "where can I (find|get to) (a <good> {spot:query}|{spots:query}|<to>) [<near>]"
     - "where can I (get|buy|find) [some] {goods:query} [<near>]"
     - "(I want|I'm in the mood for|I need) [some] {goods:query}(,|.) (what's|what is|find something) <near>"
@@ -126,7 +133,7 @@ functions:
     - "<wish> <send> <mail> to {person:_} at {to} <about> {subject}"
     - "<wish> (email|<send> <mail> to) {to} [<saying> {body}]"
     - "<wish> email <who> [(about|regarding) {subject}]"
-    - "<wish> email <who> (that|<saying>|and ask) {body}"
+    - "<wish> email <who> (that|<saying>|and ask|) {body}"
     - "<wish> (send|write) <who> <mail> [(about|regarding) {subject}|<saying> {body}]"
     - "<wish> <send> <mail> [(about|regarding) {subject}] <end>"
     - "<wish> <send> <mail> (about|regarding) {subject} to (<who>|{to})"
@@ -142,7 +149,7 @@ functions:
     - "I (just met|have a new colleague,|need a contact for) <full>(,|.) (save|add) (the contact|them)[(,| with) <detail>]"
     - "<wish> <save> {first_name} <book> [with <detail>]"
     - "<wish> (create|add|make|save) a [new] contact [for {first_name}] <end>"
-    - "<wish> (save|add) (this email|a new email|this number|{phone_number}|{email}) (<book>|as a [new] contact)"
+    - "<wish> (save|add) (this email|a new email|an email|email|an email address|a number|this number|{phone_number}|{email}) (<book>|as a [new] contact)"
   turn_on_flashlight:
     - "<pl> ((turn|switch|put|flip) on <torch>|(turn|switch|put|flip) <torch> on) <end>"
     - "<pl> (activate|enable|start|light|fire up|open) <torch>"
@@ -163,6 +170,12 @@ functions:
     - "(my|the) (<wifi>|internet|connection) (keeps dropping|is down|is slow|isn't working)(,|.) (open|show me|take me to|let me see) the [<wifi>|network] settings"
 decline:
   - "<wish> (cancel|delete|remove|erase|drop|call off) (my|the) ({activity:_}|{meeting:_}) [{day}] [from my calendar]"
+  - "<wish> (remove|delete|erase|clear|take|strike) [the|my] [event called|event] {title:_} [{day}] (from|off|off of) (my|the) (calendar|schedule) [{day}]"
+  - "(I'm not going to|I won't make|I can't go to|I no longer have|forget about) [the|my] {title:_} [{day}]"
+  - "<pl> (find|look for|search for|get me the details of|tell me about|remind me when I have) (my|the|my next|my last) {title:_} [{day}]"
+  - "<wish> (sync|share|print|export|open|clear) my (calendar|schedule|contacts) [with {first_name}]"
+  - "(do I have|is there) (time|free time|an opening|room) [{day}] (for|to fit in) a {activity:_}"
+  - "<pl> (tell|ask|ping) <who> [that] {body}"
   - "<wish> (move|reschedule|push|shift|change|postpone) (my|the) ({activity:_}|{meeting:_}) to ({time}|{clock}|{day})"
   - "<wish> (change|update|rename|edit|extend|shorten) (my|the) [{day}] {title:_} [to be {duration} long|to <spot>]"
   - "(when is|what time is|where is|who is coming to|how long is|who organized|when was) (my|my next|my last) {activity:_} [{day}]"
@@ -249,8 +262,13 @@ values:
     pharmacies, museums, supermarkets, shopping centers, gyms, bakeries, places to eat, clothing stores, bookstores,
     hiking trails, tourist attractions, "{cuisine} restaurants", "{cuisine} restaurants", "{cuisine} food",
     "{word} (shops|stores)"]
+  closest: ["(nearest|nearest|closest) ({spot}|{spot}|{spot}|{chain})"]
+  area: ["in {town}", "in {town}", "in {city}", "(near|on|around) {street}", "near the {spot}", downtown]
+  spot_in: ["{spot} {area}", "{spot} {area}", "(place to eat|place|shop|store) {area}", "(shop|store|place) that sells {goods}"]
+  spots_in: ["{spots} {area}"]
+  goods_in: ["{goods} {area}"]
   cuisine: [Italian, Mexican, Chinese, Thai, Indian, Japanese, Greek, Korean, vegan, seafood, sushi, burger, fast food,
-    barbecue, italian, mexican, chinese, steak]
+    barbecue, Vietnamese, French, curry, noodle, italian, mexican, chinese, steak]
   goods: [coffee, pizza, sushi, gas, ice cream, groceries, tacos, flowers, breakfast, "{cuisine} food", batteries, beer]
   chain: [Starbucks, Walmart, Target, McDonald's, Costco, IKEA, Home Depot, Walgreens, CVS, Taco Bell, Subway, Whole Foods,
     Best Buy, Olive Garden, Tesco, Aldi, Chipotle, Burger King, Trader Joe's, Shell station, Apple Store, Chase bank]
