@@ -112,6 +112,13 @@ class Benchmark:
             runs = self.both(words, limit=PATIENCE, statuses=(0, 1))
             line(name, *(f"{'over ' * each.was_stopped}{each.seconds:.1f} s" for each in runs))
 
+    def patterns(self) -> None:
+        table("`generate --patterns`", "time", "peak memory")
+        words = [*CLI, "generate", "mobile-actions", "--patterns", "mobile-actions"]
+        for number in (10_000, 100_000):
+            done = run([*words, "--rows", str(number), "--out", "out.jsonl"], self.new)
+            line(f"{number:,} rows", f"{done.seconds:.0f} s", f"{done.mib:.0f} MiB")
+
     def memory(self) -> None:
         table("peak memory", "10,000 rows", "100,000 rows")
         few = rows.write(self.folder / "few.jsonl", rows.like_mobile_actions(self.real), 10_000)
@@ -165,7 +172,7 @@ def backtracking() -> dict:
 
 
 def main() -> None:
-    parts = ["build", "tools", "similarity", "streaming", "growth", "memory"]
+    parts = ["build", "tools", "similarity", "streaming", "growth", "patterns", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mobile_actions", type=Path)
     parser.add_argument("xlam", type=Path)
