@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-from droidcall.conversation.drafts import without_null
 from droidcall.conversation.problems import clip
 from droidcall.conversation.said import PATTERNS
 from droidcall.conversation.times import time_rule
-from droidcall.conversation.typenames import items_of, types_of
+from droidcall.conversation.typenames import items_of, types_of, without_null
 from droidcall.english.descriptions import words_of
 from droidcall.english.said import read_form
 from droidcall.support.jsontext import Object, try_loads

@@ -11,7 +11,7 @@ from msgspec import structs
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.said import NOT_GIVEN, PATTERNS, resolve
 from droidcall.conversation.times import time_rule
-from droidcall.conversation.typenames import items_of
+from droidcall.conversation.typenames import items_of, without_null
 from droidcall.support.jsontext import Object
 
 Tools = Mapping[str, Tool]
@@ -20,15 +20,6 @@ Tools = Mapping[str, Tool]
 def schema_of(tool: Tool | None) -> Object:
     """The schema of a tool's arguments, with its references written out."""
     return {"properties": tool.properties, "required": tool.required} if tool else {}
-
-
-def without_null(schema: Any) -> Object:
-    """What an optional value's schema says of the value."""
-    schema = schema if isinstance(schema, dict) else {}
-    options = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
-    if len(options) != 1 or not isinstance(options[0], dict):
-        return dict(schema)
-    return {key: item for key, item in schema.items() if key != "anyOf"} | options[0]
 
 
 def with_times(

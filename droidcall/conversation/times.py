@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+from droidcall.conversation.typenames import without_null
+
 _TIME = re.compile(
     r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?",
     re.ASCII,
@@ -19,6 +21,7 @@ _OTHER_FORMS = re.compile(r"duration|year|country|currency|YYYY-MM-DD(?!T)", re.
 
 def time_rule(schema: dict[str, Any]) -> str | None:
     """One of `FORMS`, `spelled` (YYYY-MM-DDTHH:MM:SS), `iso` (any ISO 8601 time), or None."""
+    schema = schema if "type" in schema else without_null(schema)
     declared = schema.get("type")
     if declared != "string" and not (isinstance(declared, list) and "string" in declared):
         return None

@@ -132,6 +132,16 @@ def is_nullable(schema: Object) -> bool:
     return not types or "null" in types
 
 
+def without_null(schema: Any) -> Object:
+    """What an optional value's schema says of the value."""
+    schema = schema if isinstance(schema, dict) else {}
+    keyword = "anyOf" if "anyOf" in schema else "oneOf"
+    options = [each for each in schema.get(keyword, ()) if each != {"type": "null"}]
+    if len(options) != 1 or not isinstance(options[0], dict):
+        return dict(schema)
+    return {key: item for key, item in schema.items() if key != keyword} | options[0]
+
+
 def items_of(schema: Object) -> Object:
     """The schema of an array's items, or an empty one."""
     items = schema.get("items")

@@ -7,7 +7,7 @@ from typing import Any
 
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.times import restore_time, time_rule
-from droidcall.conversation.typenames import is_nullable, items_of, types_of
+from droidcall.conversation.typenames import is_nullable, items_of, types_of, without_null
 from droidcall.support.jsontext import Object
 
 REPAIRS = {
@@ -44,7 +44,7 @@ def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
 
 
 def _repair_value(value: Any, schema: Any, repairs: set[str]) -> Any:
-    schema = schema if isinstance(schema, dict) else {}
+    schema = without_null(schema)
     if isinstance(value, list):
         return [_repair_value(item, items_of(schema), repairs) for item in value]
     if isinstance(value, dict):

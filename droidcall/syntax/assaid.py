@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from droidcall.conversation.drafts import without_null
 from droidcall.conversation.model import Tool
 from droidcall.conversation.said import NEAR_DAYS, NOT_GIVEN, PATTERNS, WEEKDAYS
 from droidcall.conversation.schemas import inlined
 from droidcall.conversation.times import time_rule
+from droidcall.conversation.typenames import without_null
 from droidcall.support.jsontext import Object
 from droidcall.syntax import gbnf, jsoncalls, oneline
 from droidcall.syntax.form import Separators, Syntax

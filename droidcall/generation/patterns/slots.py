@@ -9,11 +9,11 @@ from typing import Any
 
 from hassil.expression import ListReference
 
-from droidcall.conversation.drafts import schema_of, without_null
+from droidcall.conversation.drafts import schema_of
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.said import NOT_GIVEN
 from droidcall.conversation.times import time_rule
-from droidcall.conversation.typenames import items_of, types_of
+from droidcall.conversation.typenames import items_of, types_of, without_null
 from droidcall.english.parameters import FOLLOWING_UNIT
 from droidcall.english.wordings import Wording
 from droidcall.generation.patterns.lists import Lists

@@ -14,7 +14,7 @@ from droidcall.conversation.model import ASK, CALL, DECLINE, Call, Tool
 from droidcall.conversation.problems import clip
 from droidcall.conversation.said import NOT_GIVEN
 from droidcall.conversation.times import time_rule
-from droidcall.conversation.typenames import types_of
+from droidcall.conversation.typenames import types_of, without_null
 from droidcall.english.numbers import in_digits
 from droidcall.english.said import are_one_phrase, names_a_time, read_form
 from droidcall.files.chunks import Chunk, batched
@@ -138,7 +138,7 @@ def _arguments(rule: Rule, tool: Tool, utterance: Utterance, groups: list[Slot])
 
 
 def _value(text: str, slots: list[Slot], schema: Object, rule: Rule) -> Any:
-    schema, pieces = drafts.without_null(schema), [text[each.start : each.end] for each in slots]
+    schema, pieces = without_null(schema), [text[each.start : each.end] for each in slots]
     if kind := time_rule(schema):
         if form := read_form(" ".join(pieces), kind):
             return form
