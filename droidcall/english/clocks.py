@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from datetime import time
 from typing import NamedTuple
 
 from droidcall.english.forms import Forms, Found
+from droidcall.english.numbers import in_digits
 
 _HOUR = r"(?P<hour>[01]?\d|2[0-4])"
 _MINUTE = r"(?P<minute>[0-5]\d|0 \d)"
@@ -29,6 +31,10 @@ _UNREAD = re.compile(
 )
 _SPAN = re.compile(r"\b(?:between \d|from \d\d?-\d)")  # its start may borrow the "pm" of its end
 _PM = re.compile(r"p[. ]?m\b")
+_IN_DIGITS = re.compile(
+    r"(?P<hour>\d\d?)(?:(?P<mark>[:.h])(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+    r"\s?(?P<suffix>(?P<half>[ap])\.? ?m\.?|h|hrs|uhr)?",
+)
 _LONGEST = len("20 minutes past 11:30:00 p.m")
 
 
@@ -56,6 +62,28 @@ def clock_times(text: str, start: int = 0) -> Iterator[Clock]:
             is_span = sign < 0 and offset.isdigit() and "min" not in match.words and minutes < 24
             times = [*moved, *times, (minutes, 0), ((minutes + 12) % 24, 0)] if is_span else moved
         yield Clock(match.words, tuple(times))
+
+
+def whole_clock(text: str) -> time | None:
+    """The one time that all of a text names. Digits without "am" or "pm" are of 24 hours.
+
+    >>> [str(whole_clock(each)) for each in ("7:30:05 PM", "12h30", "half past 3", "下午3:00")]
+    ['19:30:05', '12:30:00', 'None', 'None']
+    """
+    text = text.strip().lower()
+    if digits := _IN_DIGITS.fullmatch(text):
+        hour, minute, second = (int(digits[part] or 0) for part in ("hour", "minute", "second"))
+        if digits["half"] == "a" and hour > 12:
+            return None
+        if digits["half"]:
+            hour = hour % 12 + (12 if digits["half"] == "p" else 0)
+        is_clock = digits["suffix"] or digits["mark"] in (":", "h")
+        is_valid = int(digits["hour"]) < 24 and minute < 60 and second < 60
+        return time(hour, minute, second) if is_clock and is_valid else None
+    words = in_digits(text).strip()
+    clock = next(clock_times(words), None)
+    is_sure = clock and clock.words == words and len(clock.readings) == 1
+    return time(*clock.readings[0]) if clock and is_sure else None
 
 
 def _hours(match: Found) -> list[int]:

@@ -192,6 +192,13 @@ def _written_days(match: Found, year: int | None) -> Iterator[date]:
             yield date(year or 0, month, day)
 
 
+def without_weekday(text: str, day: date) -> str:
+    """What stands beside a date in lower case, less its own weekday and the words that join."""
+    name = DAYS[day.weekday()].lower()
+    rest = re.sub(rf"\b{name[:3]}(?:{name[3:]})?\b\.?|\b(?:on|at)\b|\bt(?=\d)|[,@]", " ", text)
+    return rest.strip().removeprefix("- ").strip()
+
+
 def spoken_date(day: date, with_year: bool = True) -> str:
     """A date as "29 July 2025"."""
     return f"{day.day} {MONTHS[day.month - 1]}" + (f" {day.year}" if with_year else "")
