@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.files import contents, sheets
+from droidcall.files.columns import ColumnMap
 from droidcall.files.jsonstream import split_rows
 from droidcall.files.records import (
     Record,
@@ -14,6 +15,7 @@ from droidcall.files.records import (
     too_large,
     usual_record,
 )
+from droidcall.files.splits import SPLITS, split_in
 from droidcall.support.errors import DroidCallError
 from droidcall.support.limits import MAX_ROW_BYTES
 
@@ -92,7 +94,7 @@ def stamp_of(path: Path) -> tuple[int, int]:
 def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
     """Cut a file into chunks of about a megabyte."""
     if Path(name).suffix.lower() in sheets.SUFFIXES:
-        yield from batched(sheets.sheet_records(path, name), name, split)
+        yield from sheet_chunks(path, name, split)
         return
     with path.open("rb") as file:
         magic = file.read(4)
@@ -112,6 +114,16 @@ def file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
         yield from _byte_ranges(path, name, split, start=3 if encoding == "utf-8-sig" else 0)
     else:
         yield from batched(_streamed(path, name, encoding, 0, 1), name, split)
+
+
+def sheet_chunks(
+    path: Path, name: str, split: str, columns: ColumnMap | None = None
+) -> Iterator[Rows]:
+    """A sheet's title may name a split, as a file's name does. The held-out one of the two wins."""
+    found = sheets.sheets_in(path, name, columns)
+    for title, records in found:
+        stated = max(split, split_in(title) or split, key=SPLITS.index)
+        yield from batched(records, f"{name}[{title}]" if found[1:] else name, stated)
 
 
 def file_records(path: Path, name: str) -> Iterator[Record]:

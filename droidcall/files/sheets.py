@@ -3,29 +3,32 @@
 import csv
 import io
 import re
-import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime, time
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from droidcall.conversation.problems import clip
+from droidcall.files.columns import ColumnMap, suggest_map
 from droidcall.files.records import Record, record_from_value
+from droidcall.files.workbooks import Line, Table, read_workbook
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import read_text
 from droidcall.support.jsontext import Object, dumps
 from droidcall.support.progress import warn
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
-MORE = "further_lines"  # the key of a record that holds the lines of its further calls
+# The keys of a record beside its cells: the lines of its further calls, the numbers that a format
+# shows otherwise, and the columns whose cells are merged with the line above.
+MORE, NUMBERS, MERGED = "further_lines", "unformatted_numbers", "merged_columns"
 # Of each group, the first header that a sheet has takes the part. Any other may be a parameter.
 REQUEST_HEADERS = "request user_request utterance query prompt question user input text".split()
 FUNCTION_HEADERS = ("function", "function_name", "tool", "tool_name", "action", "intent")
 REPLY_HEADERS = ("reply", "response", "assistant")
 _MOST_BYTES = 64 * 2**20
 _LAST_HEADER_LINE = 30
-_Line = tuple[int, list[str]]
+_DELIMITERS = ",;\t|"
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a CSV file keeps Excel from reading a number
 
 
 def header_key(text: str) -> str:
@@ -33,57 +36,101 @@ def header_key(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", text.strip().strip(":").strip().casefold())
 
 
-def has_rows(path: Path) -> bool:
+def has_rows(path: Path, columns: ColumnMap | None = None) -> bool:
     """Whether a spreadsheet is one of requests, and not some other table."""
     try:
-        return any(_header_in(lines) for _, lines in _tables(path, path.name))
+        tables = _tables(path, path.name, columns or {})
+        return any(_header_in(table.lines, columns or {}) for table in tables)
     except DroidCallError:
         return True  # reading it will say what is wrong
 
 
-def sheet_records(path: Path, name: str) -> Iterator[Record]:
-    """A record for each request. A line without a request adds a call to the one above."""
-    tables = [(title, lines, _header_in(lines)) for title, lines in _tables(path, name)]
-    if not any(header for _, _, header in tables):
-        raise DroidCallError(
-            f"{name} has no header in its first {_LAST_HEADER_LINE} lines. It needs the columns "
-            "`request` and `function`, and then `arguments` or a column for each argument."
-        )
-    for title, lines, header in tables:
+def sheets_in(
+    path: Path, name: str, columns: ColumnMap | None = None
+) -> list[tuple[str, Iterator[Record]]]:
+    """The title and the records of each sheet of requests. A CSV file's title is empty."""
+    columns = columns or {}
+    tables = _tables(path, name, columns)
+    headers = [_header_in(table.lines, columns) for table in tables]
+    if not any(headers):
+        raise _no_header(name, tables, columns)
+    sheets = []
+    for table, header in zip(tables, headers, strict=True):
         if header:
-            yield from _records(lines, header, name)
-        elif lines:
-            warn(f"{name}: the sheet {clip(title)} is skipped. It has no `request` and `function`.")
+            sheets.append((table.title, _records(table.lines, header, name, columns)))
+        elif table.lines or table.is_hidden:
+            cause = "is hidden" if table.is_hidden else "has no `request` and `function`"
+            warn(f"{name}: the sheet {clip(table.title)} is skipped. It {cause}.")
+    return sheets
 
 
-def _header_in(lines: list[_Line]) -> _Line | None:
-    for number, cells in lines[:_LAST_HEADER_LINE]:
-        keys = [header_key(cell) for cell in cells]
-        unnumbered = {re.sub(r"_?1$", "", key) for key in keys}
-        if set(keys) & set(REQUEST_HEADERS) and unnumbered & {*FUNCTION_HEADERS, *REPLY_HEADERS}:
-            return number, keys
-    return None
+def _no_header(name: str, tables: list[Table], columns: ColumnMap) -> DroidCallError:
+    lines = next((table.lines[:_LAST_HEADER_LINE] for table in tables if table.lines), [Line(1)])
+    header = max(lines, key=lambda line: len(line.cells.keys() - line.merged))
+    below = next((line for line in lines if line.number > header.number), Line(0))
+    row = {cell: below.cells.get(column) for column, cell in sorted(header.cells.items())}
+    needed = "`request` and `function`, and then `arguments` or a column for each argument"
+    if columns:
+        needed = f"that --map names ({', '.join(columns.values())}), with a request and a reply"
+    hidden = " Hidden sheets are not read." if any(table.is_hidden for table in tables) else ""
+    return DroidCallError(
+        f"{name} has no header in its first {_LAST_HEADER_LINE} lines.{hidden} It needs the "
+        f"columns {needed}. {suggest_map(row)}"
+    )
 
 
-def _records(lines: list[_Line], header: _Line, name: str) -> Iterator[Record]:
-    first, keys = header
-    if twice := next((key for key in keys if key and keys.count(key) > 1), None):
-        raise DroidCallError(
-            f"{name}, line {first}: two columns are named {clip(twice)}. Rename one."
-        )
-    request = next(key for key in REQUEST_HEADERS if key in keys)
+def _header_in(lines: list[Line], columns: ColumnMap) -> Line | None:
+    """The header, with its cells as the keys of a record. Of two merged lines it is the lower."""
+    roles, header = {header_key(column): role for role, column in columns.items()}, None
+    for line in lines[:_LAST_HEADER_LINE]:
+        keys = {column: header_key(cell) for column, cell in line.cells.items()}
+        # A cell that is merged across columns heads only the first of them.
+        keys = {c: key for c, key in keys.items() if c not in line.merged or keys.get(c - 1) != key}
+        has_mapped = roles.keys() <= set(keys.values())
+        keys = {
+            c: roles.get(k) or (f"unmapped_{k}" if k in columns else k) for c, k in keys.items()
+        }
+        unnumbered = {re.sub(r"_?1$", "", key) for key in keys.values()}
+        has_label = unnumbered & {*FUNCTION_HEADERS, *REPLY_HEADERS} or "calls" in columns
+        is_header = has_mapped and has_label and set(keys.values()) & set(REQUEST_HEADERS)
+        if header and not (is_header and line.merged):
+            break
+        if is_header:
+            header = Line(line.number, keys)
+    return header
+
+
+def _records(lines: list[Line], header: Line, name: str, columns: ColumnMap) -> Iterator[Record]:
+    """A record for each request. A line without a request adds a call to the one above."""
+    key, times = Counter(header.cells.values()).most_common(1)[0]
+    if times > 1:
+        place = f"{name}, line {header.number}"
+        raise DroidCallError(f"{place}: two columns are named {clip(key)}. Rename one.")
+    request = next(key for key in REQUEST_HEADERS if key in header.cells.values())
+    keys = {column: "request" if key == request else key for column, key in header.cells.items()}
+    request_column = next(column for column, key in keys.items() if key == "request")
+    title = next(line for line in lines if line.number == header.number).cells.get(request_column)
     groups: list[tuple[int, list[Object]]] = []
-    for number, cells in lines:
-        if number <= first or [header_key(cell) for cell in cells] == keys:
+    for line in lines:
+        is_header_again = header_key(line.cells.get(request_column, "")) == header_key(title or "")
+        if line.number <= header.number or (is_header_again and _header_in([line], columns)):
             continue
-        padded = keys + [""] * (len(cells) - len(keys))
-        filled = {key: cell for key, cell in zip(padded, cells, strict=False) if cell}
-        filled = {("request" if key == request else key): cell for key, cell in filled.items()}
-        if "request" in filled or not groups:
-            groups.append((number, []))
-        groups[-1][1].append(filled)
+        goes_on = request_column not in line.cells.keys() - line.merged
+        if not (goes_on and groups):
+            groups.append((line.number, []))
+        groups[-1][1].append(_filled(line, keys, goes_on))
     for number, group in groups:
         yield _record(name, number, group[0], group[1:])
+
+
+def _filled(line: Line, keys: dict[int, str], goes_on: bool) -> Object:
+    own = [column for column in sorted(line.cells) if column in keys or column not in line.merged]
+    filled: Object = {keys.get(column, ""): line.cells[column] for column in own}
+    if numbers := {keys[column]: each for column, each in line.numbers.items() if column in keys}:
+        filled[NUMBERS] = numbers
+    if goes_on and line.merged:
+        filled[MERGED] = sorted(keys[column] for column in line.merged if column in keys)
+    return filled
 
 
 def _record(name: str, number: int, cells: Object, more: list[Object]) -> Record:
@@ -94,22 +141,24 @@ def _record(name: str, number: int, cells: Object, more: list[Object]) -> Record
     return record_from_value(name, number, value)
 
 
-def _tables(path: Path, name: str) -> list[tuple[str, list[_Line]]]:
-    """Each sheet's title, and its lines that are not empty."""
+def _tables(path: Path, name: str, columns: ColumnMap) -> list[Table]:
     if path.stat().st_size > _MOST_BYTES:
-        raise _too_large(name)
-    if path.suffix.lower() == ".xlsx":
-        return _workbook(path, name)
-    text = read_text(path)
-    for delimiter in ",;\t|":
-        lines = text[: 2**16].replace("\0", "").splitlines()
-        head = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        if _header_in(_filled(enumerate(islice(head, 10 * _LAST_HEADER_LINE), 1))):
-            return [(name, _filled(_csv_lines(text, delimiter, name)))]
-    return []
+        limit = f"{_MOST_BYTES // 2**20} MiB"
+        raise DroidCallError(f"{name} is over {limit}, the limit for a spreadsheet. Use JSONL.")
+    if Path(name).suffix.lower() == ".xlsx":
+        return read_workbook(path, name)
+    text, heads = read_text(path), []
+    for delimiter in _DELIMITERS:
+        first = text[: 2**16].replace("\0", "").splitlines()
+        reader = csv.reader(first, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+        heads.append(_lines(enumerate(islice(reader, 10 * _LAST_HEADER_LINE), 1)))
+        if _header_in(heads[-1], columns):
+            return [Table("", _lines(_csv_lines(text, delimiter, name)))]
+    # It has no header. The message shows its columns, by the likeliest delimiter.
+    return [Table("", max(heads, key=lambda lines: [len(line.cells) for line in lines[:2]]))]
 
 
-def _csv_lines(text: str, delimiter: str, name: str) -> Iterator[_Line]:
+def _csv_lines(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
     file, is_spaced = io.StringIO(text, newline=None), delimiter != "\t"
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     line = 1
@@ -123,51 +172,14 @@ def _csv_lines(text: str, delimiter: str, name: str) -> Iterator[_Line]:
         ) from None
 
 
-def _filled(lines: Iterable[_Line]) -> list[_Line]:
-    trimmed = ((number, [cell.strip() for cell in cells]) for number, cells in lines)
-    return [(number, cells) for number, cells in trimmed if any(cells)]
+def _lines(rows: Iterable[tuple[int, list[str]]]) -> list[Line]:
+    lines = (
+        Line(number, {column: text for column, cell in enumerate(cells) if (text := _text(cell))})
+        for number, cells in rows
+    )
+    return [line for line in lines if line.cells]
 
 
-def _workbook(path: Path, name: str) -> list[tuple[str, list[_Line]]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(each.file_size for each in archive.infolist()) > 4 * _MOST_BYTES:
-                raise _too_large(name)
-        values, formulas = (openpyxl.load_workbook(path, data_only=each) for each in (True, False))
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise DroidCallError(f"{name} is not a whole xlsx file ({error}). Save it again.") from None
-    tables = []
-    for sheet, written in zip(values.worksheets, formulas.worksheets, strict=True):
-        for row in written.iter_rows():
-            for cell in row:
-                saved = sheet[cell.coordinate]
-                if cell.data_type == "f" and saved.value is None and saved.data_type != "str":
-                    raise DroidCallError(
-                        f"{name}, cell {cell.coordinate}: its formula has no saved value. Open the "
-                        "file, and save it."
-                    )
-        lines = ([_text(cell) for cell in row] for row in sheet.iter_rows())
-        tables.append((sheet.title, _filled(enumerate(lines, 1))))
-    return tables
-
-
-def _text(cell: Any) -> str:
-    """A cell as it is shown, where that matters: 7 in the format 000 is "007"."""
-    value, form = cell.value, cell.number_format
-    if isinstance(value, datetime) and value.time() == time() and "h" not in form.lower():
-        value = value.date()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if type(value) not in (int, float):
-        return "" if value is None else str(value)
-    if form.endswith("%"):
-        return f"{value * 100:.15g}%"
-    width = len(form) if set(form) == {"0"} else 0
-    return f"{int(value):0{width}d}" if value == int(value) else repr(value)
-
-
-def _too_large(name: str) -> DroidCallError:
-    limit = f"{_MOST_BYTES // 2**20} MiB"
-    return DroidCallError(f"{name} is over {limit}, the limit for a spreadsheet. Use JSONL.")
+def _text(cell: str) -> str:
+    kept = _KEPT_AS_TEXT.fullmatch(cell.strip())
+    return (kept[1] if kept else cell).strip()

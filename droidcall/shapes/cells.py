@@ -1,17 +1,20 @@
-"""A spreadsheet's cell as the value that its parameter's schema asks for."""
+"""A spreadsheet's cell as the value that its parameter's schema asks for.
+
+A value is read whole or not at all.
+"""
 
 import re
 from contextlib import suppress
 from datetime import datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from droidcall.conversation.problems import clip
 from droidcall.conversation.references import target
-from droidcall.conversation.times import parse_time, time_rule
-from droidcall.conversation.typenames import items_of, types_of
+from droidcall.conversation.times import parse_time, restore_time, time_rule
+from droidcall.conversation.typenames import items_of, types_of, without_null
 from droidcall.english import dates
-from droidcall.english.clocks import clock_times
-from droidcall.english.numbers import in_digits
+from droidcall.english.clocks import whole_clock
+from droidcall.english.language import is_english
 from droidcall.files.sheets import header_key
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -19,9 +22,28 @@ from droidcall.syntax.marked import read_whole
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
 _BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
-_NUMBER = re.compile(r"(?ai)[-+]?(?:\d{1,300}(?:\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(?:e[-+]?\d\d?)?")
+_NUMBER = re.compile(r"(?ai)[-+]?(?:\d{1,300}(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d\d?)?")
+_MAY_BE_THOUSANDS = re.compile(r"(?a)[-+]?([1-9]\d{0,2})([.,])(\d{3})")
+_ROUNDED_DIGITS = re.compile(r"\d[.,]\d+E\+\d\d")  # how Excel saves a long phone number as CSV
 _EXCEL_DAY = re.compile(r"[3-7]\d{4}(?:[.,]\d+)?")  # days since 1899, from 1982 on
+# Those of Excel, LibreOffice and Google Sheets. Each language has its own, as #WERT! for #VALUE!.
+_ERROR = re.compile(r"#(?:\w/\w|NV|NB|[¡¿]?[^\W\d][\w/]*[!?]|#{3,})|Err:\d{3}")
 _CURLY = str.maketrans("“”„", '"""')
+
+
+class Cell(NamedTuple):
+    """A cell's text as it is shown, and what else is known of it."""
+
+    text: str
+    column: str
+    number: str | None = None  # a workbook's own value, where it holds a number
+    request: str = ""
+
+
+def is_error(cell: Any) -> bool:
+    """Whether a cell shows a spreadsheet's error, such as #N/A."""
+    is_like = isinstance(cell, str) and _ERROR.fullmatch(cell)
+    return bool(is_like) and (cell.upper() == cell or cell.startswith("Err"))
 
 
 def json_in(text: str) -> Any:
@@ -31,50 +53,61 @@ def json_in(text: str) -> Any:
     return read_whole(text.translate(_CURLY))
 
 
-def typed(text: str, schema: Object, column: str) -> Any:
+def typed(cell: Cell, schema: Object) -> Any:
     """The cell's value. Text that does not fit stays text, and validation says so.
 
-    >>> typed("007", {"type": "string"}, "pin"), typed("007", {"type": "integer"}, "n")
-    ('007', 7)
+    >>> [typed(Cell("007", "pin"), {"type": kind}) for kind in ("string", "integer")]
+    ['007', 7]
     """
-    kinds = types_of(schema)
+    text, kinds, schema = cell.text, types_of(schema), without_null(schema)
     for choice in schema.get("enum", ()) if text not in schema.get("enum", ()) else ():
         if isinstance(choice, str) and header_key(choice) == header_key(text):
             return choice
     if rule := time_rule(schema):
-        return _time_text(text, rule, column)
+        return _time_text(text, rule, cell.column)
+    if "string" in kinds and _ROUNDED_DIGITS.fullmatch(text):
+        raise _unsure(cell, "has lost digits. Format the column as text, and type it again")
     if target(text) is not None or "string" in kinds or (not kinds and text[0] not in "[{"):
         return text
     if text[0] in "[{":
         return json_in(text)
     if "array" in kinds:
-        items = [item.strip() for item in re.split("[,;\n]", text)]
-        return [typed(item, items_of(schema), column) for item in items if item]
+        items = [text] if cell.number else [item.strip() for item in re.split("[,;\n]", text)]
+        return [typed(cell._replace(text=item), items_of(schema)) for item in items if item]
     if "boolean" in kinds and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
-    if {"integer", "number"} & set(kinds) and _NUMBER.fullmatch(text):
-        number = int(text) if text.lstrip("+-").isdecimal() else float(text.replace(",", "."))
+    if {"integer", "number"} & set(kinds) and (number := _number(cell)) is not None:
         return int(number) if number == int(number) and "number" not in kinds else number
     return text
 
 
+def _number(cell: Cell) -> float | None:
+    text = str(cell.number or cell.text)
+    if not cell.number and (parts := _MAY_BE_THOUSANDS.fullmatch(text)):
+        whole, mark, rest = parts.groups()
+        is_grouped = re.search(rf"\b{whole}[, ]?{rest}\b", cell.request)
+        if mark == "," or is_grouped or not is_english(cell.request):
+            raise _unsure(
+                cell, f"could be either of two numbers. Write {whole}{rest} or {whole}.{rest}0"
+            )
+    if not _NUMBER.fullmatch(text):
+        return None
+    return int(text) if text.lstrip("+-").isdecimal() else float(text.replace(",", "."))
+
+
+def _unsure(cell: Cell, cause: str) -> RowError:
+    return RowError("invalid-value", f"`{cell.column}`: {clip(cell.text)} {cause}.")
+
+
 def _time_text(text: str, rule: str, column: str) -> str:
     if rule == "time":
-        clock = _clock(text.lower())
-        return text if clock is None or text.count(":") == 2 else f"{clock[0]:02}:{clock[1]:02}:00"
-    if "T" in text and len(text) > len("YYYY-MM-DDTHH:MM") and parse_time(text) and rule != "date":
-        return text
+        clock = whole_clock(text)
+        return text if clock is None else clock.isoformat()
+    if len(text) > len("YYYY-MM-DDTHH:MM") and parse_time(text) and rule != "date":
+        return str(restore_time(text))  # with its zone, if it has one
     when, has_clock = read_time(text, column)
-    is_day = rule == "date" and when.time() == datetime.min.time()
+    is_day = rule == "date" and when.time() == time()
     return when.date().isoformat() if is_day or not has_clock else when.isoformat()
-
-
-def _clock(text: str) -> tuple[int, int] | None:
-    """The time of day in a text. Without "am" or "pm", it is on the 24-hour clock."""
-    for clock in clock_times(in_digits(text)):
-        written = re.search(r"(?<![\d:])(\d\d?):(\d\d)$", clock.words)
-        return (int(written[1]), int(written[2])) if written else clock.readings[0]
-    return None
 
 
 def read_time(text: str, column: str) -> tuple[datetime, bool]:
@@ -89,14 +122,10 @@ def read_time(text: str, column: str) -> tuple[datetime, bool]:
     days = mention.readings if mention else ()
     if len(days) == 2 and "/" not in text:
         days = days[1:]  # with dots, the day comes first
-    rest = lower.replace(mention.words, "") if mention else ""
-    clock = _clock(rest)
-    if len(days) != 1 or (clock[0] > 23 if clock else re.search(r"\d:\d", rest)):
-        cause = "could be either of two days" if len(days) > 1 else "is not a date"
-        raise RowError(
-            "malformed-time", f"`{column}`: {clip(text)} {cause}. Write YYYY-MM-DD HH:MM."
-        )
-    seconds_given = re.search(r"\d:\d\d:([0-5]\d)", text)
-    hour, minute = clock or (0, 0)
-    second = int(seconds_given[1]) if seconds_given else 0
-    return datetime.combine(days[0], time(hour, minute, second)), bool(clock)
+    cause = "could be either of two days" if len(days) > 1 else "is not a date"
+    if mention and len(days) == 1:
+        rest = dates.without_weekday(lower.replace(mention.words, " ", 1), days[0])
+        if (clock := whole_clock(rest)) is not None or not rest:
+            return datetime.combine(days[0], clock or time()), clock is not None
+        cause = f"has {clip(rest)} beside its date, which can't be read for sure"
+    raise RowError("malformed-time", f"`{column}`: {clip(text)} {cause}. Write YYYY-MM-DD HH:MM.")

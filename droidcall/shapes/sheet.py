@@ -7,8 +7,16 @@ from typing import Any
 from droidcall.conversation import references
 from droidcall.conversation.model import ASK, CALL, DECLINE, KINDS, Call, Conversation, Tool, Turn
 from droidcall.conversation.problems import Problem, clip
+from droidcall.conversation.typenames import without_null
 from droidcall.english.present import state_time
-from droidcall.files.sheets import FUNCTION_HEADERS, MORE, REPLY_HEADERS, header_key
+from droidcall.files.sheets import (
+    FUNCTION_HEADERS,
+    MERGED,
+    MORE,
+    NUMBERS,
+    REPLY_HEADERS,
+    header_key,
+)
 from droidcall.shapes import cells, transcript
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.shape import Shape
@@ -20,15 +28,19 @@ _NOW = ("current_date", "current_time", "current_datetime", "current_date_and_ti
 _KINDS = dict.fromkeys(("refuse", "none", "_", "no_call", "n/a"), DECLINE)
 _KINDS |= {kind: kind for kind in KINDS}
 _ROW = Keys(
-    "row", "metadata split", " ".join([*transcript.ROW.harmless, "notes note comment comments"])
+    "row",
+    f"metadata split {NUMBERS} {MERGED}",
+    " ".join([*transcript.ROW.harmless, "notes note comment comments"]),
 )
+_NO_CELLS = {MORE: list, NUMBERS: dict, MERGED: list}
 
 
 def matches(row: Object) -> bool:
     """Whether a row comes from a spreadsheet."""
     lines = [row, *row[MORE]] if isinstance(row.get(MORE), list) else []
     return bool(lines) and all(
-        isinstance(line, dict) and all(isinstance(v, str) for k, v in line.items() if k != MORE)
+        isinstance(line, dict)
+        and all(isinstance(v, _NO_CELLS.get(k, str)) for k, v in line.items())
         for line in lines
     )
 
@@ -37,6 +49,25 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     """Each cell that is used is taken out of its line, and the rest is counted as left out."""
     conversation = Conversation(shape="sheet", tools=list(catalog.values()))
     lines = [{k: v for k, v in line.items() if k != MORE and v} for line in [row, *row[MORE]]]
+    errors = [
+        (line, key, cell) for line in lines for key, cell in line.items() if cells.is_error(cell)
+    ]
+    try:
+        _read_lines(conversation, lines, catalog)
+    finally:  # an error's text may be what seemed to be another fault
+        for line, key, cell in errors:
+            if key not in line:
+                message = f"`{key}` shows the error {cell}. Mend its formula, or type the value."
+                raise RowError("malformed-row", message) from None
+    return conversation
+
+
+def _read_lines(
+    conversation: Conversation, lines: list[Object], catalog: Mapping[str, Tool]
+) -> None:
+    for line in lines[1:]:
+        if line.get("split", lines[0].get("split")) != lines[0].get("split"):
+            raise RowError("malformed-row", "The lines of one request differ in `split`. Mend one.")
     first, tools = lines[0], {header_key(name): tool for name, tool in catalog.items()}
     if not first.get("request", "").strip("`"):
         raise RowError("malformed-row", "The line has no request. Fill it in, or delete the line.")
@@ -49,11 +80,11 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     stated = now and state_time(*cells.read_time(now, "current date"))
     if system := "\n".join(filter(None, [_take(first, "system"), stated])):
         transcript.add_system(conversation, system)
-    transcript.add_turn(conversation, Turn("user", _take(first, "request")))
+    transcript.add_turn(conversation, Turn("user", request := _take(first, "request")))
     kind, text = _reply(first, tools)
     asks = tuple(filter(None, re.split(r"[,;\s]+", _take(first, "asks"))))
     user_reply = _take(first, "user_reply")
-    calls = [call for line in lines for call in _calls(line, tools, parameters)]
+    calls = [call for line in lines for call in _own_calls(line, tools, parameters, request)]
     if references.whole_references([call.arguments for call in calls]):
         calls = [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
     if user_reply:
@@ -71,7 +102,6 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     transcript.add_turn(conversation, reply)
     for line in lines:
         _ROW.account(line, conversation)
-    return conversation
 
 
 def _take(line: Object, *keys: str) -> str:
@@ -98,7 +128,21 @@ def _reply(line: Object, tools: Mapping[str, Tool]) -> tuple[str | None, str]:
     return kind, text
 
 
-def _calls(line: Object, tools: Mapping[str, Tool], parameters: set[str]) -> Iterator[Call]:
+def _own_calls(
+    line: Object, tools: Mapping[str, Tool], parameters: set[str], request: str
+) -> list[Call]:
+    """A further line whose calls stand wholly in merged cells repeats the line above."""
+    merged = set(map(str, line.get(MERGED, ())))
+    own = line.keys() - merged
+    calls = list(_calls(line, tools, parameters, request))
+    for key in merged:
+        line.pop(key, None)
+    return calls if own - line.keys() else []
+
+
+def _calls(
+    line: Object, tools: Mapping[str, Tool], parameters: set[str], request: str
+) -> Iterator[Call]:
     """The calls of one line: `function`, then `function 2` and so on. A cell may name several."""
     calls = []
     for suffix in ["", *(f"{gap}{number}" for number in range(1, 10) for gap in ("_", ""))]:
@@ -122,7 +166,8 @@ def _calls(line: Object, tools: Mapping[str, Tool], parameters: set[str]) -> Ite
                 "malformed-row", f"`{column}` suits two calls. Give each call its own line."
             )
         for call, (path, schema) in places:
-            _set(call.arguments, path, cells.typed(line.pop(column), schema, column), column)
+            cell = cells.Cell(line.pop(column), column, line.get(NUMBERS, {}).get(column), request)
+            _set(call.arguments, path, cells.typed(cell, schema), column)
         is_parameter = column.partition(".")[0] in parameters and column not in _ROW.harmless
         if is_parameter and column in line:
             raise RowError(
@@ -138,9 +183,9 @@ def _place(column: str, call: Call, tools: Mapping[str, Tool]) -> tuple[list[str
     schema: Object = {"properties": tool.properties if tool else {}}
     path = []
     for key in column.removeprefix(f"{header_key(call.name)}.").split("."):
-        declared = schema.get("properties", {})
+        declared = without_null(schema).get("properties", {})
         name = next((each for each in declared if header_key(each) == key), None)
-        if name is None or not isinstance(schema := schema["properties"][name], dict):
+        if name is None or not isinstance(schema := declared[name], dict):
             return None
         path.append(name)
     return path, schema

@@ -121,11 +121,11 @@ def test_a_doubtful_sheet_names_its_cause(run, text, cause, status):
 @given(st.integers(-(10**20), 10**20), st.datetimes(datetime(1990, 1, 1), datetime(2080, 1, 1)))
 def test_cells_are_typed_by_their_schema(number, when):
     when = when.replace(microsecond=0)
-    assert cells.typed(str(number), NUMBER, "n") == number
-    assert cells.typed(f"0{number}", TEXT, "n") == f"0{number}"
+    assert cells.typed(cells.Cell(str(number), "n"), NUMBER) == number
+    assert cells.typed(cells.Cell(f"0{number}", "n"), TEXT) == f"0{number}"
     serial = (when - datetime(1899, 12, 30)).total_seconds() / 86400
     for text in (str(when), f"{when:%d.%m.%Y %H:%M:%S}", f"{serial:.9f}"):
-        assert cells.typed(text, WHEN, "n") == when.isoformat()
+        assert cells.typed(cells.Cell(text, "n"), WHEN) == when.isoformat()
 
 
 def test_kinds_survive_cleaned(run):
