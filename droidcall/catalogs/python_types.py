@@ -10,11 +10,11 @@ from typing import Any
 
 import griffe
 
+from droidcall.catalogs.python_enums import UNKNOWN, Enum, read_enum, worked_out
 from droidcall.catalogs.tools import MATCH_TYPES
 from droidcall.conversation.typenames import enum_schema, json_type, schema_of, types_of
 from droidcall.support.jsontext import Object, compact, loads
 
-UNKNOWN = object()
 _FORMATS = {
     "date-time": "datetime AwareDatetime NaiveDatetime",
     "date": "date",
@@ -114,11 +114,26 @@ class Types:
         owner, _, member = ast.unparse(node).removesuffix(".value").partition(".")
         defined = self._defined.get(owner)
         if isinstance(defined, ast.ClassDef):
-            return self._members(defined).get(member, UNKNOWN)
+            return self._enum(defined).members.get(member, UNKNOWN)
         with suppress(ValueError, SyntaxError, TypeError):
-            value = ast.literal_eval(defined if defined and not member else node)
+            value = worked_out(defined if defined and not member else node)
             return loads(compact(sorted(value) if isinstance(value, set) else value))
         return UNKNOWN
+
+    def _enum(self, node: ast.ClassDef) -> Enum:
+        return read_enum(node, self._defined)
+
+    def _literal_values(self, node: ast.Subscript, path: str) -> list[Any]:
+        """A Literal may hold another, or its alias."""
+        values: list[Any] = []
+        for item in _items(node):
+            value = self.constant(item)
+            inner = self._defined.get(_name(item), item)
+            if value is UNKNOWN and isinstance(inner, ast.Subscript) and _name(inner) == "Literal":
+                values += self.schema(item, path).get("enum", [UNKNOWN])
+            else:
+                values.append(value)
+        return values
 
     def schema(self, annotation: ast.expr, path: str) -> Object:
         """The schema of an annotation."""
@@ -154,7 +169,7 @@ class Types:
                 schema = self._bounded(schema, note, path)
             return schema
         if isinstance(node, ast.Subscript) and name == "Literal":
-            if UNKNOWN not in (values := list(map(self.constant, _items(node)))):
+            if UNKNOWN not in (values := self._literal_values(node, path)):
                 return enum_schema(values)
         elif isinstance(node, ast.Call) and name in _CONSTRAINED:
             return self._bounded(schema_of(_CONSTRAINED[name]), node, path)
@@ -195,24 +210,11 @@ class Types:
                 self.faults.append(f"`{path}`: {key}={ast.unparse(node)} is left out.")
         return schema | bounds
 
-    def _members(self, enum: ast.ClassDef) -> Object:
-        values: Object = {}
-        is_text = "StrEnum" in map(_name, enum.bases)
-        for node in enum.body:
-            name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else ""
-            if isinstance(node, ast.Assign) and not name.startswith("_"):
-                is_alias = ast.unparse(node.value).startswith(f"{enum.name}.")
-                value = UNKNOWN if is_alias else self.constant(node.value)
-                if value is UNKNOWN:  # auto()
-                    last = next(reversed(values.values()), 0)
-                    value = last + 1 if type(last) is int and not is_text else name.lower()
-                values[name] = value
-        return values
-
     def _class(self, node: ast.ClassDef, path: str) -> Object:
-        bases = list(map(_name, node.bases))
-        if any("Enum" in base for base in bases):
-            return enum_schema(list(self._members(node).values()))
+        if (enum := self._enum(node)).is_enum:
+            if fault := enum.fault():
+                self.faults.append(f"`{path}` lists no values: {fault}")
+            return enum.schema()
         properties: Object = {}
         required: Object = {}
         for base in node.bases:
