@@ -22,6 +22,7 @@ _NAMES_A_SCHEMA = re.compile(r"schema|param|arg|input|propert", re.IGNORECASE)
 _OPTIONAL = re.compile("optional|default", re.IGNORECASE)
 _REMARKS = {"reason", "marked_by"}  # `annotate` writes these
 _NOT_SCHEMA = {"type", "description", "required", "default", "match_type", "schema", *_REMARKS}
+_KEYWORDS = "$schema $ref $defs definitions anyOf oneOf allOf required additionalProperties".split()
 _GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
 _LARGEST_CACHED = 2**14
 _Read = tuple[list[Tool], frozenset[str], frozenset[str]]  # tools, repairs, and names left out
@@ -121,6 +122,14 @@ def _tool(body: Object, repairs: set[str]) -> Tool:
     declared = _field(body, dict, *_SCHEMA_KEYS)
     match_types = {k: v for k, v in _field(body, dict, "match_types").items() if v is not None}
     if _is_json_schema(declared):
+        strangers = [key for key in declared if key not in _KEYWORDS and declared[key] is not None]
+        if strangers and not (declared.get("properties") is not None or declared.get("type")):
+            example = '{"type": "string"}'
+            key = strangers[0]
+            message = (
+                f"the parameter {clip(key)} is {clip(declared[key])}. Write each as {example}."
+            )
+            raise RowError("invalid-schema", message)
         parameters = repair_schema(declared, repairs)
         parameters = {"type": "object", **parameters}
         parameters.setdefault("properties", {})
@@ -156,13 +165,15 @@ def _is_json_schema(declared: Object) -> bool:
 
 def _from_python_types(declared: Object, repairs: set[str]) -> Object:
     properties, required = {}, []
+    names_the_required = any(about and about.get("required") is True for about in declared.values())
     for name, about in declared.items():
         if about is None:
             repairs.add("null-properties")
             continue
         is_required = about.get("required")
-        if not isinstance(is_required, bool):  # xLAM does not say
-            is_required = "default" not in about and not _OPTIONAL.search(str(about.get("type")))
+        if not isinstance(is_required, bool):  # xLAM says it of none, and marks the optional ones
+            is_optional = "default" in about or _OPTIONAL.search(str(about.get("type")))
+            is_required = not (names_the_required or is_optional)
         schema = _python_schema(about, repairs)
         may_be_null = is_nullable(schema) and not is_required
         if "default" in about and (about["default"] is not None or may_be_null):
