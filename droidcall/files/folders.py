@@ -26,7 +26,7 @@ _ARROW_CACHE = re.compile(r"cache-[0-9a-f_]+(_of_\d+)?\.arrow")  # what `Dataset
 _MOST_NAMED = 20
 _NOT_ROWS = {"manifest.json", "rejected.jsonl", "dataset_info.json", "dataset_infos.json"}
 _NOT_ROWS |= {"state.json", "dataset_dict.json", *CATALOG_FILES}
-FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 
 
 def is_data_file(name: str) -> bool:

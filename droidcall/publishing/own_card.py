@@ -46,4 +46,6 @@ def _fields(path: Path) -> Any:
     front = FRONT_MATTER.match(text)
     fields = (front and yaml.load(front[1], yaml.BaseLoader)) or {}
     notes = text[front.end() if front else 0 :].strip()
-    return {"notes": notes, **fields} if notes and isinstance(fields, dict) else fields
+    if notes and isinstance(fields, dict) and isinstance(above := fields.get("notes", ""), str):
+        return {**fields, "notes": f"{above}\n\n{notes}".strip()}
+    return fields

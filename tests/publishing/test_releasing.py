@@ -20,6 +20,7 @@ from huggingface_hub import DatasetCard
 
 import droidcall
 from droidcall.audit import audit
+from droidcall.publishing.own_card import read_own_card
 
 ROWS = [*numbered_rows(4), droid(call("dial"), query="Ring 4.")]
 IDS = [conversation_of(row).identity for row in ROWS]
@@ -249,3 +250,9 @@ def test_diff_tells_a_fix_from_synthetic_wording():
     )
     assert "\n  datetime: 2026-05-30 → 2026-05-29\n" in str(report)
     assert "I did it. → Yes, three below.\\nI undid it." in found["examples"][1]["changes"][0]
+
+
+@pytest.mark.parametrize(("start", "end"), [("---", "---"), ("--- ", "---\t"), ("---", "...")])
+def test_a_card_keeps_its_fields_and_both_its_notes(start, end):
+    Path("card.md").write_text(f"{start}\r\ntitle: Pets\r\nnotes: Above.\r\n{end}\r\nBelow.\r\n")
+    assert read_own_card(Path("card.md")) == {"title": "Pets", "notes": "Above.\n\nBelow."}
