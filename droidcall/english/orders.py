@@ -2,6 +2,8 @@
 
 import re
 
+from droidcall.english.language import is_english
+
 GAP = "\0"  # stands where a list of tools stood
 _SENTENCE = re.compile(r"\0|[^\0\n]*?(?:(?<!e\.g)[.!?]+(?: +|(?=[A-Z][a-z]+ ))|\n|(?=\0)|$)")
 _TOPIC = re.compile(r"\b(?:functions?|tools?|APIs?|calls?)\b", re.IGNORECASE)
@@ -19,6 +21,17 @@ _ORDER = re.compile(
 )
 _DATE = re.compile(r"(?i)\b(?:19|20)\d\d\b|\b(?:to|mon|tues|wednes|thurs|fri|satur|sun)day\b")
 _EXAMPLE_AHEAD = re.compile(r"\b(?:example|like this|would)\b[^\n]*\s*$", re.IGNORECASE)
+_NOT = r"(?:\b(?:not|never|cannot|unable|refuse|decline|without|avoid|no longer)\b|n['’]t\b)"
+_ACT = (
+    r"\b(?:run|ran|call|sen[dt]|execut|invok|issu|trigger|submit|perform|make|making|carry|fire"
+    r"|do (?:this|that|it|so)|go ahead|proceed|use|using|allow|permit)"
+)
+_DENIES = re.compile(_NOT, re.IGNORECASE)
+_WITHHOLDS = re.compile(
+    rf"(?i){_NOT}(?: \w+){{0,3}}? {_ACT}(?![^.!?]*\b(?:but|so|let me|I['’]ll|I will)\b)"
+    r"|\b(?:would (?:be|look|call|run|send|have)|for (?:example|instance)|an example)\b"
+    r"|\blooks? like this\b"
+)
 _LISTS_TOOLS = re.compile(r"\b(?:functions?|tools?|APIs?)\b", re.IGNORECASE)
 
 
@@ -35,6 +48,13 @@ def speaks_of_tools(text: str) -> bool:
 def announces_example(text: str) -> bool:
     """Whether a text's last line says that an example follows."""
     return bool(_EXAMPLE_AHEAD.search(text))
+
+
+def withholds_a_call(words: str) -> bool | None:
+    """Whether the words beside a call say that it is only shown. None where they may."""
+    if _WITHHOLDS.search(words):
+        return True
+    return None if _DENIES.search(words) or (words and not is_english(words)) else False
 
 
 def without_orders(system: str) -> str:

@@ -1,10 +1,12 @@
 """Prose that only looks like a call, and calls that look like prose."""
 
 import re
+from contextlib import suppress
 from itertools import islice
 
+from droidcall.support.errors import RowError
 from droidcall.syntax.form import Parameters
-from droidcall.syntax.marked import MARK
+from droidcall.syntax.marked import MARK, read_whole
 from droidcall.syntax.pythonic import bracket_end
 
 # A call stands alone at the start of a line, or after a colon, a fence or a separator.
@@ -15,6 +17,11 @@ _GOES_ON = re.compile(r"[]`$ ,]*[^\W\d_]+(?:[ .,!?]|$)")
 # What follows a function's name where its arguments come next, in any syntax.
 _ARGUMENTS = r"""["']?(?:>|\s*[:=,]?\s*[{\[<|]|:?[ \t]*(?:\n[ \t-]*\w+[ \t]*:|--\w|\w+=))"""
 _LABEL = r"""(?:<|^[ \t-]*[\w ]{1,20}[:=][ \t]*["']?|["'][:=] ?["']|=["']|>)"""
+_BLOCK = re.compile(r"```\w*\n([^`]*)```")
+_NAME_KEY = re.compile(
+    r"(?i)(?:api|tool|function|func|fn|action|command|method|recipient)_?(?:name)?|name"
+)
+_VALUES_KEY = re.compile(r"(?i)param|arg|input")
 
 
 def is_quoted(text: str) -> bool:
@@ -30,6 +37,27 @@ def is_quoted(text: str) -> bool:
         if end is None or not _GOES_ON.match(text, end):
             return False
     return True
+
+
+def is_shaped_like_a_call(text: str, parameters: Parameters) -> bool:
+    """Whether a text is, or fences, data with a function's name and its arguments, in any keys.
+
+    >>> is_shaped_like_a_call('[{"api": "f", "parameters": {"a": 1}}]', {})
+    True
+    """
+    for block in [text, *islice(_BLOCK.findall(text), 20)]:
+        with suppress(RowError):
+            value = read_whole(block.strip()) if block.lstrip().startswith(("{", "[")) else None
+            first = value[0] if isinstance(value, list) and value else value
+            if not isinstance(first, dict) or "description" in first:
+                continue
+            names = [v for k, v in first.items() if isinstance(v, str) and _NAME_KEY.fullmatch(k)]
+            has_arguments = any(isinstance(first[k], dict) for k in first if _VALUES_KEY.search(k))
+            # In a code block amid prose, only a call of the row's own function is suspect.
+            is_own = "name" not in first and any(name in parameters for name in names)
+            if names and has_arguments and (block is text or is_own):
+                return True
+    return False
 
 
 def names_a_tool(text: str, parameters: Parameters) -> bool:

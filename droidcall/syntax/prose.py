@@ -5,16 +5,19 @@ in data may only talk about calls, or show one as an example. That is text.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from droidcall.conversation.problems import clip
-from droidcall.english.orders import announces_example, speaks_of_tools
+from droidcall.english.orders import announces_example, speaks_of_tools, withholds_a_call
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import try_loads
 from droidcall.syntax import code, marked, pythonic, tags
+from droidcall.syntax.control_tokens import END_TOKEN
 from droidcall.syntax.form import Parameters
-from droidcall.syntax.lookalikes import names_a_tool
+from droidcall.syntax.lookalikes import is_shaped_like_a_call, names_a_tool
 from droidcall.syntax.marked import Span
 from droidcall.syntax.pythonic import starts_call_list
 
@@ -25,10 +28,13 @@ _OPENS_A_CALL = re.compile(
     r"\s*(?:[\[{<\\]|```|call:|[\w.-]+\s*[(\[{<])|[ \t]*(?:\n|$)|[\w.-]+(?:\n|$)"
 )
 _EMPTY_PAIR = re.compile(r"[ .…]*</")
-_END_TOKENS = re.compile(r"<\|(?:endoftext|im_end|eom_id|eot_id)\|>|<start_function_response>")
+_END_TOKENS = re.compile(f"{END_TOKEN}|<start_function_response>")
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+_NEAR = 300  # characters beside a call that may be about it
 _LEFT_OVER = re.compile(
     r"</?tool_response>|</tool_call>|<end_function_response>|✿RESULT✿|(?m:^Observation:)"
 )
+_PROSE = re.compile(r"[^ \t\r\n,;]")
 _LINE_START = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
 _JSON_NAME = re.compile(r"""(?:\[\s*)?\{[^{}]{0,200}?(?:\{\s*)?["']name["']\s*:\s*["']([^"'\n]*)""")
 _JSON_ARGUMENTS = re.compile(r"""["']arguments["']\s*:""")
@@ -51,11 +57,14 @@ def split_reply(reply: str, parameters: Parameters, system: str = "") -> tuple[s
     if not _MAY_HOLD_A_CALL.search(reply):
         return reply, []
     text = tags.split_thought(reply)[1]
-    spans = list(_marked(text, parameters)) or _unmarked(text, parameters, system)
+    tagged = list(_marked(text, parameters))
+    spans = tagged or _unmarked(text, parameters, system)
     if not spans:
         return reply, []
     edges = [0, *(edge for span in spans for edge in span[:2]), len(text)]
     parts = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    for before, after in pairwise(parts):
+        _refuse_withheld(before, after, is_tagged=bool(tagged))
     cleaned = (_END_TOKENS.sub("", part).strip().removeprefix("\\n") for part in parts)
     rest = "\n".join(filter(None, cleaned))
     if stray := _LEFT_OVER.search(rest):
@@ -65,10 +74,23 @@ def split_reply(reply: str, parameters: Parameters, system: str = "") -> tuple[s
     return (thought + rest).strip(), [call for span in spans for call in span.calls]
 
 
+def _refuse_withheld(before: str, after: str, is_tagged: bool) -> None:
+    """A tag is trusted unless the words deny it or run into it. A bare call needs sure words."""
+    if not (before.strip() or after.strip()):
+        return
+    lead = _SENTENCE_END.split(before[-_NEAR:].strip())[-1]
+    tail = _SENTENCE_END.split(after[:_NEAR].strip())[0]
+    verdicts = [withholds_a_call(lead), withholds_a_call(tail)]
+    is_trusted = is_tagged and not before.rstrip(" ").endswith(":")
+    if True in verdicts or (None in verdicts and not is_trusted):
+        words = lead if verdicts[0] is not False else tail
+        fix = "Move it to `tool_calls`, or fence it."
+        raise RowError("ambiguous-call", f"Beside {clip(words)}, a call may be only shown. {fix}")
+
+
 def _marked(text: str, parameters: Parameters) -> Iterator[Span]:
-    position = 0
-    while mark := marked.MARK.search(text, position):
-        example = _EXAMPLE.search(text, position)
+    position, mark, example = 0, marked.MARK.search(text), _EXAMPLE.search(text)
+    while mark:
         if example and example.start() < mark.start():
             position = example.end()
         elif _is_named_only(text, mark):
@@ -78,6 +100,11 @@ def _marked(text: str, parameters: Parameters) -> Iterator[Span]:
             if not _is_within_a_sentence(text[position : span.start], text[span.end :]):
                 yield span
             position = span.end
+        # A find that lies ahead is kept, so that the text is passed over only once.
+        if mark.start() < position:
+            mark = marked.MARK.search(text, position)
+        if example and example.start() < position:
+            example = _EXAMPLE.search(text, position)
 
 
 def _is_named_only(text: str, mark: re.Match[str]) -> bool:
@@ -102,17 +129,22 @@ def _unmarked(text: str, parameters: Parameters, system: str) -> list[Span]:
         else:
             spans = _lines(inner, parameters) if _name_in(inner, parameters) in parameters else []
         is_all = bool(spans) and (spans[0].start, spans[-1].end) == (0, len(inner))
-        return [Span(0, len(text), [c for span in spans for c in span.calls])] if is_all else []
-    spans = _lines(text, parameters)
+        if is_all:
+            return [Span(0, len(text), [call for span in spans for call in span.calls])]
+        spans, whole = [], inner
+    else:
+        spans = _lines(text, parameters)
     if not spans and _is_other_syntax(whole, parameters, system):
-        fix = "Write it as JSON."
-        message = f"{clip(whole)} looks like a call in a syntax that can't be read. {fix}"
+        fix = "If it is one, move it to `tool_calls`."
+        message = f"{clip(whole)} may be a call in a form that can't be read. {fix}"
         raise RowError("ambiguous-call", message)
     return spans
 
 
 def _is_other_syntax(text: str, parameters: Parameters, system: str) -> bool:
     """Whether a reply starts with a tool's name and punctuation, as ToolACE's rarer forms do."""
+    if is_shaped_like_a_call(text, parameters):
+        return True
     is_markup = text.startswith(("{", "[{", "<", "[["))
     if is_markup and any(name in parameters for name in _WORDS.findall(text)):
         return True
@@ -136,16 +168,16 @@ def _name_in(text: str, parameters: Parameters) -> str | None:
 
 def _lines(text: str, parameters: Parameters) -> list[Span]:
     spans: list[Span] = []
-    examples = [each.span() for each in _EXAMPLE.finditer(text)]
+    edges = [edge for example in _EXAMPLE.finditer(text) for edge in example.span()]
     position = 0
     for line in _LINE_START.finditer(text):
         start = line.end()
         if start < position:
             continue
-        follows_prose = bool(text[position:start].strip(" \t\r\n,;"))
+        follows_prose = bool(_PROSE.search(text, position, start))
         rest = text[start : start + 1000]
         name = _name_in(rest, parameters)
-        if name is None or any(first <= start < last for first, last in examples):
+        if name is None or bisect_right(edges, start) % 2:
             continue
         is_json = bool(_JSON_NAME.match(rest))
         is_list = is_json or starts_call_list(rest, parameters)
