@@ -34,7 +34,7 @@ ERRORS = {
     "dropped": "A correction drops the row.",
     "not-representable": "The config has no way to write this row without loss.",
     "masked-turn": "A turn must not be learned, and the config has no way to mark that.",
-    "control-token": "The row's text holds one of FunctionGemma's control tokens.",
+    "control-token": "A reply holds a control token, or any text one of FunctionGemma's.",
     "plugin-failed": "A config or a shape of another package raised an error on the row.",
 }
 WARNINGS = {

@@ -9,6 +9,7 @@ from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.files.sheets import MORE
 from droidcall.shapes import logs, rectified, sheet
+from droidcall.shapes.endings import REASONS, refuse_unfinished
 from droidcall.shapes.shape import Shape, Tools
 from droidcall.shapes.stated import state_kind, state_now
 from droidcall.shapes.transcript import ROW, as_objects
@@ -41,6 +42,8 @@ def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
     if not _TELLING.isdisjoint(row) and not sheet.matches(row):  # a sheet may have such parameters
         _refuse_other_kinds(row)
+    if not row.keys().isdisjoint(REASONS):
+        refuse_unfinished(row, has_status=False)  # a row's own `status` may mean anything
     row, left_out = logs.joined(row) if logs.matches(row) else (row, None)
     conversation = _read(row, catalog or {})
     conversation.left_out.update(left_out or ())

@@ -11,8 +11,8 @@ from droidcall.conversation.fields import is_empty, one_of
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.shapes import parts, results, transcript
-from droidcall.shapes.keys import Keys
-from droidcall.shapes.logs import refuse_unfinished
+from droidcall.shapes.endings import REASONS, refuse_unfinished
+from droidcall.shapes.keys import SDK_KEYS, Keys
 from droidcall.shapes.shape import Shape
 from droidcall.shapes.stated import state_kind, state_labels
 from droidcall.shapes.transcript import as_list, as_text
@@ -34,13 +34,14 @@ _TEMPLATE_OPTIONS = Keys(
 _MESSAGE = Keys(
     "message",
     f"role content masked {' '.join(_LEARNED_KEYS)}",
-    "name id timestamp created_at cache_control annotations status usage model eot",
+    f"name id timestamp created_at status usage model eot {SDK_KEYS} {' '.join(REASONS)}",
 )
 _PROMPT = _MESSAGE.using(f"now {' '.join(_TOOL_KEYS)}")
 _REPLY = _MESSAGE.using(
     f"function_call tool_responses refusal {' '.join(_STATED_KEYS + _CALL_KEYS + _REASONING_KEYS)}"
 )
 _RESULT = _MESSAGE.using("tool_call_id name is_error status")
+_ENDING_KEYS = ("status", *REASONS)
 _NOW_KEYS = ("now", "an earlier now")
 _BARE = {"role", "content"}
 
@@ -87,6 +88,8 @@ def read_into(
         elif role in _RESULT_ROLES:
             following = messages[index + 1 : index + 2]
             _add_results(conversation, message, not following or following[0].get("role") != role)
+        elif role is None:
+            raise RowError("role-order", f"A message has no `role`, only {clip(list(message))}.")
         else:
             raise transcript.unknown_role(role, "system, user, assistant or tool")
     results.check_pairing(conversation)
@@ -138,15 +141,16 @@ def _add_prompt(conversation: Conversation, message: Object, is_plain: bool) -> 
 
 def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> None:
     _REPLY.account(message, conversation)
-    if "status" in message:
+    if not message.keys().isdisjoint(_ENDING_KEYS):
         refuse_unfinished(message)
     content = parts.read_content(message.get("content"), conversation)
     declared = _listed_calls(conversation, one_of(message, _CALL_KEYS))
-    if message.get("function_call"):
-        declared = [*declared, message["function_call"]]
     calls = transcript.read_calls(conversation, declared)
-    for call in transcript.read_calls(conversation, content.calls):
-        calls += [] if call in calls[: len(declared)] else [call]  # LangChain gives each twice
+    if others := [*filter(None, [message.get("function_call")]), *content.calls]:
+        # LangChain and some gateways give a call twice, once without its id.
+        given = [(call.name, call.arguments) for call in calls]
+        more = transcript.read_calls(conversation, others)
+        calls += [call for call in more if (call.name, call.arguments) not in given]
     texts, thoughts = content.texts, content.reasoning
     if message.get("refusal"):
         texts.append(as_text(message["refusal"], "refusal"))

@@ -6,11 +6,12 @@ from droidcall.conversation.fields import one_of
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.shapes import chat
+from droidcall.shapes.endings import refuse_partial
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import as_objects
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import Object, dumps
+from droidcall.support.jsontext import Object, dumps, try_loads
 
 _SYSTEM = ("systemInstruction", "system_instruction")
 _CALL = ("functionCall", "function_call")
@@ -31,13 +32,26 @@ def read(row: Object) -> Conversation:
     conversation = Conversation(shape="gemini")
     if isinstance(row.get("config"), dict):  # where the SDK takes the tools and the system text
         row = {**row["config"], **{key: value for key, value in row.items() if key != "config"}}
-    contents = as_objects(row["contents"], "contents")
+    refuse_partial(row)
+    contents = as_objects(as_contents(row["contents"]), "contents")
     if system := one_of(row, _SYSTEM):
         stated = {"parts": [{"text": system}]} if isinstance(system, str) else system
         (content,) = as_objects([stated], _SYSTEM[0])
         contents = [{**content, "role": "system"}, *contents]
     messages = [as_message(content, conversation) for content in contents]
     return chat.read_into(conversation, row, messages, _ROW)
+
+
+def as_contents(given: Any) -> list[Any]:
+    """The SDK also takes one content, and plain text for the user's."""
+    if isinstance(given, str) and isinstance(parsed := try_loads(given), list):
+        given = parsed
+    return [
+        {"role": "user", "parts": [{"text": each}]}
+        if isinstance(each, str) and not isinstance(try_loads(each), dict)
+        else each
+        for each in (given if isinstance(given, list) else [given])
+    ]
 
 
 def as_message(content: Object, conversation: Conversation) -> Object:

@@ -26,6 +26,14 @@ _TELLING_COLUMN = re.compile(
 )
 
 
+# What SDKs and gateways add to a message, a part or a call: copies, sources and signatures.
+SDK_KEYS = (
+    "annotations cache_control citations extra_content extras logprobs parsed parsed_arguments "
+    "parsed_output phase provider_specific_fields reasoning_details signature thinking_blocks "
+    "thought_signature thought_signatures thoughtSignature"
+)
+
+
 class Keys:
     """The keys of one kind of object: those that its reader uses, and those that are harmless."""
 

@@ -3,8 +3,8 @@
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.shapes import chat
+from droidcall.shapes.endings import refuse_unfinished
 from droidcall.shapes.keys import Keys
-from droidcall.shapes.logs import refuse_unfinished
 from droidcall.shapes.shape import Shape
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
@@ -47,8 +47,11 @@ def _translated(message: Object, conversation: Conversation) -> Object:
         raise RowError(
             "malformed-row", f"`additional_kwargs` is {clip(provider)}. Write an object."
         )
-    # The provider's own form of the calls stands there too.
-    conversation.left_out.update(f"message.additional_kwargs.{k}" for k in provider if rest.get(k))
+    # The provider's own form of the calls stands there too, as do the integration's private notes.
+    is_copy = {"function_call": rest.get("tool_calls")}
+    copies = [key for key in provider if key.startswith("__") or is_copy.get(key) or rest.get(key)]
+    conversation.left_out.update(f"message.additional_kwargs.{key[:80]}" for key in copies)
+    provider = {key: value for key, value in provider.items() if key not in copies}
     own = {key: value for key, value in rest.items() if value or key not in provider}
     return {**provider, **own, "role": _ROLES.get(str(kind), kind)}
 

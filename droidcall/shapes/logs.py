@@ -1,14 +1,17 @@
 """A logged request with its response, from the API of OpenAI, Anthropic or Gemini."""
 
+from typing import Any
+
 from droidcall.conversation.fields import is_empty, one_of
 from droidcall.conversation.problems import clip
+from droidcall.shapes.endings import refuse_partial, refuse_unfinished
+from droidcall.shapes.gemini import as_contents
 from droidcall.shapes.transcript import as_list, as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 
 _REQUEST = ("request", "responses_create_params", "params", "body")
-_ENDINGS = ("finish_reason", "finishReason", "stop_reason", "status")
-_CUT_OFF = "length max_tokens content_filter incomplete failed safety model_context_window_exceeded"
+_HISTORY = ("automatic_function_calling_history", "automaticFunctionCallingHistory")
 _REPLIES = ("choices", "output", "candidates", "content")
 
 
@@ -31,12 +34,18 @@ def joined(row: Object) -> tuple[Object, set[str]]:
     request, response = as_objects(logged, "request")
     shadowed = {f"request.{key}" for key in request if key in (*own, "metadata") and request[key]}
     whole = {key: value for key, value in request.items() if key != "metadata"} | own
-    left_out = shadowed | _unused(response, "response", (*_REPLIES, "role"))
+    left_out = shadowed | _unused(response, "response", (*_REPLIES, *_HISTORY, "role"))
+    refuse_partial(response)
     if choices := as_objects(one_of(response, ("choices", "candidates")) or [], "choices"):
         left_out |= _unused(choices[0], "choice", ("message", "content"))
         left_out |= {"further choices"} if choices[1:] else set()
-        key = "messages" if response.get("choices") else "contents"
-        whole[key] = [*as_list(whole.get(key), key), one_of(choices[0], ("message", "content"))]
+        reply = one_of(choices[0], ("message", "content"))
+        if reply is None:
+            raise RowError("no-answer", f"The logged choice {clip(choices[0])} holds no message.")
+        if response.get("choices"):
+            whole["messages"] = [*as_list(whole.get("messages"), "messages"), reply]
+        else:
+            whole["contents"] = [*_earlier_contents(whole, response), reply]
     elif response.get("output"):
         whole["output"] = response["output"]
     elif response.get("content"):
@@ -47,13 +56,17 @@ def joined(row: Object) -> tuple[Object, set[str]]:
     return whole, left_out
 
 
-def refuse_unfinished(item: Object) -> None:
-    """Set a row aside if this part of it says that the reply was cut off."""
-    for key in _ENDINGS:
-        if str(ending := item.get(key)).lower() in _CUT_OFF.split():
-            raise RowError(
-                "no-answer", f"The logged reply did not finish: `{key}` is {clip(ending)}."
-            )
+def _earlier_contents(request: Object, response: Object) -> list[Any]:
+    """Gemini's SDK may run the functions itself. Its history then has the request and all since."""
+    asked, history = (
+        as_contents(request.get("contents")),
+        as_list(one_of(response, _HISTORY) or [], "history"),
+    )
+    if history and len(history) < len(asked):
+        raise RowError(
+            "malformed-row", f"`{_HISTORY[0]}` lacks turns of the request. Log it whole."
+        )
+    return history or asked
 
 
 def _unused(item: Object, place: str, used: tuple[str, ...]) -> set[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from droidcall.conversation.fields import is_empty, one_of
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
-from droidcall.shapes.keys import Keys
+from droidcall.shapes.keys import SDK_KEYS, Keys
 from droidcall.shapes.results import as_output
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps
@@ -15,7 +15,7 @@ _TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
 _REASONING_TYPES = ("thinking", "reasoning", "reasoning_text", "summary_text")
 _MEDIA = ("image", "audio", "video", "file", "document", "input_image", "input_audio", "input_file")
 _TEXT_KEYS = ("text", "value", "refusal", "thinking", "reasoning")
-_HARMLESS = "cache_control annotations logprobs citations signature id index"
+_HARMLESS = f"id index {SDK_KEYS}"
 _TEXT = Keys("part", f"type {' '.join(_TEXT_KEYS)}", _HARMLESS)
 _RESULT = Keys("part", "type tool_use_id name content is_error", _HARMLESS)
 _WRAPPED_CALL = Keys("part", "type value", _HARMLESS)
@@ -86,8 +86,7 @@ def result_values(content: Any, conversation: Conversation) -> list[Any]:
             raise _unsupported(part)
     is_text = all(
         kind in _TEXT_TYPES
-        and {key for key in part if part[key] is not None}
-        <= _TEXT.used | {"cache_control", "annotations"}
+        and {key for key in part if not is_empty(part[key])} <= _TEXT.used | _TEXT.harmless
         for part, kind in zip(content, kinds, strict=True)
     )
     return [_text(part, conversation) for part in content] if is_text else [content]

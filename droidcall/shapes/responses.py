@@ -6,6 +6,7 @@ from droidcall.conversation.fields import one_of
 from droidcall.conversation.model import Conversation
 from droidcall.conversation.problems import clip
 from droidcall.shapes import chat
+from droidcall.shapes.endings import refuse_partial, refuse_unfinished
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.shape import Shape
 from droidcall.shapes.transcript import as_objects
@@ -21,14 +22,18 @@ _REASONING = Keys("message", "type summary content", "id status encrypted_conten
 
 
 def matches(row: Object) -> bool:
-    """Whether `input` or `output` is a list of items."""
-    return any(isinstance(row.get(key), list) for key in ("input", "output"))
+    """Whether `input` or `output` is a list of items, and `output` is no bare list of calls."""
+    output = row.get("output")
+    first = output[0] if isinstance(output, list) and output else None
+    if isinstance(first, dict) and not (first.get("role") or first.get("type")):
+        return False
+    return isinstance(row.get("input"), list) or isinstance(output, list)
 
 
 def read(row: Object) -> Conversation:
     """Translate the items into messages."""
-    if row.get("previous_response_id"):
-        raise RowError("malformed-row", "The earlier turns are only on the server. Log them too.")
+    refuse_partial(row)
+    refuse_unfinished(row, has_status=row.get("object") == "response")
     conversation = Conversation(shape="responses")
     asked, output = (
         [{"role": role, "content": row[key]}]
@@ -70,6 +75,7 @@ def _translated(item: Object, conversation: Conversation) -> Object:
     if kind == "message":
         return rest
     if kind == "function_call":
+        refuse_unfinished(rest)
         if rest.get("call_id") and rest.get("id"):
             conversation.left_out.add("call.id")
         rest["id"] = rest.pop("call_id", rest.get("id"))

@@ -7,11 +7,12 @@ from droidcall.conversation.fields import flattened, one_of
 from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.english.orders import without_orders
-from droidcall.shapes.keys import Keys
+from droidcall.shapes.keys import SDK_KEYS, Keys
 from droidcall.shapes.results import add_results_in_request
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, loads
 from droidcall.syntax import declarations, prose
+from droidcall.syntax.control_tokens import refuse_control_tokens, without_end_tokens
 from droidcall.syntax.jsoncalls import ARGUMENT_KEYS, call_from
 
 # What any row may have: its split, which is read apart, its own columns, and a request's settings.
@@ -25,7 +26,7 @@ ROW = Keys(
 _CALL = Keys(
     "call",
     f"id type name {' '.join(ARGUMENT_KEYS)}",
-    "index status cache_control caller thought_signature extra_content",
+    f"index status caller call_id {SDK_KEYS}",
 )
 DECLINING_REPLY = "I can't do that with the functions that I have."
 _USUAL_CALL = {"id", "type", "function"}
@@ -115,7 +116,11 @@ def add_turn(conversation: Conversation, turn: Turn, is_plain: bool = False) -> 
     """Add a turn, with the calls or the results that its text holds, unless that `is_plain`."""
     if turn.text and not is_plain:
         if turn.role == "assistant":
+            if (text := without_end_tokens(turn.text)) != turn.text:
+                turn.text = text
+                conversation.repairs.add("end-tokens")
             _read_calls_in_text(conversation, turn)
+            refuse_control_tokens(turn.text)
         elif (
             conversation.turns
             and (rest := add_results_in_request(conversation, turn.text)) != turn.text

@@ -18,6 +18,7 @@ REPAIRS = {
     "roles": "`developer` renamed to `system`",
     "types": "type names changed to JSON Schema's",
     "tagged-calls": "calls read from the text of a reply",
+    "end-tokens": "a model's end token removed from a reply",
     "system-tools": "tools read from the system text",
     "parallel-calls": "calls in consecutive messages joined into one turn",
     "now": "the row's `now` stated in its system text",
