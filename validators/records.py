@@ -7,7 +7,7 @@ from droidcall.conversation.problems import ERRORS, Problem
 from droidcall.files.records import Record
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.conversations import read_record, repair_calls
-from droidcall.sources.corrections import Correction, Corrections
+from droidcall.sources.corrections import Correction, Corrections, Match, variant_of
 from droidcall.support.errors import RowError
 from droidcall.validators.checks import check_conversation
 
@@ -21,6 +21,13 @@ class Examined(msgspec.Struct):
     problems: list[Problem]
     correction: Correction | None = None
     uncorrected: Conversation | None = None  # where the correction changed the row
+
+    def matches(self, record: Record) -> list[Match]:
+        """What `Corrections.require_used` needs to know of this row, if it was corrected."""
+        row = self.uncorrected or self.conversation
+        if not (self.correction and row):
+            return []
+        return [Match(self.correction.place, variant_of(row), record.line)]
 
     @property
     def is_dropped(self) -> bool:

@@ -23,7 +23,7 @@ from droidcall.pipeline.tally import Kind, Tally
 from droidcall.shapes import outside_shapes
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.conversations import split_of_record
-from droidcall.sources.corrections import Correction, Corrections
+from droidcall.sources.corrections import Corrections
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
@@ -114,7 +114,8 @@ class _Converter:
             is_over_cap = self._is_over_cap(record, examined)
             self.kinds[_kind(conversation, not (error or is_over_cap))] += 1
             if examined.correction:
-                self._count_correction(examined.correction, conversation, examined.uncorrected)
+                self.tally.corrected.update(examined.matches(record))
+                self._count_correction(conversation, examined.uncorrected)
             if is_over_cap:
                 self.tally.over_cap += 1
                 self.batch.size += 1
@@ -136,10 +137,7 @@ class _Converter:
         own = rank(examined, self.chunk.name, record.line, self.job.options.seed)
         return own is not None and own > self.job.highest_rank
 
-    def _count_correction(
-        self, correction: Correction, new: Conversation, old: Conversation | None
-    ) -> None:
-        self.tally.corrected[correction.place] += 1
+    def _count_correction(self, new: Conversation, old: Conversation | None) -> None:
         if old:  # the published counts are those of the source as it stands
             self.tally.count(_kind(old, False), 1, is_wanted=False)
             self.tally.count(_kind(new, False), -1, is_wanted=False)

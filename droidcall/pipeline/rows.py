@@ -46,10 +46,10 @@ def read_valid(
     opened = open_source(source, from_config)
     found = ValidRows(opened, catalog_for(opened, catalog))
     rejects = Rejects(found.rejects.append)
-    used: set[str] = set()
+    used = []
     for number, file, split, record in opened.records(keep_tools_encoded=True):
         examined = examine(record, split, found.catalog, opened.corrections)
-        used.update([examined.correction.place] if examined.correction else [])
+        used += examined.matches(record)
         try:
             found.rows.append(Row(number, examined.valid()))
         except RowError as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from droidcall.builders.options import TWINS
 from droidcall.files.splits import SPLITS
+from droidcall.sources.corrections import Match
 from droidcall.support.jsontext import Object
 
 # A row's split, whether it is valid, its number of tools, the names of its calls, and its repairs.
@@ -28,7 +29,7 @@ class Tally:
     profile: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # split, table, key
     left_out: Counter[str] = field(default_factory=Counter)  # the name of a value: rows
     carried: Counter[str] = field(default_factory=Counter)  # an added column: rows that have it
-    corrected: Counter[str] = field(default_factory=Counter)  # a correction's place: its rows
+    corrected: Counter[Match] = field(default_factory=Counter)
     over_cap: int = 0
 
     def __post_init__(self) -> None:

@@ -1,19 +1,20 @@
 """A file that drops rows or replaces their requests and calls, each with a reason."""
 
-from collections.abc import Container
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from droidcall.conversation.model import Call, Conversation
+from droidcall.conversation import references
+from droidcall.conversation.model import Call, Conversation, Turn
 from droidcall.files.chunks import file_records
 from droidcall.files.splits import split_named
 from droidcall.shapes.transcript import DECLINING_REPLY, read_calls
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import name_of, sha256_of
-from droidcall.support.jsontext import Object
+from droidcall.support.jsontext import Object, digest
 from droidcall.support.progress import say
 
 SHIPPED_CORRECTIONS = {
@@ -23,12 +24,27 @@ _GO_TOGETHER = (["request", "calls"], ["request", "arguments"])
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
+def variant_of(conversation: Conversation) -> str:
+    """What tells apart the rows that share an id: their replies and results."""
+    said = [[turn.text, [call.result for call in turn.calls]] for turn in conversation.turns]
+    return digest(said)[:4].hex()
+
+
+class Match(NamedTuple):
+    """A row that a correction was applied to."""
+
+    place: str  # the correction's
+    variant: str
+    line: int  # the row's
+
+
 class Correction(msgspec.Struct, forbid_unknown_fields=True):
     """One line of the file."""
 
     row_id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\.[0-9a-f]{16}$")]
     reason: _Text
     split: str | None = None  # for a row that stands in two splits
+    variant: str | None = None  # for rows that differ only in their replies or results
     drop: bool | None = None
     request: _Text | None = None
     calls: list[Object] | None = None
@@ -55,17 +71,20 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
             is_last = len(replies) == 1 and replies[0] is conversation.turns[-1]
             if not is_last or any(call.result for call in replies[0].calls):
                 raise self.error("results or replies rest on the old calls. Drop the row instead")
-            reply = replies[0]
-            reply.calls, reply.reasoning = self._new_calls(conversation, reply.calls), ""
-            reply.text = "" if reply.calls else DECLINING_REPLY
+            _replace_calls(
+                conversation, replies[0], self._new_calls(conversation, replies[0].calls)
+            )
         vars(conversation).pop("identity", None)
 
     def _new_calls(self, conversation: Conversation, old: list[Call]) -> list[Call]:
         if self.arguments is None:
             try:
-                return read_calls(conversation, self.calls or [])
+                calls = read_calls(conversation, self.calls or [])
             except RowError as error:
                 raise self.error(error.message.rstrip(".")) from None
+            if references.numbered(old) and all(call.id is None for call in calls):
+                return [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
+            return calls
         if len(self.arguments) != len(old):
             raise self.error(f"`arguments` needs an object for each of the row's {len(old)} calls")
         pairs = zip(old, self.arguments, strict=True)
@@ -77,21 +96,54 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
         return DroidCallError(message)
 
 
+def _replace_calls(conversation: Conversation, reply: Turn, calls: list[Call]) -> None:
+    """The reply keeps its words and its reasoning, unless they speak of what is replaced."""
+    stale = _values(reply.calls) - _values(calls)
+    has_same_kind = bool(calls) == bool(reply.calls)
+    for part in ("text", "reasoning"):
+        words = getattr(reply, part).casefold()
+        if words and (not has_same_kind or any(value in words for value in stale)):
+            setattr(reply, part, "")
+            conversation.left_out.add(f"{part} about corrected calls")
+    if not has_same_kind:
+        reply.stated_kind, reply.asks = None, ()
+    reply.calls, reply.as_said = calls, []
+    reply.text = reply.text or ("" if calls else DECLINING_REPLY)
+
+
+def _values(calls: list[Call]) -> set[str]:
+    values = [[call.name, *call.arguments.values()] for call in calls]
+    numbers = [str(value) for each in values for value in each if type(value) in (int, float)]
+    return {text.casefold() for text in [*references.strings_in(values), *numbers] if text}
+
+
 @dataclass(frozen=True)
 class Corrections:
     """The filled-in lines of a file, by the identity of their rows."""
 
     name: str
     sha256: str
-    by_row: dict[tuple[str, str | None], Correction]
+    by_row: dict[tuple[str, str | None, str | None], Correction]  # by id, split and variant
 
     def find(self, conversation: Conversation) -> Correction | None:
         """The correction of this row, if there is one."""
-        row_id = conversation.identity
-        return self.by_row.get((row_id, conversation.split)) or self.by_row.get((row_id, None))
+        row_id, splits = conversation.identity, (conversation.split, None)
+        keys = [
+            (row_id, split, each) for each in (variant_of(conversation), None) for split in splits
+        ]
+        return next(filter(None, map(self.by_row.get, keys)), None)
 
-    def require_used(self, places: Container[str]) -> None:
-        """Raise an error unless every correction matched a row."""
+    def require_used(self, matches: Iterable[Match]) -> None:
+        """Raise an error unless every correction matched one row, or copies of it."""
+        places: dict[str, dict[str, int]] = {}
+        for match in sorted(matches):
+            places.setdefault(match.place, {}).setdefault(match.variant, match.line)
+        for each in self.by_row.values():
+            if len(variants := places.get(each.place, {})) > 1:
+                by_line = sorted(variants, key=variants.__getitem__)
+                rows = " and ".join(f'line {variants[v]} ("variant": "{v}")' for v in by_line[:5])
+                cause = f"it matches rows that differ, on {rows}"
+                raise each.error(f"{cause}. Add the `variant` of the row that is meant")
         if unused := [each for each in self.by_row.values() if each.place not in places]:
             others = f", nor do {len(unused) - 1:,} more" if unused[1:] else ""
             raise unused[0].error(f"it matches no row{others}. Has the source changed? Remove it")
@@ -112,13 +164,13 @@ def read_corrections(name: str | Path) -> Corrections:
     if not path.is_file():
         shipped = ", ".join(SHIPPED_CORRECTIONS)
         raise DroidCallError(f"There is no corrections file {name}. Give a path, or {shipped}.")
-    by_row: dict[tuple[str, str | None], Correction] = {}
+    by_row: dict[tuple[str, str | None, str | None], Correction] = {}
     drafts = 0
     for record in file_records(path, str(name)):
         place = f"{name}, line {record.line}"
         try:
             line = msgspec.convert(record.parsed(), Correction)
-            key = (line.row_id, line.split and split_named(line.split))
+            key = (line.row_id, line.split and split_named(line.split), line.variant)
         except (DroidCallError, msgspec.ValidationError) as error:
             raise DroidCallError(f"{place} is not a correction: {error}") from None
         line.place, line.found = place, None
