@@ -49,7 +49,7 @@ def read(row: Object) -> Conversation:
 
 def as_messages(items: list[Object], conversation: Conversation) -> list[Object]:
     """The items as messages that `chat` reads."""
-    messages = []
+    messages: list[Object] = []
     thoughts: list[Any] = []
     for item in items:
         if item.get("type") == "reasoning":
@@ -60,13 +60,21 @@ def as_messages(items: list[Object], conversation: Conversation) -> list[Object]
             continue
         message = _translated(item, conversation)
         if thoughts:  # a thought belongs to what the model does next
-            content = message.get("content") or []
-            message["content"] = thoughts + (content if isinstance(content, list) else [content])
+            message["content"] = thoughts + _as_parts(message.get("content"))
             thoughts = []
+        last = messages[-1] if messages else {}
+        if "tool_calls" in message and last.get("role") == "assistant" and "tool_calls" not in last:
+            # The words before a call are of the same reply.
+            content = [*_as_parts(last.get("content")), *message.get("content", [])]
+            message = messages.pop() | message | {"content": content}
         messages.append(message)
     if thoughts:
         raise RowError("no-answer", "The output ends within the model's reasoning.")
     return messages
+
+
+def _as_parts(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content] if content else []
 
 
 def _translated(item: Object, conversation: Conversation) -> Object:
