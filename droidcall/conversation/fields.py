@@ -12,14 +12,15 @@ def is_empty(value: Any) -> bool:
     return value is None or (not value and isinstance(value, str | list | dict))
 
 
-def one_of(item: Object, keys: Sequence[str]) -> Any:
+def one_of(item: Object, keys: Sequence[str], flag: str = "") -> Any:
     """The value of whichever of these synonyms is given. Two that differ set the row aside."""
     if item.keys().isdisjoint(keys):
         return None
     found = [key for key in keys if key in item and not is_empty(item[key])]
     if len(found) > 1 and any(item[key] != item[found[0]] for key in found):
         names = " and ".join(f"`{key}`" for key in found)
-        message = f"{names} mean the same, and differ. Keep one."
+        choice = f", or choose as in {flag}={found[-1]}" if flag else ""
+        message = f"{names} differ, and each could be meant. Keep one{choice}."
         raise RowError("unknown-key", message)
     return item[found[0]] if found else None
 

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from droidcall.support.jsontext import try_loads
-
 ROLES = ("request", "calls", "function", "arguments", "reply", "tools", "system", "now", "split")
 ColumnMap = Mapping[str, str]  # a role, and the name of the column that has it
+_ASKING = re.compile("(?i)input|query|question|request|utterance|user")
+_REPLYING = re.compile("(?i)output|answer|response|reply|completion|target|truth")
 _MOST_LISTED = 30
 
 
@@ -19,10 +19,11 @@ def suggest_map(row: Mapping[str, Any]) -> str:
     "Its columns are 'said', 'fn'. Name them, as in: --map request=said --map function=fn"
     """
     roles: dict[str, str] = {}
-    for column, value in row.items():
-        role = _likely_role(value)
-        if role:
-            roles.setdefault("reply" if role == "request" and role in roles else role, column)
+    for column in sorted(row, key=lambda column: not _ASKING.search(column)):
+        role = _likely_role(row[column])
+        is_reply = role in ("request", "function") and _REPLYING.search(column)
+        if role and not (role == "function" and _ASKING.search(column)):
+            roles.setdefault("reply" if is_reply else role, column)
     roles = {"request": "COLUMN"} | roles
     if roles.keys().isdisjoint(("calls", "function", "reply")):
         roles["calls"] = "COLUMN"
@@ -34,6 +35,8 @@ def suggest_map(row: Mapping[str, Any]) -> str:
 
 
 def _likely_role(value: Any) -> str | None:
+    from droidcall.support.jsontext import try_loads  # `--help` imports this module
+
     parsed = try_loads(value) if isinstance(value, str) else value
     first = parsed[0] if isinstance(parsed, list) and parsed else parsed
     if isinstance(first, dict):

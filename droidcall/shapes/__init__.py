@@ -5,13 +5,15 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from droidcall.conversation.fields import is_empty
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
+from droidcall.files.columns import suggest_map
 from droidcall.files.sheets import MORE
 from droidcall.shapes import logs, rectified, sheet
 from droidcall.shapes.endings import REASONS, refuse_unfinished
 from droidcall.shapes.shape import Shape, Tools
-from droidcall.shapes.stated import state_kind, state_now
+from droidcall.shapes.stated import own_reasoning, state_kind, state_now, state_reasoning
 from droidcall.shapes.transcript import ROW, as_objects
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, encode, loads
@@ -19,8 +21,8 @@ from droidcall.support.plugins import SHAPES_GROUP, blaming, load_plugins
 
 # A row has the first shape that it fits, so the narrower of two stands first.
 _MODULES = """
-sheet rectified langchain prompted app compact chat answers sharegpt gemini completion functiongemma
-glaive responses people flat
+sheet rectified langchain prompted app compact chat when2call functionchat answers seal sharegpt
+gemini completion functiongemma glaive responses people flat
 """
 SHAPES: dict[str, Shape] = {n: import_module(f"{__name__}.{n}").SHAPE for n in _MODULES.split()}
 RAW_KEYS = ROW.using("record")
@@ -47,10 +49,18 @@ def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
     row, left_out = logs.joined(row) if logs.matches(row) else (row, None)
     conversation = _read(row, catalog or {})
     conversation.left_out.update(left_out or ())
+    return conversation
+
+
+def _with_stated(conversation: Conversation, row: Object) -> Conversation:
     if conversation.shape != "sheet":  # it has columns of its own for these
         if now := row.get("now") or conversation.now:
             state_now(conversation, now)
-        if row.get("kind") and "answers" not in row and conversation.turns:
+        if (
+            row.get("kind")
+            and conversation.shape not in ("droidcall", "xlam")
+            and conversation.turns
+        ):
             state_kind(conversation, _worded_reply(conversation), {"kind": row["kind"]})
     return conversation
 
@@ -86,9 +96,14 @@ def _read(row: Object, catalog: Tools, may_be_outside: bool = True) -> Conversat
         row = {**row, "messages": messages}
     for shape in SHAPES.values():
         if shape.fits(row):
-            read = shape.read(row, catalog)
+            thought = {} if shape is sheet.SHAPE else own_reasoning(row)
+            rest = (
+                {key: value for key, value in row.items() if key not in thought} if thought else row
+            )
+            read = shape.read(rest, catalog)
             if isinstance(read, Conversation):
-                return read
+                state_reasoning(read, thought)
+                return _with_stated(read, row)
             return _read(shape.rest(row) | read, catalog)
     for name, shape in outside_shapes().items() if may_be_outside else ():
         with blaming(name):
@@ -96,11 +111,18 @@ def _read(row: Object, catalog: Tools, may_be_outside: bool = True) -> Conversat
                 continue
             translated = shape.rest(row) | loads(encode(shape.read(deepcopy(row), catalog)))
         return _read(translated, catalog, may_be_outside=False)
-    if row.keys() & {"question", "query"} and row.keys() & {"function", "functions", "tools"}:
-        message = "The row has a question and tools, but no answer. Add `answers`."
-        raise RowError("no-answer", message)
+    raise _unread(row)
+
+
+def _unread(row: Object) -> RowError:
+    filled = {key for key, value in row.items() if not is_empty(value)} - ROW.harmless - ROW.used
+    asking, tools = filled & {"question", "query"}, filled & {"function", "functions", "tools"}
+    if asking and tools and filled == asking | tools:
+        return RowError(
+            "no-answer", "The row has a question and tools, but no answer. Add `answers`."
+        )
     shapes = (SHAPES | outside_shapes()).values()
     needs = (" and ".join(f"`{key}`" for key in each.keys) for each in shapes)
     known = "; ".join(dict.fromkeys(each for each in needs if each and MORE not in each))
-    message = f"The keys {clip(sorted(row))} match no shape. A row needs one of these: {known}."
-    raise RowError("unknown-shape", message)
+    message = f"The row has the keys of no shape ({known}). {suggest_map(row)}"
+    return RowError("unknown-shape", message)

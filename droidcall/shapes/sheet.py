@@ -99,6 +99,9 @@ def _read_lines(
         kind, text = DECLINE, transcript.DECLINING_REPLY
         conversation.repairs.add("declines")
     reply = Turn("assistant", text, calls, stated_kind=None if calls else kind, asks=asks)
+    reply.reasoning = _take(
+        first, *(k for k in transcript.REASONING_COLUMNS if k not in parameters)
+    )
     transcript.add_turn(conversation, reply)
     for line in lines:
         _ROW.account(line, conversation)

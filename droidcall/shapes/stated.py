@@ -1,15 +1,37 @@
-"""What a row of any shape may state beside its turns: its present, and the kind of its reply."""
+"""What a row of any shape may state beside its turns: its present, its kind and its reasoning."""
 
+import re
 from typing import Any
 
-from droidcall.conversation.fields import is_empty
+from droidcall.conversation.fields import is_empty, one_of
 from droidcall.conversation.model import ASK, CALL, KINDS, Conversation, Turn
 from droidcall.conversation.problems import Problem
 from droidcall.conversation.times import restore_time
 from droidcall.english.present import current_time, state_time
 from droidcall.shapes.cells import read_time
-from droidcall.shapes.transcript import as_list, as_objects, read_calls
+from droidcall.shapes.transcript import REASONING_COLUMNS, ROW, as_list, as_objects, read_calls
 from droidcall.support.jsontext import Object
+
+
+def own_reasoning(row: Object) -> Object:
+    """The row's columns of reasoning. A single word there, such as "on", is only a setting."""
+    if row.keys().isdisjoint(REASONING_COLUMNS):
+        return {}
+    texts = {key: row[key] for key in REASONING_COLUMNS if isinstance(row.get(key), str)}
+    return {key: text for key, text in texts.items() if not re.fullmatch(r"(?a)\s*\w*\s*", text)}
+
+
+def state_reasoning(conversation: Conversation, columns: Object) -> None:
+    """Give a row's reasoning to its one turn of calls, or else its one reply, if that has none."""
+    if not columns:
+        return
+    replies = [turn for turn in conversation.turns if turn.role == "assistant"]
+    turns = [turn for turn in replies if turn.calls] or replies
+    text = one_of(columns, REASONING_COLUMNS)
+    if len(turns) == 1 and turns[0].reasoning in ("", text):
+        turns[0].reasoning = text
+    else:
+        ROW.account(columns, conversation)
 
 
 def state_kind(conversation: Conversation, turn: Turn, item: Object) -> None:

@@ -28,6 +28,9 @@ _CALL = Keys(
     f"id type name {' '.join(ARGUMENT_KEYS)}",
     f"index status caller call_id {SDK_KEYS}",
 )
+REASONING_COLUMNS = (
+    "reasoning reasoning_content thought thinking rationale chain_of_thought".split()
+)
 DECLINING_REPLY = "I can't do that with the functions that I have."
 _USUAL_CALL = {"id", "type", "function"}
 _USUAL_BODY = {"name", "arguments"}
