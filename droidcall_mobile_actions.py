@@ -116,6 +116,7 @@ class DroidCallConfig(_Fields):  # type: ignore[valid-type, misc]
             self.opened.intents and sha256_of(self.opened.intents),
             self.job.columns and [self.job.columns, self.opened.name],
         ]
+        key += [sorted(self.map.items())] if self.map else []
         return f"{self.name}-{digest(key).hex()[:32]}"
 
 
@@ -279,7 +280,7 @@ def load(
     configs.config_named(checked.config)
     if isinstance(split, str) and split.isalpha() and split != "all":
         split = split_named(split)
-    opened = open_source(checked.source, checked.from_config)
+    opened = open_source(checked.source, checked.from_config, checked.map)
     cache = Path(cache_dir or datasets.config.HF_DATASETS_CACHE).expanduser()
     try:
         cache.mkdir(parents=True, exist_ok=True)

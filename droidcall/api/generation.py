@@ -198,7 +198,8 @@ def dedupe(options: DedupeOptions) -> Report:
     from droidcall.generation.dedupe import dedupe as keep_distinct
     from droidcall.support.files import rejected_path
 
-    counts = vars(keep_distinct(**options.given(DedupeOptions)))
+    given = options.pick("out threshold tokenizer overwrite")
+    counts = vars(keep_distinct(options.open(options.source), **given))
     each = ", ".join(f"{rows:,} {name}" for name, rows in counts.items())
     lines = [f"{sum(counts.values()):,} read, {each}"]
     if (counts["similar"] or counts["unreadable"]) and str(options.out) != "-":
@@ -230,6 +231,7 @@ def split(options: SplitOptions) -> Report:
     """
     from droidcall.generation.split import split as hold_out
 
-    counts = hold_out(**options.given(SplitOptions))
+    given = options.pick("out num_test seed threshold tokenizer overwrite")
+    counts = hold_out(options.open_all(options.sources), **given)
     lines = [f"{Path(options.out, name)}.jsonl: {rows:,} rows" for name, rows in counts.items()]
     return Report(counts, lines)

@@ -101,10 +101,9 @@ def validate(options: ValidateOptions) -> Report:
 
 def count_findings(options: ValidateOptions, take: "Callable[[Finding], object]") -> Report:
     """Hand each finding to `take` as it comes, so that memory stays flat, and return the counts."""
-    from droidcall.sources.locations import open_source
     from droidcall.validators import check_source
 
-    opened = open_source(options.source, options.from_config)
+    opened = options.open(options.source)
     counts = {"rows": 0, "rows_with_errors": 0, "errors": 0, "warnings": 0}
     for findings in check_source(opened, options.catalog):
         counts["rows"] += 1
@@ -139,10 +138,9 @@ def check(options: CheckOptions) -> Report:
     """
     from droidcall.audit import templates
     from droidcall.audit.summary import describe_problems
-    from droidcall.sources.locations import open_source
     from droidcall.support.tokenizers import load_tokenizer
 
-    opened = open_source(options.source, options.from_config)
+    opened = options.open(options.source)
     tokenizer = load_tokenizer(options.tokenizer, options.chat_template)
     report = templates.check(opened, tokenizer, options.max_length)
     lines = [f"{report['rows']:,} rows"]

@@ -35,7 +35,7 @@ class Task(TaskOptions):
         own = {name: given[name] for name in declared(TaskOptions) if name in given}
         task = cls(source, options=RowSettings.chosen_in(given), **own)
         reading = {name: given[name] for name in declared(SourceOptions) if name in given}
-        if reading.get("corrections") or reading.get("intents"):
+        if any(map(reading.get, ("corrections", "intents", "map"))):
             return replace(task, source=SourceOptions(**reading).open(source))
         return task
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from droidcall.conversation.references import strings_in
 from droidcall.files import sheets
+from droidcall.files.columns import ColumnMap
 from droidcall.files.notes import read_note
 from droidcall.files.parts import Part
 from droidcall.files.splits import SPLITS, split_in, split_of_file
@@ -161,10 +162,10 @@ def _name_unlisted(source: str, names: Sequence[str], card: Object) -> None:
     _name_skipped(source, sorted(data), "The card's configs do not list them.")
 
 
-def without_other_tables(source: str, parts: list[Part]) -> list[Part]:
+def without_other_tables(source: str, parts: list[Part], columns: ColumnMap | None) -> list[Part]:
     """The parts, less the spreadsheets that hold something other than requests."""
     tables = [part for part in parts if part.name.lower().endswith(sheets.SUFFIXES)]
-    others = [part for part in tables if part.path and not sheets.has_rows(part.path)]
+    others = [part for part in tables if part.path and not sheets.has_rows(part.path, columns)]
     if len(others) == len(parts):
         return parts  # reading them says what they lack
     _name_skipped(source, [part.name for part in others], "It has no `request` and `function`.")

@@ -44,11 +44,10 @@ def split(
     Rows that are already held out stay so, and take their near duplicates with them.
     """
     refuse_stdout(out)
-    for source in sources if isinstance(sources, list | tuple) else [sources]:
-        path = Path(source).resolve() if isinstance(source, str | Path) else None
-        if path and Path(out).resolve().is_relative_to(path):
-            raise DroidCallError(f"{source} would hold its rows twice. Choose an --out outside it.")
     opened = open_sources(sources, from_config)
+    for folder in filter(None, (source.folder for source in opened)):
+        if Path(out).resolve().is_relative_to(folder.resolve()):
+            raise DroidCallError(f"{folder} would hold its rows twice. Choose an --out outside it.")
     paths = {name: Path(out) / f"{name}.jsonl" for name in (*SPLITS, "rejected")}
     for path in paths.values():
         check_output(path, overwrite, [each for source in opened for each in source.paths])

@@ -23,8 +23,6 @@ from droidcall.publishing.options import BuildOptions
 from droidcall.publishing.own_card import read_own_card
 from droidcall.publishing.shards import ShardWriter
 from droidcall.sources.catalog import catalog_for
-from droidcall.sources.corrections import read_corrections
-from droidcall.sources.locations import open_sources
 from droidcall.sources.origins import Origin, checked_licenses, one_or_list
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError
@@ -36,7 +34,7 @@ from droidcall.support.progress import say, warn
 
 # The options that the card's command repeats, besides those of the rows.
 _REPEATED = (
-    "configs splits columns catalog from_config intents license corrections card max_rows join"
+    "configs splits columns catalog from_config map intents license corrections card max_rows join"
 )
 
 
@@ -47,9 +45,8 @@ def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
     options = replace(options, configs=configs, splits=splits)
     card = read_own_card(Path(options.card)) if options.card else {}
     checked_licenses(options.license, card.get("license_name"), "--license")
-    corrections = read_corrections(options.corrections) if options.corrections else None
-    opened = list(map(options.as_corpus, open_sources(options.sources, options.from_config)))
-    opened = [replace(source, corrections=corrections or source.corrections) for source in opened]
+    opened = options.open_all(options.sources)
+    corrections = opened[0].corrections if options.corrections else None
     for path in (path for source in opened for path in source.paths):
         if path.resolve().is_relative_to(out.resolve()):
             raise DroidCallError(f"{out} holds the source {path.name}. Choose another --out.")
@@ -72,7 +69,7 @@ def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
                 for group in groups
             ]
         if corrections:
-            corrections.require_used({place for tally in tallies for place in tally.corrected})
+            corrections.require_used([match for tally in tallies for match in tally.corrected])
         _finish(folder, manifest)
     return manifest
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from droidcall.files import folders
+from droidcall.files.columns import ColumnMap
 from droidcall.files.hub import download, repo_listing
 from droidcall.files.parts import Part
 from droidcall.files.splits import split_in, split_named, split_of_file
 from droidcall.sources import pinned
-from droidcall.sources.corrections import read_corrections
 from droidcall.sources.origins import Origin, kept_origin, merged, origin_of_card
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError
@@ -23,8 +23,10 @@ _SAMPLE = Path(__file__).parent / "sample"
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\S+)?")
 
 
-def open_source(source: Any, from_config: str | None = None) -> Source:
-    """Find a source's files, and download them if need be."""
+def open_source(
+    source: Any, from_config: str | None = None, columns: ColumnMap | None = None
+) -> Source:
+    """Find a source's files, and download them if need be. `columns` tell which sheets count."""
     if isinstance(source, Source):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -35,33 +37,30 @@ def open_source(source: Any, from_config: str | None = None) -> Source:
             say(f"note: {source} is the built-in source. For the local one, write ./{source}")
         return _sample_source() if source == "sample" else pinned.pinned_source(source)
     if path.is_dir() and str(source):
-        return _folder_source(path, from_config)
+        return _folder_source(path, from_config, columns)
     if path.is_file():
         part = Part(name_of(path), split_of_file(path.name), path.absolute())
         return pinned.recognised(Source(part.name, [part], kept_origin(path)))
     if path.exists() and str(source):
         raise DroidCallError(f"{source} is not a regular file. Save the rows to a file first.")
     if is_hub_id(source) and not (path.parent.is_dir() and path.suffix[1:].isalpha()):
-        return repo_source(str(source), from_config)
+        return repo_source(str(source), from_config, columns)
     raise DroidCallError(
         f"There is no file or folder {source}. A source is a path, a Hub id such as owner/name, "
         f"or one of {', '.join(pinned.PINNED)} and sample."
     )
 
 
-def corrected(source: Source, corrections: str | Path | None) -> Source:
-    """The source with the corrections of a file or a shipped set, if one is named."""
-    return replace(source, corrections=read_corrections(corrections)) if corrections else source
-
-
-def open_sources(sources: Any, from_config: str | None = None) -> list[Source]:
+def open_sources(
+    sources: Any, from_config: str | None = None, columns: ColumnMap | None = None
+) -> list[Source]:
     """Open one source, or each of a list. A list of rows is one source."""
     is_several = isinstance(sources, list | tuple) and any(map(_is_source, sources))
     if is_several and not all(map(_is_source, sources)):
         raise DroidCallError(
             "The list mixes rows and sources. Put the rows in a list of their own."
         )
-    return [open_source(each, from_config) for each in (sources if is_several else [sources])]
+    return [open_source(s, from_config, columns) for s in (sources if is_several else [sources])]
 
 
 def _is_source(item: Any) -> bool:
@@ -91,14 +90,14 @@ def _sample_source() -> Source:
     return Source("sample", parts, Origin(credit, "apache-2.0"))
 
 
-def _folder_source(folder: Path, config: str | None) -> Source:
+def _folder_source(folder: Path, config: str | None, columns: ColumnMap | None) -> Source:
     names, card = folders.list_files(folder), folders.read_card(folder)
     saved = folders.saved_split(folder)
     parts = [
         Part(readable(name), saved or split, folder.absolute() / name)
         for name, split in folders.choose_files(str(folder), names, card, config)
     ]
-    parts = folders.without_other_tables(str(folder), parts)
+    parts = folders.without_other_tables(str(folder), parts, columns)
     catalog = next((folder / name for name in folders.CATALOG_FILES if name in names), None)
     stated = origin_of_card(card, str(folder), folders.built_credit(folder))
     notes = [kept_origin(part.path) for part in parts if part.path]
@@ -133,7 +132,7 @@ def _memory_part(rows: Any, split: str) -> Part:
     return Part(f"{split} rows", split, rows=list(rows) if iter(rows) is rows else rows)
 
 
-def repo_source(spec: str, config: str | None) -> Source:
+def repo_source(spec: str, config: str | None, columns: ColumnMap | None = None) -> Source:
     """The rows of `owner/name` or `owner/name@revision`."""
     repo, _, revision = spec.partition("@")
     commit, names = repo_listing(repo, revision or None)
@@ -141,7 +140,7 @@ def repo_source(spec: str, config: str | None) -> Source:
     card = folders.read_card(download(repo, "README.md", commit).parent) if has_card else {}
     chosen = folders.choose_files(spec, names, card, config)
     parts = [Part(name, split, download(repo, name, commit)) for name, split in chosen]
-    parts = folders.without_other_tables(spec, parts)
+    parts = folders.without_other_tables(spec, parts, columns)
     catalog = next((download(repo, n, commit) for n in folders.CATALOG_FILES if n in names), None)
     built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None
     credit = "; ".join(filter(None, [repo, folders.built_credit(built) if built else None]))

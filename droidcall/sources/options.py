@@ -1,9 +1,11 @@
 """The options that say how a source is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from droidcall.files.columns import ROLES
+from droidcall.support.errors import DroidCallError
 from droidcall.support.options import Option, OptionGroup
 
 if TYPE_CHECKING:
@@ -16,6 +18,11 @@ CATALOG_HELP = "All the functions: a .jsonl, .json or .py file, android or mobil
 CatalogFile = Annotated[str | Path | None, Option(CATALOG_HELP, "FILE")]
 
 
+def _role_and_column(word: str) -> tuple[str, str]:
+    role, _, column = word.partition("=")
+    return role.strip(), column
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(OptionGroup):
     """For commands that take rows as they stand."""
@@ -24,6 +31,40 @@ class ReadOptions(OptionGroup):
     from_config: Annotated[
         str | None, Option("The config to read of a folder or repo that has several.")
     ] = None
+    map: Annotated[
+        dict[str, str] | None,
+        Option(
+            f"The column that has a role: {', '.join(ROLES)}.",
+            "ROLE=COLUMN",
+            flag="--map",
+            parse=_role_and_column,
+        ),
+    ] = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        pairs: list[Any] = self.map if isinstance(self.map, list) else []
+        super().__post_init__()
+        if len(pairs) > len(self.map or ()):
+            raise DroidCallError("--map names a role twice. Give each role one column.")
+        for role, column in (self.map or {}).items():
+            if role not in ROLES or not (column and isinstance(column, str)):
+                fix = f"Write ROLE=COLUMN, with one of {', '.join(ROLES)}."
+                raise DroidCallError(f"--map {role}={column} can't be used. {fix}")
+
+    def open(self, source: Any) -> "Source":
+        """The opened source, read as these options say."""
+        from droidcall.sources.locations import open_source
+
+        (opened,) = self.open_all([open_source(source, self.from_config, self.map)])
+        return opened
+
+    def open_all(self, sources: Any) -> "list[Source]":
+        """Open one source, or each of a list."""
+        from droidcall.sources.locations import open_sources
+        from droidcall.sources.mapped import with_columns
+
+        opened = open_sources(sources, self.from_config, self.map)
+        return with_columns(opened, self.map) if self.map else opened
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,16 +88,14 @@ class SourceOptions(CatalogOptions):
         ),
     ] = None
 
-    def open(self, source: Any) -> "Source":
-        """The opened source, with its intents and its corrections."""
-        from droidcall.sources.locations import corrected, open_source
+    def open_all(self, sources: Any) -> "list[Source]":
+        """The opened sources, with their intents and their corrections."""
+        from droidcall.sources.corrections import read_corrections
 
-        return corrected(self.as_corpus(open_source(source, self.from_config)), self.corrections)
+        opened = super().open_all(sources)
+        if self.intents:
+            from droidcall.sources.intents.rows import with_intents
 
-    def as_corpus(self, source: "Source") -> "Source":
-        """The source as its intents file reads it, if there is one."""
-        if not self.intents:
-            return source
-        from droidcall.sources.intents.rows import with_intents
-
-        return with_intents(source, self.intents, self.catalog)
+            opened = [with_intents(source, self.intents, self.catalog) for source in opened]
+        corrections = read_corrections(self.corrections) if self.corrections else None
+        return [replace(each, corrections=corrections or each.corrections) for each in opened]

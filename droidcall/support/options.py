@@ -148,6 +148,8 @@ class OptionGroup:
             value = getattr(self, each.name)
             if each.type is bool:
                 words += [each.flag]
+            elif isinstance(value, dict):
+                words += [word for pair in value.items() for word in (each.flag, "=".join(pair))]
             elif get_origin(each.type) is tuple:
                 words += [each.flag, *value]
             else:
