@@ -32,7 +32,7 @@ _UNREAD = re.compile(
 _SPAN = re.compile(r"\b(?:between \d|from \d\d?-\d)")  # its start may borrow the "pm" of its end
 _PM = re.compile(r"p[. ]?m\b")
 _IN_DIGITS = re.compile(
-    r"(?P<hour>\d\d?)(?:(?P<mark>[:.h])(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+    r"(?P<hour>\d\d?)(?: ?(?P<mark>[:.h]) ?(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
     r"\s?(?P<suffix>(?P<half>[ap])\.? ?m\.?|h|hrs|uhr)?",
 )
 _LONGEST = len("20 minutes past 11:30:00 p.m")

@@ -30,6 +30,7 @@ _SIDE = dict.fromkeys(_ENGLISH.split(), 1) | dict.fromkeys(_SHARED.split(), 0)
 _SIDE |= dict.fromkeys(_FOREIGN.split(), -1) | {"com": 0}
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 _QUOTED = re.compile(r"""“[^”]{1,500}”|"[^"]{1,500}"|(?<!\w)'[^']{1,500}'(?!\w)|(?<!\S)\S+@\S+""")
+_ONLY_ENGLISH = re.compile(r"(?i)\b(?:the|please|with|and|your?|it|this|that|set|give|add)\b")
 _CONTRACTED = ("'m", "'re", "'ve", "'ll", "'d", "n't")
 
 
@@ -54,6 +55,11 @@ def is_english(text: str) -> bool | None:
     if english > foreign and unknown <= 3 * (english - foreign) + 1:
         return True
     return False if foreign > english or (unknown > 5 and not english) else None
+
+
+def is_surely_english(text: str) -> bool:
+    """Whether a text also has a word that hardly any other language has."""
+    return bool(is_english(text) and _ONLY_ENGLISH.search(text))
 
 
 def _side(word: str) -> int | None:

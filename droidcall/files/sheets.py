@@ -21,6 +21,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 # The keys of a record beside its cells: the lines of its further calls, the numbers that a format
 # shows otherwise, and the columns whose cells are merged with the line above.
 MORE, NUMBERS, MERGED = "further_lines", "unformatted_numbers", "merged_columns"
+INDEX = "line_index"  # the unnamed first column that pandas and R write
 # Of each group, the first header that a sheet has takes the part. Any other may be a parameter.
 REQUEST_HEADERS = "request user_request utterance query prompt question user input text".split()
 FUNCTION_HEADERS = ("function", "function_name", "tool", "tool_name", "action", "intent")
@@ -33,7 +34,7 @@ _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a CSV file keeps Excel from rea
 
 def header_key(text: str) -> str:
     """A header or a name without its case and spacing: " Current Date" is `current_date`."""
-    return re.sub(r"[\s_-]+", "_", text.strip().strip(":").strip().casefold())
+    return re.sub(r"[\s_-]+", "_", text.strip().strip(":?*").strip().casefold())
 
 
 def has_rows(path: Path, columns: ColumnMap | None = None) -> bool:
@@ -125,6 +126,8 @@ def _records(lines: list[Line], header: Line, name: str, columns: ColumnMap) -> 
 
 def _filled(line: Line, keys: dict[int, str], goes_on: bool) -> Object:
     own = [column for column in sorted(line.cells) if column in keys or column not in line.merged]
+    if own and own[0] < min(keys) and line.cells[own[0]].isdecimal():
+        keys = keys | {own[0]: INDEX}
     filled: Object = {keys.get(column, ""): line.cells[column] for column in own}
     if numbers := {keys[column]: each for column, each in line.numbers.items() if column in keys}:
         filled[NUMBERS] = numbers
@@ -136,7 +139,7 @@ def _filled(line: Line, keys: dict[int, str], goes_on: bool) -> Object:
 def _record(name: str, number: int, cells: Object, more: list[Object]) -> Record:
     value = {**cells, MORE: more}
     if stray := next((each[""] for each in [cells, *more] if "" in each), None):
-        cause = f"The cell {clip(stray)} has no header. Is a separator outside quotes?"
+        cause = f"The cell {clip(stray)} has no header of its own. Add one, or quote a separator."
         return Record(number, dumps(value).encode(), error=RowError("malformed-row", cause))
     return record_from_value(name, number, value)
 

@@ -9,6 +9,7 @@ from droidcall.conversation.problems import clip
 from droidcall.support.errors import DroidCallError, RowError
 
 SPLITS = ("train", "validation", "test")
+_HELD_OUT = re.compile(r"(?i)h[eo]ld[ _-]?out")
 _WORDS = {
     word: split
     for split, words in {
@@ -27,14 +28,18 @@ def split_in(name: str) -> str | None:
     >>> split_in("DroidCall_test"), split_in("contest")
     ('test', None)
     """
-    words = re.split(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])", name)
+    words = re.split(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])", _HELD_OUT.sub("heldout", name))
     found = {_WORDS.get(word.lower()) for word in words}
     return next((split for split in reversed(SPLITS) if split in found), None)
 
 
 def split_called(value: Any) -> str | None:
     """The split whose name a value is. Free text such as "speed test" is none."""
-    return _WORDS.get(value.strip().lower()) if isinstance(value, str) else None
+    return (
+        _WORDS.get(_HELD_OUT.sub("heldout", value).strip().lower())
+        if isinstance(value, str)
+        else None
+    )
 
 
 def split_named(name: str) -> str:

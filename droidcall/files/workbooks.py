@@ -70,6 +70,8 @@ def _lines(sheet: Any, written: Any, name: str) -> list[Line]:
         is_number = type(cell.value) in (int, float) and not text.endswith("%")
         if is_number and text != (number := number_formats.plain(cell.value)):
             lines[row].numbers[column] = number
+        elif text and _is_shown_otherwise(cell):
+            lines[row].numbers[column] = text
     for area in sheet.merged_cells.ranges:
         first = lines.get(area.min_row)
         for row, column in area.cells if first and area.min_col in first.cells else ():
@@ -83,6 +85,14 @@ def _lines(sheet: Any, written: Any, name: str) -> list[Line]:
             f"{name}: the sheet {clip(sheet.title)} hides the lines {clip(hidden)}. They are read."
         )
     return [replace(lines[row], number=row) for row in sorted(lines)]
+
+
+def _is_shown_otherwise(cell: Any) -> bool:
+    """Whether a spreadsheet took "1/2" or "March 2031" for a fraction or a whole date."""
+    form = cell.number_format.lower()
+    if isinstance(cell.value, date):
+        return not ("d" in form and "y" in form)
+    return isinstance(cell.value, float) and "?/" in form
 
 
 def _cover(line: Line, column: int, first: Line, first_column: int) -> None:

@@ -14,17 +14,20 @@ from droidcall.conversation.times import parse_time, restore_time, time_rule
 from droidcall.conversation.typenames import items_of, types_of, without_null
 from droidcall.english import dates
 from droidcall.english.clocks import whole_clock
-from droidcall.english.language import is_english
+from droidcall.english.language import is_surely_english
 from droidcall.files.sheets import header_key
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object
 from droidcall.syntax.marked import read_whole
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
-_BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
+_BOOLEANS = dict.fromkeys("true yes on 1 wahr vrai verdadero verdadeiro vero waar".split(), True)
+_BOOLEANS |= dict.fromkeys("false no off 0 falsch faux falso onwaar".split(), False)
 _NUMBER = re.compile(r"(?ai)[-+]?(?:\d{1,300}(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d\d?)?")
 _MAY_BE_THOUSANDS = re.compile(r"(?a)[-+]?([1-9]\d{0,2})([.,])(\d{3})")
-_ROUNDED_DIGITS = re.compile(r"\d[.,]\d+E\+\d\d")  # how Excel saves a long phone number as CSV
+_GROUPED = re.compile(r"(?a)[-+]?\d{1,3}(?:([,. \xa0\u202f])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
+# How Excel and pandas save a phone number that they took for a number.
+_LOST_DIGITS = re.compile(r"\d[.,]\d+E\+\d\d|\d{4,}\.0")
+_ITEM = re.compile(r"(?:\([^()]*\)|[^,、，])+")
 _EXCEL_DAY = re.compile(r"[3-7]\d{4}(?:[.,]\d+)?")  # days since 1899, from 1982 on
 # Those of Excel, LibreOffice and Google Sheets. Each language has its own, as #WERT! for #VALUE!.
 _ERROR = re.compile(r"#(?:\w/\w|NV|NB|[¡¿]?[^\W\d][\w/]*[!?]|#{3,})|Err:\d{3}")
@@ -36,7 +39,7 @@ class Cell(NamedTuple):
 
     text: str
     column: str
-    number: str | None = None  # a workbook's own value, where it holds a number
+    number: str | None = None  # the value under a format. It is `text` if that can't be shown
     request: str = ""
 
 
@@ -65,14 +68,14 @@ def typed(cell: Cell, schema: Object) -> Any:
             return choice
     if rule := time_rule(schema):
         return _time_text(text, rule, cell.column)
-    if "string" in kinds and _ROUNDED_DIGITS.fullmatch(text):
-        raise _unsure(cell, "has lost digits. Format the column as text, and type it again")
+    if "string" in kinds and (_LOST_DIGITS.fullmatch(text) or cell.number == text):
+        raise _unsure(cell, "may not be what was typed. Format the cell as text, and type it again")
     if target(text) is not None or "string" in kinds or (not kinds and text[0] not in "[{"):
         return text
     if text[0] in "[{":
         return json_in(text)
     if "array" in kinds:
-        items = [text] if cell.number else [item.strip() for item in re.split("[,;\n]", text)]
+        items = [each.strip() for each in _items(cell, items_of(schema))]
         return [typed(cell._replace(text=item), items_of(schema)) for item in items if item]
     if "boolean" in kinds and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
@@ -81,12 +84,23 @@ def typed(cell: Cell, schema: Object) -> Any:
     return text
 
 
+def _items(cell: Cell, schema: Object) -> list[str]:
+    """Commas part a list only where nothing stronger does, and never within brackets."""
+    if cell.number or re.search("[;；\n]", cell.text):
+        return [cell.text] if cell.number else re.split("[;；\n]", cell.text)
+    if re.search(r"\d,\d", cell.text) and "integer" not in types_of(schema):
+        raise _unsure(cell, "has a comma between digits. Part the items with semicolons")
+    return _ITEM.findall(cell.text)
+
+
 def _number(cell: Cell) -> float | None:
     text = str(cell.number or cell.text)
-    if not cell.number and (parts := _MAY_BE_THOUSANDS.fullmatch(text)):
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    elif not cell.number and (parts := _MAY_BE_THOUSANDS.fullmatch(text)):
         whole, mark, rest = parts.groups()
         is_grouped = re.search(rf"\b{whole}[, ]?{rest}\b", cell.request)
-        if mark == "," or is_grouped or not is_english(cell.request):
+        if mark == "," or is_grouped or not is_surely_english(cell.request):
             raise _unsure(
                 cell, f"could be either of two numbers. Write {whole}{rest} or {whole}.{rest}0"
             )

@@ -11,6 +11,7 @@ from droidcall.conversation.typenames import without_null
 from droidcall.english.present import state_time
 from droidcall.files.sheets import (
     FUNCTION_HEADERS,
+    INDEX,
     MERGED,
     MORE,
     NUMBERS,
@@ -30,8 +31,9 @@ _KINDS |= {kind: kind for kind in KINDS}
 _ROW = Keys(
     "row",
     f"metadata split {NUMBERS} {MERGED}",
-    " ".join([*transcript.ROW.harmless, "notes note comment comments"]),
+    " ".join([*transcript.ROW.harmless, INDEX, "notes note comment comments"]),
 )
+_NO_VALUE = ("NA", "NULL", "NaN", "nan", "<NA>", "\\N")  # an empty cell, from R, SQL or pandas
 _NO_CELLS = {MORE: list, NUMBERS: dict, MERGED: list}
 
 
@@ -49,6 +51,7 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
     """Each cell that is used is taken out of its line, and the rest is counted as left out."""
     conversation = Conversation(shape="sheet", tools=list(catalog.values()))
     lines = [{k: v for k, v in line.items() if k != MORE and v} for line in [row, *row[MORE]]]
+    _drop_marks_of_no_value(conversation, lines)
     errors = [
         (line, key, cell) for line in lines for key, cell in line.items() if cells.is_error(cell)
     ]
@@ -60,6 +63,15 @@ def read(row: Object, catalog: Mapping[str, Tool]) -> Conversation:
                 message = f"`{key}` shows the error {cell}. Mend its formula, or type the value."
                 raise RowError("malformed-row", message) from None
     return conversation
+
+
+def _drop_marks_of_no_value(conversation: Conversation, lines: list[Object]) -> None:
+    """Such a word is a value only if the request says it, or an enum lists it."""
+    marks = [(line, key) for line in lines for key in line if line[key] in _NO_VALUE]
+    for line, key in marks:
+        is_said = line[key].lower() in re.findall(r"\w+", lines[0].get("request", "").lower())
+        if not (is_said or any(f"'{line[key]}'" in str(t.parameters) for t in conversation.tools)):
+            conversation.left_out.add(f"{line.pop(key)} for an empty cell")
 
 
 def _read_lines(
@@ -85,7 +97,7 @@ def _read_lines(
     asks = tuple(filter(None, re.split(r"[,;\s]+", _take(first, "asks"))))
     user_reply = _take(first, "user_reply")
     calls = [call for line in lines for call in _own_calls(line, tools, parameters, request)]
-    if references.whole_references([call.arguments for call in calls]):
+    if calls[1:] and references.whole_references([call.arguments for call in calls]):
         calls = [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
     if user_reply:
         transcript.add_turn(conversation, Turn("assistant", text, stated_kind=ASK, asks=asks))
@@ -175,7 +187,7 @@ def _calls(
         if is_parameter and column in line:
             raise RowError(
                 "unknown-argument",
-                f"`{column}` is filled in, and the row's function has no such parameter.",
+                f"`{column}` is {clip(line[column])} on a line that calls no function with it.",
             )
     yield from calls
 

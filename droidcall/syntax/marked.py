@@ -55,7 +55,7 @@ def read_json(text: str, start: int) -> tuple[Any, int]:
 
 def read_whole(text: str) -> Any:
     """The value of a text that is JSON or a Python literal, and nothing else."""
-    literal = pythonic.read_literal(text, 0) if text.startswith(("{'", "[{'")) else None
+    literal = pythonic.read_literal(text, 0) if text.startswith(("{'", "[{'", "['")) else None
     return literal[0] if literal and not text[literal[1] :].strip() else loads(text)
 
 

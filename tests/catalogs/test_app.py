@@ -109,7 +109,7 @@ def test_excel_keeps_its_dates_and_its_zeros():
         ("request,function,start\nClean,clean,03/04/2026 09:00\n", "either of two days", 1),
         ("request,function,pin,pin\nHi,add_guest,1,2\n", "two columns are named", 2),
         ("request,function,pin\nHi, you,add_guest,1\n", "has no header", 1),
-        ("request,function,pin,start\nHi,add_guest,1,2026-01-01\n", "no such parameter", 1),
+        ("request,function,pin,start\nHi,add_guest,1,2026-01-01\n", "calls no function with it", 1),
     ],
 )
 def test_a_doubtful_sheet_names_its_cause(run, text, cause, status):

@@ -1,7 +1,7 @@
 """A sheet is read as its owner sees it, and a value whole or not at all."""
 
 import csv
-from datetime import time
+from datetime import date, time
 from pathlib import Path
 
 import openpyxl
@@ -18,6 +18,7 @@ from droidcall.validators.records import examine
 
 TOOLS = [
     function("feed", ["pet"], pet=TEXT, grams={"type": "number"}),
+    function("pack", items={"type": "array", "items": TEXT}, heavy={"type": "boolean"}),
     function("wake", at=TEXT | {"format": "time"}, on={"anyOf": [WHEN, {"type": "null"}]}),
 ]
 HEADER = ["request", "function", "pet", "grams", "split", "notes"]
@@ -52,7 +53,7 @@ def workbook(*lines, merges=(), formats=(), name="rows.xlsx"):
 
 
 def one_cell(column, text, request="Please do it now.", delimiter=","):
-    name = "feed" if column in HEADER else "wake"
+    name = "feed" if column in HEADER else "wake" if column in ("at", "on") else "pack"
     row = {"request": request, "function": name, **({"pet": "Rex"} if column == "grams" else {})}
     with open("rows.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter).writerows([[*row, column], [*row.values(), text]])
@@ -94,14 +95,26 @@ def test_the_lines_of_one_request_have_one_split():
 @pytest.mark.parametrize(("name", "first"), [("rows.xlsx", "train"), ("rows_test.xlsx", "test")])
 def test_a_sheets_title_names_its_split_and_a_hidden_one_is_named(name, first, caplog):
     book = openpyxl.Workbook()
-    for title in ("Training", "Test rows", "drafts"):
+    for title in ("Training", "Held-out rows", "drafts"):
         sheet = book.create_sheet(title)
         sheet.append(HEADER)
         sheet.append(["Feed it", "feed", title])
     sheet.sheet_state = "veryHidden"
     book.save(name)
-    assert outcomes(name) == [(first, ["Training"]), ("test", ["Test rows"])]
+    assert outcomes(name) == [(first, ["Training"]), ("test", ["Held-out rows"])]
     assert "'drafts' is skipped. It is hidden" in caplog.text
+
+
+def test_a_file_of_r_has_an_index_and_marks_its_empty_cells():
+    lines = ['"","request","function","pet","at"', '"1","Feed Na","feed",NA,NULL']
+    Path("rows.csv").write_text("\n".join([*lines, '"2","Feed Rex","feed","Rex",NA']))
+    assert outcomes("rows.csv") == [("train", ["NA"]), ("train", ["Rex"])]
+
+
+@pytest.mark.parametrize(("value", "form"), [(date(2031, 4, 3), "d-mmm"), (0.5, "# ?/?")])
+def test_text_that_became_a_date_or_a_fraction_is_set_aside(value, form):
+    source = workbook(HEADER, ["Feed it", "feed", value], formats={"C2": form})
+    assert outcomes(source) == ["invalid-value"]
 
 
 def test_text_is_as_shown_and_a_number_is_its_value():
@@ -171,6 +184,18 @@ def test_an_error_sets_aside_only_a_row_that_uses_it(error):
         ("grams", "0,125", 0.125),
         ("grams", "2.125", 2.125),
         ("grams", "1,500", "invalid-value"),
+        ("grams", "1.234,50", 1234.5),
+        ("grams", "1,234,567.5", 1234567.5),
+        ("at", "18 h 30", "18:30:00"),
+        ("heavy?", "WAHR", True),
+        ("items", "hat (red, small), hay", ["hat (red, small)", "hay"]),
+        ("items", "1,5 kg Heu; Stroh", ["1,5 kg Heu", "Stroh"]),
+        ("items", "猫砂、おやつ", ["猫砂", "おやつ"]),
+        ("items", "['hay', 'oats']", ["hay", "oats"]),
+        ("items", "1,000 bags", "invalid-value"),
+        ("pet", "4155550132.0", "invalid-value"),
+        ("pet", "NA", "missing-argument"),
+        ("pet", "#1", "#1"),
         ("pet", '="007"', "007"),
         ("pet", "4.41633E+11", "invalid-value"),
     ],
@@ -179,7 +204,10 @@ def test_a_value_is_read_whole_or_not_at_all(column, text, value, delimiter):
     assert one_cell(column, text, delimiter=delimiter) == value
 
 
-@pytest.mark.parametrize("said", ["Gib dem Hund 1.500 Gramm.", "Please give him the 1500 grams."])
+@pytest.mark.parametrize(
+    "said",
+    ["Gib dem Hund 1.500 Gramm.", "Budget is 1.500 euro.", "Please give him the 1500 grams."],
+)
 def test_a_point_may_part_thousands(said):
     assert one_cell("grams", "1.500", said) == "invalid-value"
 
