@@ -30,7 +30,12 @@ _DENIES = re.compile(_NOT, re.IGNORECASE)
 _WITHHOLDS = re.compile(
     rf"(?i){_NOT}(?: \w+){{0,3}}? {_ACT}(?![^.!?]*\b(?:but|so|let me|I['’]ll|I will)\b)"
     r"|\b(?:would (?:be|look|call|run|send|have)|for (?:example|instance)|an example)\b"
-    r"|\blooks? like this\b"
+    r"|\b(?:looks? like this|illustration)\b"
+)
+_ANNOUNCES = re.compile(
+    r"(?i)^\w+ing\b|\b(?:on it|sure|ok|okay|alright|certainly|of course|right away|let me"
+    r"|let['’]s|I['’]ll|I will|I can|I need to|I(?:['’]m| am) \w+ing"
+    r"|here (?:is|are|you go)|here['’]s)\b"
 )
 _LISTS_TOOLS = re.compile(r"\b(?:functions?|tools?|APIs?)\b", re.IGNORECASE)
 
@@ -55,6 +60,11 @@ def withholds_a_call(words: str) -> bool | None:
     if _WITHHOLDS.search(words):
         return True
     return None if _DENIES.search(words) or (words and not is_english(words)) else False
+
+
+def announces_a_call(words: str) -> bool:
+    """Whether the words before a call say that it is now made."""
+    return bool(_ANNOUNCES.search(words.strip()))
 
 
 def without_orders(system: str) -> str:

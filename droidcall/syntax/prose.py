@@ -11,7 +11,12 @@ from itertools import pairwise
 from typing import Any
 
 from droidcall.conversation.problems import clip
-from droidcall.english.orders import announces_example, speaks_of_tools, withholds_a_call
+from droidcall.english.orders import (
+    announces_a_call,
+    announces_example,
+    speaks_of_tools,
+    withholds_a_call,
+)
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import try_loads
 from droidcall.syntax import code, marked, pythonic, tags
@@ -81,9 +86,10 @@ def _refuse_withheld(before: str, after: str, is_tagged: bool) -> None:
     lead = _SENTENCE_END.split(before[-_NEAR:].strip())[-1]
     tail = _SENTENCE_END.split(after[:_NEAR].strip())[0]
     verdicts = [withholds_a_call(lead), withholds_a_call(tail)]
-    is_trusted = is_tagged and not before.rstrip(" ").endswith(":")
-    if True in verdicts or (None in verdicts and not is_trusted):
-        words = lead if verdicts[0] is not False else tail
+    is_trusted = is_tagged and not before.rstrip(" ").endswith((":", ">"))
+    is_led_up_to = not re.search(r"\w", lead) or announces_a_call(before[-_NEAR:])
+    if True in verdicts or not (is_trusted or (is_led_up_to and None not in verdicts)):
+        words = tail if verdicts[1] or not lead else lead
         fix = "Move it to `tool_calls`, or fence it."
         raise RowError("ambiguous-call", f"Beside {clip(words)}, a call may be only shown. {fix}")
 

@@ -94,7 +94,7 @@ def read_literal(text: str, start: int) -> tuple[Any, int] | None:
 
 
 def _broken(text: str) -> RowError:
-    return RowError("malformed-row", f"{clip(text)} starts a call such as f(a=1) and breaks it.")
+    return RowError("malformed-row", f"{clip(text)} is no whole call such as f(a=1).")
 
 
 def starts_call_list(text: str, parameters: Parameters) -> bool:

@@ -27,6 +27,8 @@ def outcome(reply, tools=(FEED,)):
     [
         f"He has eaten, so I'm not going to send this.\n{TAGGED}",
         f"{TAGGED}\nI didn't run that, though.",
+        f"The app sent this yesterday:\n{BARE}",
+        f"The manual has it so:\n> {TAGGED}",
         f"The call would be:\n{TAGGED}",
         f"That isn't a good idea.\n{BARE}",
         f"Das führe ich nicht aus:\n{BARE}",
