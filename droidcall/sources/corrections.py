@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from string import digits
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -100,9 +101,13 @@ def _replace_calls(conversation: Conversation, reply: Turn, calls: list[Call]) -
     """The reply keeps its words and its reasoning, unless they speak of what is replaced."""
     stale = _values(reply.calls) - _values(calls)
     has_same_kind = bool(calls) == bool(reply.calls)
+    has_same_functions = {call.name for call in reply.calls} <= {call.name for call in calls}
+    # A number or a time may be quoted in another form.
+    stale |= set(digits) if any(set(value) & set(digits) for value in stale) else set()
     for part in ("text", "reasoning"):
         words = getattr(reply, part).casefold()
-        if words and (not has_same_kind or any(value in words for value in stale)):
+        is_stale = any(value in words for value in stale)
+        if words and (is_stale or not (has_same_kind and has_same_functions)):
             setattr(reply, part, "")
             conversation.left_out.add(f"{part} about corrected calls")
     if not has_same_kind:
@@ -112,7 +117,7 @@ def _replace_calls(conversation: Conversation, reply: Turn, calls: list[Call]) -
 
 
 def _values(calls: list[Call]) -> set[str]:
-    values = [[call.name, *call.arguments.values()] for call in calls]
+    values = [list(call.arguments.values()) for call in calls]
     numbers = [str(value) for each in values for value in each if type(value) in (int, float)]
     return {text.casefold() for text in [*references.strings_in(values), *numbers] if text}
 

@@ -40,7 +40,9 @@ def test_new_calls_keep_their_references():
     assert [each.id for each in conversation_of(fixed).calls] == [0, 1]
 
 
-@pytest.mark.parametrize(("words", "kept"), [("Hold on.", "Hold on."), ("Ringing 1 now.", "")])
+@pytest.mark.parametrize(
+    ("words", "kept"), [("Hold on.", "Hold on."), ("Ringing 1 now.", ""), ("At 9.", "")]
+)
 def test_words_beside_the_calls_stay_unless_they_quote_an_old_value(words, kept):
     reply = {"role": "assistant", "content": words, "reasoning_content": words}
     reply["tool_calls"] = [call("dial", number="1")]
