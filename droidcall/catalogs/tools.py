@@ -14,8 +14,12 @@ from droidcall.support.jsontext import Object, encode, loads
 from droidcall.syntax.marked import read_whole
 
 MATCH_TYPES = ("strict", "semantic", "ignore")
-_SCHEMA_KEYS = ("parameters", "arguments", "input_schema", "inputSchema", "parametersJsonSchema")
-_RESULT_KEYS = ("returns", "return", "outputSchema", "output_schema")
+_SCHEMA_KEYS = (
+    "parameters arguments input_schema inputSchema parametersJsonSchema parameters_json_schema"
+).split()
+_RESULT_KEYS = (
+    "returns return outputSchema output_schema responseJsonSchema response_json_schema".split()
+)
 _KNOWN_KEYS = {"type", "name", "description", "required", "examples", "match_types"}
 _KNOWN_KEYS |= {*_SCHEMA_KEYS, *_RESULT_KEYS}
 _NAMES_A_SCHEMA = re.compile(r"schema|param|arg|input|propert", re.IGNORECASE)

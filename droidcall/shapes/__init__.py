@@ -10,7 +10,7 @@ from droidcall.conversation.model import Conversation, Turn
 from droidcall.conversation.problems import clip
 from droidcall.files.columns import suggest_map
 from droidcall.files.sheets import MORE
-from droidcall.shapes import logs, rectified, sheet
+from droidcall.shapes import flat, logs, rectified, sheet
 from droidcall.shapes.endings import REASONS, refuse_unfinished
 from droidcall.shapes.shape import Shape, Tools
 from droidcall.shapes.stated import own_reasoning, state_kind, state_now, state_reasoning
@@ -121,6 +121,13 @@ def _unread(row: Object) -> RowError:
         return RowError(
             "no-answer", "The row has a question and tools, but no answer. Add `answers`."
         )
+    labels = row.keys() & {
+        *flat.COLUMNS["calls"],
+        *flat.COLUMNS["function"],
+        *flat.COLUMNS["reply"],
+    }
+    if labels and filled.isdisjoint(labels) and not filled.isdisjoint(flat.COLUMNS["request"]):
+        return RowError("no-answer", "The row's calls and reply are empty. Fill one in.")
     shapes = (SHAPES | outside_shapes()).values()
     needs = (" and ".join(f"`{key}`" for key in each.keys) for each in shapes)
     known = "; ".join(dict.fromkeys(each for each in needs if each and MORE not in each))

@@ -9,7 +9,7 @@ from droidcall.shapes import chat
 from droidcall.shapes.endings import refuse_partial
 from droidcall.shapes.keys import Keys
 from droidcall.shapes.shape import Shape
-from droidcall.shapes.transcript import as_objects
+from droidcall.shapes.transcript import as_objects, as_text
 from droidcall.support.errors import RowError
 from droidcall.support.jsontext import Object, dumps, try_loads
 
@@ -57,8 +57,13 @@ def as_contents(given: Any) -> list[Any]:
 def as_message(content: Object, conversation: Conversation) -> Object:
     """One of the `contents` as a message that `chat` reads."""
     given = as_objects(content.get("parts"), "parts")
-    parts = [each for part in given for each in _translated(part, conversation)]
     role = content.get("role") or "user"
+    parts: list[Object] = []
+    for each in (each for part in given for each in _translated(part, conversation)):
+        # A model's text may be cut anywhere, and the SDK joins the parts with nothing between.
+        if role == "model" and "text" in each and parts and parts[-1]["type"] == each["type"]:
+            each["text"] = as_text(parts.pop()["text"], "text") + as_text(each["text"], "text")
+        parts.append(each)
     rest = {key: value for key, value in content.items() if key != "parts"}
     own = {"content": one_of({"parts": parts, **rest}, ("parts", "content"))}
     return {**rest, **own, "role": "user" if role in ("function", "tool") else role}

@@ -43,17 +43,25 @@ def joined(row: Object) -> tuple[Object, set[str]]:
         if reply is None:
             raise RowError("no-answer", f"The logged choice {clip(choices[0])} holds no message.")
         if response.get("choices"):
-            whole["messages"] = [*as_list(whole.get("messages"), "messages"), reply]
+            whole["messages"] = _with_reply(whole, reply)
         else:
             whole["contents"] = [*_earlier_contents(whole, response), reply]
     elif response.get("output"):
         whole["output"] = response["output"]
     elif response.get("content"):
         reply = {"role": "assistant", "content": response["content"]}
-        whole["messages"] = [*as_list(whole.get("messages"), "messages"), reply]
+        whole["messages"] = _with_reply(whole, reply)
     elif response:
         raise RowError("no-answer", f"The logged response {clip(response)} holds no reply.")
     return whole, left_out
+
+
+def _with_reply(request: Object, reply: Any) -> list[Any]:
+    messages = as_objects(request.get("messages"), "messages")
+    if messages and messages[-1].get("role") == "assistant" and not messages[-1].get("tool_calls"):
+        message = "The request ends with the assistant's words, so the reply may only finish them."
+        raise RowError("no-answer", f"{message} Join the two.")
+    return [*messages, reply]
 
 
 def _earlier_contents(request: Object, response: Object) -> list[Any]:

@@ -38,13 +38,16 @@ def read_content(content: Any, conversation: Conversation) -> Content:
     if not isinstance(content, list):
         raise RowError("malformed-row", f"`content` is {clip(content)}. Write text.")
     read = Content()
+    was_cited = False
     for part in content:
+        is_cited = isinstance(part, dict) and bool(part.get("citations"))
+        is_glued, was_cited = is_cited or was_cited, is_cited  # a citation cuts a sentence in parts
         kind = (part.get("type") or "text") if isinstance(part, dict) else None
         if isinstance(part, str):
             read.texts.append(part)
         elif kind in _TEXT_TYPES or kind in _REASONING_TYPES:
             texts = read.texts if kind in _TEXT_TYPES else read.reasoning
-            texts.append(_text(part, conversation))
+            texts.append((texts.pop() if is_glued and texts else "") + _text(part, conversation))
         elif kind == "redacted_thinking":
             conversation.left_out.add("part.redacted_thinking")
         elif kind in ("tool_call", "tool_use", "function_call"):

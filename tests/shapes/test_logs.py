@@ -63,6 +63,21 @@ def test_a_copy_of_a_call_is_one_call_and_another_is_a_second():
     assert outcome(logged(listed | {"function_call": other})) == [("", *[("feed", None)] * 2)]
 
 
+def test_a_cited_sentence_stays_whole_and_a_prefilled_one_is_set_aside():
+    texts = ["He eats ", "50 g", " a day."]
+    content = [{"type": "text", "text": text} for text in texts]
+    content[1]["citations"] = [{"cited_text": "50 g"}]
+    row = {"request": {"messages": ASKED}, "response": {"content": content}}
+    assert outcome(row) == [("".join(texts),)]
+    row["request"]["messages"] = [*ASKED, {"role": "assistant", "content": "Well,"}]
+    assert outcome(row) == "no-answer"
+
+
+def test_the_parts_of_a_gemini_reply_are_one_text():
+    reply = {"role": "model", "parts": [{"text": "How many gra"}, {"text": "ms?"}]}
+    assert outcome({"contents": ["Feed Rex.", reply]}) == [("How many grams?",)]
+
+
 def test_the_shared_logs(shared):
     def outcomes(name):
         return list(map(outcome, read(shared.parent / f"faults/files/logs_{name}.jsonl")))

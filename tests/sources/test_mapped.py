@@ -126,6 +126,11 @@ def test_a_solution_in_words_is_no_reply_and_is_named():
     assert raised.value.code == "unknown-shape"
 
 
+def test_an_empty_label_is_called_that():
+    report = droidcall.validate([{"q": "Feed Rex.", "a": ""}], map={"request": "q", "calls": "a"})
+    assert report["problems"][0]["code"] == "no-answer"
+
+
 def test_a_setting_is_no_reasoning():
     row = conversation_of({"query": "Hi", "tools": TOOLS, "answers": [FEED], "reasoning": "on"})
     assert (row.turns[1].reasoning, row.left_out) == ("", {"reasoning"})
