@@ -3,16 +3,7 @@
 from collections.abc import Sequence
 
 from droidcall.english.actions import join
-from droidcall.english.descriptions import words_of
-
-# Names that are no nouns.
-_NOUNS = {"to": "recipient", "when": "time", "datetime": "date and time", "on": "state"}
-
-
-def noun_for(parameter: str) -> str:
-    """A parameter's name as a sentence can hold it."""
-    words = " ".join(words_of(parameter))
-    return _NOUNS.get(words, words) or "value"
+from droidcall.english.nouns import noun_for
 
 
 def question_for(parameters: Sequence[str]) -> str:

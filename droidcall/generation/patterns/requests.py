@@ -10,8 +10,8 @@ from droidcall.conversation.model import Call
 from droidcall.conversation.said import NOT_GIVEN
 from droidcall.conversation.times import time_rule
 from droidcall.conversation.typenames import types_of
+from droidcall.english.nouns import noun_for
 from droidcall.english.parameters import kind_of_parameter
-from droidcall.english.questions import noun_for
 from droidcall.generation.patterns.book import Book, Pattern
 from droidcall.generation.patterns.sentences import Draw, Sentence, compile_template, tidied
 from droidcall.generation.patterns.slots import Slot, Slots
