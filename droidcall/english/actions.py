@@ -9,7 +9,7 @@ from droidcall.conversation.times import parse_time
 from droidcall.english.clocks import spoken_clock
 from droidcall.english.dates import spoken_date
 from droidcall.english.descriptions import phrase_of, words_of
-from droidcall.support.jsontext import Object, dumps
+from droidcall.support.jsontext import Object
 
 # For each function: its verb, that verb's past tense, and objects, of which the first whose
 # arguments are all present is used.
@@ -70,6 +70,8 @@ _WORDS = {
 }
 _LONGEST_VALUE = 100
 _MOST_DETAILS = 4
+_MOST_ITEMS = 6
+_LIKE_DATA = re.compile(r"""[{}]|\[\s*["'\d[]""")
 
 
 class Action(NamedTuple):
@@ -121,12 +123,46 @@ def _filled(pattern: str, call: Call) -> str:
 
 def _details(arguments: Object) -> str:
     """The first few arguments that a sentence can hold: ` (city: "Oslo", days: 3)`."""
-    said = []
-    for name, value in arguments.items():
-        text = spoken(name, value) if isinstance(value, str) and parse_time(value) else dumps(value)
-        if value not in (None, "") and len(text) <= _LONGEST_VALUE and "<" not in text + name:
-            said.append(f"{' '.join(words_of(name))}: {text}")
+    said = _members(arguments)
     return f" ({', '.join(said[:_MOST_DETAILS])})" if said else ""
+
+
+def _members(data: Object) -> list[str]:
+    said = []
+    for name, value in data.items():
+        if isinstance(value, dict):  # its own names say enough
+            said += _members(value)
+        elif (
+            (text := _item(name, value)) and len(text) <= _LONGEST_VALUE and "<" not in text + name
+        ):
+            said.append(f"{' '.join(words_of(name)) or 'value'}: {text}")
+    return said
+
+
+def _item(name: str, value: Any) -> str:
+    if isinstance(value, list):
+        items = ["" if isinstance(each, list | dict) else _item(name, each) for each in value]
+        is_short = 0 < len(items) <= _MOST_ITEMS and all(items)
+        return join(items) if is_short else f"{len(items)} item{'' if len(items) == 1 else 's'}"
+    if isinstance(value, str):
+        text = " ".join(value.split())
+        quoted = f'"{text}"' if text and not _LIKE_DATA.search(text) else ""
+        return spoken(name, value) if parse_time(value) else quoted
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
+
+
+def in_words(result: Any) -> str:
+    """A result that is JSON, without its syntax, or "" if it is too large to be said whole.
+
+    >>> in_words({"room": {"celsius": 14}, "days": ["Sat", "Sun"]})
+    'celsius: 14, days: "Sat" and "Sun"'
+    """
+    if isinstance(result, list) and len(result) == 1:
+        result = result[0]
+    said = _members(result) if isinstance(result, dict) else [_item("", result)]
+    return ", ".join(said) if len(said) <= _MOST_ITEMS else ""
 
 
 @lru_cache(maxsize=1024)

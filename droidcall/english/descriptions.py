@@ -53,8 +53,8 @@ _HOW = re.compile(
 )
 _LEAD_IN = re.compile(r"\b(?:an?|the) (?:given|specified|provided|specific)\b")
 _DANGLING = re.compile(
-    r"(?: (?:and|or|of|for|to|in|on|the|an?|that|is|are|from|about|related|associated"
-    r"|filtered|identified|sorted|ordered|after|before|over|as|for two|matching))+$"
+    r"(?: (?:and|or|of|for|to|in|on|the|an?|that|is|are|from|about|related|associated|ranked"
+    r"|filtered|identified|sorted|ordered|after|before|over|as|for two|matching|if|whether))+$"
 )
 _MOST_WORDS = 16
 
