@@ -41,6 +41,7 @@ def messages(conversation: Conversation, context: Context) -> list[Object]:
             if written[-1][0] == "tool_output":
                 answer()
             written.append(("user", turn.text))
+            narrator.hear(turn.text)
             continue
         thought, text = tags.split_thought(turn.text)
         if not turn.calls:

@@ -14,7 +14,7 @@ from droidcall.conversation.times import parse_time
 from droidcall.english import dates
 from droidcall.english.actions import spoken
 from droidcall.english.clocks import afternoon_times, spoken_clock
-from droidcall.english.descriptions import words_of
+from droidcall.english.nouns import noun_for
 from droidcall.english.numbers import in_digits
 from droidcall.english.present import present_of
 from droidcall.simulation.steps import Step
@@ -42,6 +42,8 @@ class Times:
                 mention = self._relative.get(day)
                 if mention and not (mention.words in dates.DAYS and self._is_written(day)):
                     yield _day(day, self._today, mention)
+                elif self._is_written(day):
+                    yield f"The user names the day, {dates.spoken_date(day, with_year=False)}."
         for hour, minute in dict.fromkeys(clocks):
             if hour > 12 and (hour, minute) in self._clocks:
                 said = spoken_clock(hour, minute)
@@ -92,9 +94,8 @@ def derive_from_results(step: Step, earlier: list[Step], request: str) -> Iterat
                 continue
             if source := next((s for s in reversed(sources) if _gives(s, text)), None):
                 said = spoken(name, item) if text in source.output else "a value"
-                label = " ".join(words_of(name.removeprefix("EXTRA_")))
                 given = f"The result of {source.call.name} gave me {said or 'a value'}"
-                yield f"{given}, which I need for the {label}."
+                yield f"{given}, which I need for the {noun_for(name)}."
 
 
 def _gives(source: Step, text: str) -> bool:

@@ -1,23 +1,34 @@
 """The reasoning and the confirmation that a source lacks."""
 
+import re
 import struct
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import cycle
 
 from droidcall.builders.narration import templates
 from droidcall.builders.narration.derivations import Times, derive_from_results
-from droidcall.conversation.model import ANSWER, ASK, DECLINE, Conversation, Turn
+from droidcall.builders.narration.grounds import grounds_of, left_out
+from droidcall.conversation.model import ANSWER, ASK, DECLINE, Call, Conversation, Turn
 from droidcall.conversation.outcomes import has_failed
-from droidcall.english.actions import Action, describe, join, stated_look_up
-from droidcall.english.descriptions import words_of
+from droidcall.conversation.references import strings_in
+from droidcall.english.actions import Action, describe, in_words, join, stated_look_up
+from droidcall.english.asking_words import asking_words, tokens_of
+from droidcall.english.nouns import noun_for
 from droidcall.english.replies import kind_of
 from droidcall.simulation.steps import SUCCESS, Step
 from droidcall.sources.catalog import Catalog
+from droidcall.support.jsontext import try_loads
 from droidcall.syntax.marked import MARK
 
 _LONGEST_FINDING = 120
 _LONGEST_REPORT = 300
 _MOST_IN_DETAIL = 3
+_LONGEST_ERROR = 60
+_MOST_CALLS = 50
+_MOST_HEARD = (
+    4000  # the user's last characters, so that a long row takes time in step with its length
+)
 _AFTER = {
     "empty": templates.AFTER_NO_DATA,
     "failed": (templates.AFTER_FAILURE,),
@@ -38,6 +49,18 @@ class Narrator:
         self._draws = cycle(struct.unpack(">16H", conversation.seed_for(seed, "templates")))
         self._steps: list[Step] = []  # of the whole conversation
         self._taken: list[tuple[Action, str]] = []  # for this request: each action, and its outcome
+        self._heard = ""  # what the user has said so far
+        self._tokens: list[str] = []  # of the request that is being served
+        self._called: set[str] = set()  # for it
+        self._names: set[str] = set()  # of the row's first calls
+
+    def hear(self, text: str) -> None:
+        """Take the user's next turn. If no call was made since the last, it adds to that."""
+        self._heard = f"{self._heard}\n{text}"[-_MOST_HEARD:]
+        calls = self._conversation.calls[:_MOST_CALLS]
+        self._names, values = {c.name for c in calls}, strings_in([c.arguments for c in calls])
+        earlier = [] if self._called else [*self._tokens[-_MOST_HEARD:], "."]
+        self._tokens, self._called = earlier + tokens_of(text[:_MOST_HEARD], values), set()
 
     def _choose(self, pool: tuple[str, ...]) -> str:
         draw: int = next(self._draws)
@@ -58,8 +81,7 @@ class Narrator:
 
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""
-        thoughts = [*derive_from_results(step, self._steps, self._request)] if self._steps else []
-        thoughts += self._times.derive(step.call)
+        thoughts = list(self._grounds(step))
         last, outcome = self._taken[-1] if self._taken else (None, "")
         action = self.take(step)
         if last is None:
@@ -70,7 +92,35 @@ class Narrator:
             plan = self._choose(templates.BETWEEN_CALLS).format(did=last.did, do=do)
         else:
             plan = self._choose(_AFTER[outcome]).format(do=do)
-        return " ".join([plan, *thoughts])
+        return " ".join([*thoughts, plan])
+
+    def _grounds(self, step: Step) -> Iterator[str]:
+        """In the order of thought: what asks for the call, its values, and what it goes without."""
+        call, tool = step.call, self._conversation.tool(step.call.name)
+        is_new, description = call.name not in self._called, tool.description if tool else ""
+        self._called.add(call.name)
+        if is_new and (words := asking_words(self._tokens, call.name, description, self._names)):
+            yield templates.ASKING_WORDS.format(words=words, name=call.name)
+        yield from grounds_of(call, tool, self._heard, self._conversation.own_system[:_MOST_HEARD])
+        yield from derive_from_results(step, self._steps, self._request) if self._steps else ()
+        yield from self._times.derive(call)
+        yield from left_out(call, tool)
+
+    def _before_question(self, reply: Turn) -> str:
+        wanted = join([f"the {noun_for(name)}" for name in reply.asks])
+        tools = map(
+            self._conversation.tool, (c.name for c in reply.as_said or self._conversation.calls)
+        )
+        fitting = {t.name: t for t in tools if t and t.properties.keys() >= set(reply.asks)}
+        if not wanted or len(fitting) != 1:
+            return (
+                templates.BEFORE_NAMED_QUESTION.format(wanted=wanted)
+                if wanted
+                else templates.BEFORE_QUESTION
+            )
+        (tool,) = fitting.values()
+        do = describe(Call(tool.name, {}), tool).do
+        return self._choose(templates.BEFORE_QUESTION_FOR_A_CALL).format(do=do, wanted=wanted)
 
     def close(self, reply: Turn | None = None) -> tuple[str, str]:
         """The last reasoning and the confirmation. The next step begins a new request.
@@ -81,9 +131,9 @@ class Narrator:
         kind = kind_of(reply) if reply else ANSWER
         outcomes = {outcome for _, outcome in taken}
         if reply and kind == ASK and "failed" not in outcomes:
-            wanted = join([f"the {' '.join(words_of(name))}" for name in reply.asks])
-            named = templates.BEFORE_NAMED_QUESTION.format(wanted=wanted)
-            return named if wanted else templates.BEFORE_QUESTION, ""
+            return self._before_question(reply), ""
+        if reply and reply.lacks:
+            return self._choose(templates.BEFORE_NAMED_DECLINE).format(do=join(reply.lacks)), ""
         if not taken:
             return _BEFORE_WORDS.get(str(kind), templates.BEFORE_ANY_REPLY), ""
         if outcomes != {"done"}:
@@ -116,7 +166,28 @@ class Narrator:
             said.append(templates.BAD_NEWS.format(do=_summary(failed, "do")))
         pool = (templates.BEFORE_REPORT,) if actions["unclear"] else templates.BEFORE_NO_DATA
         thought = templates.BEFORE_OWN_REPLY if has_reply else self._choose(pool)
-        return templates.BEFORE_BAD_NEWS if failed else thought, " ".join(said)
+        if len(failed) == 1 and (error := _error_of(steps["failed"][0])):
+            thought = self._choose(templates.BEFORE_NAMED_FAILURE).format(
+                do=failed[0].do, error=error
+            )
+        elif failed:
+            thought = templates.BEFORE_BAD_NEWS
+        return thought, " ".join(said)
+
+
+def _error_of(step: Step) -> str:
+    """A result's own words for its error, if they are short and plain."""
+    result = try_loads(step.output)
+    error = result.get("error") if isinstance(result, dict) else None
+    is_plain = isinstance(error, str) and re.fullmatch(rf"[\w ,.:'-]{{1,{_LONGEST_ERROR}}}", error)
+    return str(error).rstrip(".") if is_plain else ""
+
+
+def _result_in_words(result: str) -> str:
+    """A result as a sentence can hold it, or "" where it can't."""
+    data = try_loads(result)
+    text = in_words(data) if isinstance(data, dict | list) else " ".join(result.split())
+    return "" if re.search(r"[<{}]", text) or MARK.search(text) else text
 
 
 def _outcome(step: Step, action: Action) -> str:
@@ -131,12 +202,12 @@ def _outcome(step: Step, action: Action) -> str:
 
 def _report(action: Action, step: Step) -> str:
     """That a call was made, and what came back."""
-    text = " ".join(step.output.split())
+    text = _result_in_words(step.output)
     if step.output == SUCCESS:
         result = "it reported success"
-    elif not text:
+    elif step.output.strip() in ("", "{}", "[]"):
         result = "an empty result came back"
-    elif len(text) > _LONGEST_REPORT or "<" in text or MARK.search(text):
+    elif not text or len(text) > _LONGEST_REPORT:
         result = "a result came back that I can't quote here"
     else:
         result = f"this came back: “{text}”"
@@ -165,7 +236,7 @@ def _summary(actions: list[Action], tense: str) -> str:
 def _finding(step: Step, action: Action, used: str) -> str:
     """What a look-up found, unless a later call already used it. A URI tells the user nothing."""
     value = step.call.result if action.looks_up and step.value is None else step.value
-    text = " ".join(str(value).split())
-    is_worth_saying = type(value) in (str, int, float) and "content://" not in text
+    text = _result_in_words(str(value)) if type(value) in (str, int, float) else ""
+    is_worth_saying = text and "content://" not in text
     is_news = len(text) <= _LONGEST_FINDING and text not in used
     return f" ({text})" if is_worth_saying and is_news else ""

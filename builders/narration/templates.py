@@ -17,7 +17,7 @@ BEFORE_FIRST_CALL = (
 BETWEEN_CALLS = (
     "I {did}. Next I need to {do}.",
     "I {did}, but there is more to do. I will now {do}.",
-    "That step worked: I {did}. I still have to {do}.",
+    "The last step worked: I {did}. I still have to {do}.",
     "I {did}, so I can move on and {do}.",
     "The request has another part. I {did}, and now I should {do}.",
     "So far I {did}. The next step is to {do}.",
@@ -58,16 +58,24 @@ CONFIRMATION = (
 )
 POOLS = (BEFORE_FIRST_CALL, BETWEEN_CALLS, AFTER_LAST_RESULT, CONFIRMATION)
 
+ASKING_WORDS = 'The words "{words}" call for {name}.'
+
 # The pools all claim success, so these stand in where a real result reports an error.
 AFTER_FAILURE = "The last call reported an error. I will now {do}."
 BEFORE_BAD_NEWS = "A call reported an error, so I should tell the user where things stand."
+BEFORE_NAMED_FAILURE = (
+    'When I tried to {do}, the tool reported "{error}". I must not claim that it worked.',
+    'My call to {do} failed with "{error}", so I should tell the user.',
+    'I could not {do}, because of the error "{error}". I will say so plainly.',
+    'The error "{error}" came back when I tried to {do}. The user needs to know that.',
+)
 BAD_NEWS = "I tried to {do}, but got an error."
 
 # These stand in where a look-up has no result, so that nothing is answered as though it had one.
 AFTER_NO_DATA = (
-    "That call returned no data. I still need to {do}.",
+    "The last call returned no data. I still need to {do}.",
     "No data came back, but the request has another part. I will {do}.",
-    "That gave me nothing to report. Next I will {do}.",
+    "The last call gave me nothing to report. Next I will {do}.",
 )
 BEFORE_NO_DATA = (
     "No data came back. I must not make any up, so I will say that.",
@@ -81,7 +89,7 @@ NO_DATA = (
 )
 
 # These stand in where nothing says whether a call worked. They claim neither.
-AFTER_A_RESULT = "That call has returned. I will now {do}."
+AFTER_A_RESULT = "The last call has returned. I will now {do}."
 BEFORE_REPORT = "I will tell the user what came back, and claim no more than that."
 REPORT = "I {asked}, and {result}."
 BEFORE_OWN_REPLY = "I have made the calls, so I can reply."
@@ -89,6 +97,18 @@ BEFORE_OWN_REPLY = "I have made the calls, so I can reply."
 BEFORE_ANY_REPLY = "I will make no call here, and reply in words."
 BEFORE_PLAIN_REPLY = "No tool call would help here, so I will reply directly."
 BEFORE_DECLINE = "None of my tools can do this, so I should say so and call nothing."
+BEFORE_NAMED_DECLINE = (
+    "The user wants me to {do}. None of my tools can, so I should say so and call nothing.",
+    "I would need a tool to {do}, and I have none. I will decline.",
+    "No tool in my list can {do}. Calling another would not help, so I will say that.",
+    "This request asks me to {do}, which is beyond my tools. I must not pretend otherwise.",
+)
+BEFORE_QUESTION_FOR_A_CALL = (
+    "To {do}, I need {wanted}, which the user has not given. I will ask, and not guess.",
+    "The user wants me to {do}, but does not give {wanted}. I should ask first.",
+    "I can't {do} without {wanted}. A guess could be wrong, so I will ask.",
+    "The request lacks {wanted}, which I need in order to {do}. I will ask the user.",
+)
 BEFORE_QUESTION = "I need more from the user before I can go on. I will ask, and not guess."
 BEFORE_NAMED_QUESTION = "The request does not give {wanted}. I will ask, and not guess."
 DECLINES = (

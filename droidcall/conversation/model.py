@@ -80,6 +80,7 @@ class Turn(msgspec.Struct):
     # Its calls as `drafts.py` writes them, if the source knows that. A question's are unfinished.
     as_said: list[Call] = msgspec.field(default_factory=list)
     accept: Object | None = None  # other right values of its calls' arguments, by their names
+    lacks: list[str] = msgspec.field(default_factory=list)  # what a twin declines to do, in words
 
 
 class Conversation(msgspec.Struct, dict=True):

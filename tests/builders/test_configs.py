@@ -67,9 +67,9 @@ def test_all_48_templates_occur(mobile):
     pool = {template for each in templates.POOLS for template in each}
     assert len(pool) == 48
     for template in pool:
-        assert re.search(">" + re.sub(r"\\\{\w+\\\}", ".+", re.escape(template)) + "<", said), (
-            template
-        )
+        assert re.search(
+            r"(>|\. )" + re.sub(r"\\\{\w+\\\}", ".+", re.escape(template)) + "<", said
+        ), template
 
 
 @pytest.mark.parametrize("config", CONFIGS)

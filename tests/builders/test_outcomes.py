@@ -65,7 +65,7 @@ def test_the_next_step_does_not_say_that_the_last_one_worked():
     row = row_with("Jammed")
     row["messages"] += [*row["messages"][1:], {"role": "assistant", "content": "It is stuck."}]
     _, second, last = contents(built([row], "rectified")[0], "reasoning")
-    assert second.startswith("<think>That call has returned. I will now unlock")
+    assert second.startswith("<think>The last call has returned. I will now unlock")
     assert last == "<think>I have made the calls, so I can reply.</think>"
 
 

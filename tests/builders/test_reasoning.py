@@ -43,10 +43,10 @@ def event(query, when, system=NOW):
 
 
 def test_a_derived_date_and_time_are_shown():
-    assert said(event("Tea next Tuesday at 2:30 pm", "2025-07-29T14:30:00")).startswith(
-        "<think>Today is Thursday 24 July, so next Tuesday is 29 July. "
+    assert (
+        "Today is Thursday 24 July, so next Tuesday is 29 July. "
         "2:30 PM is 14:30 on the 24-hour clock. "
-    )
+    ) in said(event("Tea next Tuesday at 2:30 pm", "2025-07-29T14:30:00"))
     assert "Today is Wednesday 31 December 2025, so tomorrow is 1 January 2026." in said(
         event("Tea tomorrow", "2026-01-01T00:00:00", "Today is December 31, 2025.")
     )
