@@ -32,7 +32,7 @@ def _make(
 
     A model that writes all its calls in one reply can't know yet, so there such a call is skipped.
     """
-    if not (config.shows_results and is_only_calls(conversation)):
+    if not is_only_calls(conversation):
         return None
     request, reply = conversation.turns
     steps = resolve(conversation, reply.calls)
@@ -60,4 +60,10 @@ def _make(
     return structs.replace(conversation, turns=turns)
 
 
-TWIN = Twin("fail", _make)
+TWIN = Twin(
+    "fail",
+    _make,
+    row_needs="one request and its calls, without words or results of its own",
+    config_needs="shows a model the results of its calls",
+    suits=lambda config: config.shows_results,
+)

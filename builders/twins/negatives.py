@@ -9,22 +9,31 @@ from droidcall.builders.distractors import harmless_tools, number_of_tools
 from droidcall.builders.narration import templates
 from droidcall.builders.settings import Context
 from droidcall.builders.twins.twin import Twin
-from droidcall.conversation.model import DECLINE, Conversation, Turn
+from droidcall.conversation.model import DECLINE, Call, Conversation, Turn
+from droidcall.english.actions import describe
 
 
 def _make(
     conversation: Conversation, config: Config, context: Context, rng: random.Random
 ) -> Conversation | None:
-    if not config.lists_tools or len(conversation.turns) < 2 or not conversation.turns[1].calls:
+    if len(conversation.turns) < 2 or not conversation.turns[1].calls:
         return None
     # As many tools as the row itself shows, or their number would give the answer away.
     shown = number_of_tools(conversation, context, config.fills_every_row)
     tools = harmless_tools(conversation, context, shown)
     refusal = Turn("assistant", rng.choice(templates.DECLINES), stated_kind=DECLINE)
+    names = dict.fromkeys(call.name for call in conversation.turns[1].calls)
+    refusal.lacks = [describe(Call(name, {}), conversation.tool(name)).do for name in names]
     turns = [conversation.turns[0], refusal]
     return structs.replace(
         conversation, tools=tools, turns=turns, has_final_tools=True, has_only_its_tools=False
     )
 
 
-TWIN = Twin("not", _make)
+TWIN = Twin(
+    "not",
+    _make,
+    row_needs="a call as its first reply",
+    config_needs="shows the tools",
+    suits=lambda config: config.lists_tools,
+)

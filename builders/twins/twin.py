@@ -14,8 +14,11 @@ class Twin:
     """The module that has the name of a field of `TwinOptions` holds one of these as `TWIN`."""
 
     mark: str  # stands in the twin's identity
-    # The twin of a row that was drawn, or None if this row or this config can have none.
+    # The twin of a row that was drawn, or None if this row can have none.
     make: Callable[[Conversation, Config, Context, random.Random], Conversation | None]
+    row_needs: str = ""  # to get one, in words
+    config_needs: str = ""
+    suits: Callable[[Config], bool] = lambda config: True
 
 
 def is_only_calls(conversation: Conversation) -> bool:

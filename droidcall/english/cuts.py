@@ -31,7 +31,7 @@ class Cut(NamedTuple):
     """A request without one of its values."""
 
     request: str  # what is left
-    kind: str  # text, address or time
+    kind: str  # text, address, time, or any for one that a vague word stands in for
     value: str  # as the user said it
 
 
@@ -73,12 +73,12 @@ def cuts_of(request: str, name: str, call: Call, calls: list[Call]) -> Iterator[
         (rf"(\w) with {label} {quoted}(?=[.?]$)", r"\1"),
     ]:
         rest, count = re.subn(pattern, left, request)
-        if count == 1 and not _hints_at(rest, value):
+        if count == 1 and not hints_at(rest, value):
             yield Cut(rest, "text", value)
             return
 
 
-def _hints_at(rest: str, value: str) -> bool:
+def hints_at(rest: str, value: str) -> bool:
     """Whether a telling word of the value is still there, so that it could be guessed."""
     stems = {word[:5] for word in re.findall(r"\w{2,}", value.lower()) if word not in _COMMON}
     left = re.findall(r"\w{2,}", rest.lower())
