@@ -7,6 +7,7 @@ from msgspec import structs
 
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.conversation.model import CALL, DECLINE, Conversation, Tool
+from droidcall.conversation.problems import Problem
 from droidcall.english.replies import kind_of
 from droidcall.english.topics import could_serve, could_stand_in
 
@@ -56,6 +57,7 @@ def _drawn(conversation: Conversation, context: Context, wanted: int) -> list[To
     rng = random.Random(conversation.seed_for(context.options.seed, "tools"))
     tools = sorted(conversation.tools, key=lambda tool: tool.name)
     if wanted < len(tools):
+        context.warnings.append(Problem("tools-cut", f"It shows {wanted} of {len(tools)} tools."))
         called = {call.name for call in conversation.calls}
         rng.shuffle(tools)
         tools = sorted(tools, key=lambda tool: tool.name not in called)[:wanted]

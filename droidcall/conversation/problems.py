@@ -50,6 +50,7 @@ WARNINGS = {
     "null-padding": "A source row holds null padding, which a build removes.",
     "damaged-time": "A source row holds a mangled time, which a build restores.",
     "calls-only": "The config keeps the row's calls, and has no place for its results or prose.",
+    "tools-cut": "The row shows fewer tools than it has, so that their number tells no reply.",
     "template-loss": "FunctionGemma's template drops a parameter, or mangles its type.",
     "float-drift": "`datasets` reads a number of this `chat` row back slightly changed.",
 }

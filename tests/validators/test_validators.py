@@ -182,7 +182,7 @@ def test_the_catalogue_supplies_a_forgotten_function():
 
 def test_every_code_is_triggered_and_documented():
     elsewhere = {"unlisted-function", "dropped", "plugin-failed", "two-presents"}
-    elsewhere |= {"unnamed-intent", "unread-slot"}
+    elsewhere |= {"unnamed-intent", "unread-slot", "tools-cut"}
     assert {*TRIGGERS, *BUILD_TRIGGERS, *elsewhere} == set(CODES)
     page = (ROOT / "docs/validation.md").read_text(encoding="utf-8")
     assert [code for code in CODES if f"| `{code}` |" not in page] == []
