@@ -83,7 +83,9 @@ class Benchmark:
             (["split", "--out", "out", "--num-test", "20000"], files),
             (["audit", "--json"], flagged),
         ]:
-            old, new = self.both([*CLI, *words, self.many])
+            old = run([*CLI, *words, self.many], self.old)
+            as_before = ["--ignore-labels"] if words[0] == "dedupe" else []
+            new = run([*CLI, *words, self.many, *as_before], self.new)
             is_same = decisions(old) and decisions(old) == decisions(new)
             line(f"`{words[0]}`", *against(old.cpu, new.cpu), "yes" if is_same else "NO")
 

@@ -184,12 +184,15 @@ class DedupeOptions(ReadOptions, SimilarityOptions):
     source: OneSource
     out: Annotated[str | Path, Option("The JSONL file to write.", "FILE")]
     _: KW_ONLY
+    ignore_labels: Annotated[
+        bool, Option("Drop a similar row even if its calls or its kind of reply differ.")
+    ] = False
     overwrite: Overwrite = False
 
 
 @command(DedupeOptions)
 def dedupe(options: DedupeOptions) -> Report:
-    """Copy a source without the rows whose request is like an earlier one, and return the counts.
+    """Copy a source without the rows that are like an earlier one, and return the counts.
 
     Example:
         >>> dedupe("sample", "distinct.jsonl")
@@ -198,7 +201,7 @@ def dedupe(options: DedupeOptions) -> Report:
     from droidcall.generation.dedupe import dedupe as keep_distinct
     from droidcall.support.files import rejected_path
 
-    given = options.pick("out threshold tokenizer overwrite")
+    given = options.pick("out threshold tokenizer overwrite ignore_labels")
     counts = vars(keep_distinct(options.open(options.source), **given))
     each = ", ".join(f"{rows:,} {name}" for name, rows in counts.items())
     lines = [f"{sum(counts.values()):,} read, {each}"]

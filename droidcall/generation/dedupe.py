@@ -1,5 +1,6 @@
-"""`droidcall dedupe`: keep the first of similar rows."""
+"""`droidcall dedupe`: keep the first of similar rows that have the same label."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,24 +42,34 @@ def dedupe(
     tokenizer: str | Path | None = None,
     from_config: str | None = None,
     overwrite: bool = False,
+    ignore_labels: bool = False,
 ) -> Deduped:
     """Copy the distinct rows as they stand. Those left out go to a file beside `out`."""
     out, opened = Path(out), open_source(source, from_config)
     check_row_output(out, overwrite, opened.paths)
     found = read_requests([opened])
-    matches = make_similarity(threshold, tokenizer).filter([e.request for e in found.entries])
-    judged = list(zip(found.entries, matches, strict=True))
-    kept = {entry.number: entry.split for entry, match in judged if match is None}
-    numbers = list(kept)
-    similar = {entry.number: match for entry, match in judged if match}
+    groups = defaultdict(list)
+    for entry in found.entries:
+        groups[ignore_labels or entry.label].append(entry)
+    tokenize = [load_tokenizer(tokenizer).tokenize] if tokenizer else []
+    similar: dict[int, str] = {}
+    for entries in (group for group in groups.values() if len(group) > 1):
+        matches = Similarity(threshold, *tokenize).filter([entry.request for entry in entries])
+        judged = list(zip(entries, matches, strict=True))
+        firsts = [entry.number for entry, match in judged if match is None]
+        similar |= {
+            entry.number: f"It is like row {firsts[match.position]} (ROUGE-L {match.score:.2f})."
+            for entry, match in judged
+            if match
+        }
+    kept = {entry.number: entry.split for entry in found.entries if entry.number not in similar}
     unreadable = {reject.row: reject for reject in found.unreadable}
 
     with output_file(out) as file, rejects_beside(out) as rejects:
         for number, name, _, record in found.records():
             if number in kept:
                 file.write(line_in_split(record, kept[number], split_of_file(out.name)))
-            elif match := similar.get(number):
-                message = f"It is like row {numbers[match.position]} (ROUGE-L {match.score:.2f})."
+            elif message := similar.get(number):
                 rejects.add(Reject.of(name, number, record, Problem("similar", message)))
             else:
                 rejects.add(unreadable[number])

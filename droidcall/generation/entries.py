@@ -1,9 +1,13 @@
-"""A source's rows for `dedupe` and `split`, which copy rows and judge only their requests."""
+"""A source's rows for `dedupe` and `split`, which copy rows as they stand."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from droidcall.conversation.model import Conversation
+from droidcall.conversation.outcomes import has_failed
+from droidcall.english.replies import kind_of
 from droidcall.files.records import Record
 from droidcall.files.splits import split_of_row
 from droidcall.pipeline.rejects import Reject, Rejects
@@ -13,7 +17,7 @@ from droidcall.sources.conversations import read_record
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.files import json_line
-from droidcall.support.jsontext import loads
+from droidcall.support.jsontext import digest, loads
 
 
 class Entry(NamedTuple):
@@ -24,6 +28,7 @@ class Entry(NamedTuple):
     split: str
     functions: frozenset[str]
     patterns: tuple[str, ...] = ()  # those that `generate --patterns` drew it from
+    label: bytes = b""  # a hash of its calls, and of the kinds of its replies
 
 
 @dataclass
@@ -54,10 +59,25 @@ def read_requests(sources: Sequence[Source]) -> Requests:
         drawn_from = unwrap_raw(record.value).get("pattern")
         patterns = tuple(str(drawn_from).split("+")) if drawn_from else ()
         entry = Entry(number, conversation.request, conversation.split, functions, patterns)
-        found.entries.append(entry)
+        found.entries.append(entry._replace(label=_label(conversation)))
     if not found.entries:
         raise DroidCallError(f"{sources[0].name} has no row that can be read.{rejects.example()}")
     return found
+
+
+def _label(conversation: Conversation) -> bytes:
+    replies = [
+        sorted(
+            json.dumps(
+                [call.name, call.arguments, has_failed(call.result or "") is True], sort_keys=True
+            )
+            for call in turn.calls
+        )
+        or kind_of(turn)
+        for turn in conversation.turns
+        if turn.role == "assistant"
+    ]
+    return digest(replies)[:12]
 
 
 def line_in_split(record: Record, split: str, file_split: str) -> bytes:
