@@ -1,11 +1,10 @@
 """show, validate and check."""
 
-import json
 import textwrap
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from droidcall.builders.options import ConfigName, RowOptions
 from droidcall.inference.options import ChatTemplate
@@ -37,6 +36,7 @@ def show(options: ShowOptions) -> Report:
         sample, row 3, code_short, train
         ...
     """
+    from droidcall.builders.sections import sections_of
     from droidcall.builders.settings import RowSettings
     from droidcall.pipeline.batch import Job
     from droidcall.pipeline.convert import convert_one
@@ -46,30 +46,9 @@ def show(options: ShowOptions) -> Report:
     job = Job((options.config,), RowSettings.of(options), catalog_for(opened, options.catalog))
     split, rows = convert_one(opened, job, options.row)
     lines = [f"{opened.name}, row {options.row}, {options.config}, {split}"]
-    for label, text in (section for each in rows for section in _sections(each)):
+    for label, text in (section for each in rows for section in sections_of(each)):
         lines.append(f"\n[{label}]\n{textwrap.indent(text.rstrip(), '  ')}")
     return Report({"split": split, "rows": rows}, lines)
-
-
-def _sections(row: dict[str, Any]) -> list[tuple[str, str]]:
-    sections = []
-    for column in sorted(row.keys() - {"split"}, key=["system", "tools", *row].index):
-        value = row[column]
-        if column in ("messages", "tools", "record") and isinstance(value, str):
-            value = json.loads(value)
-        if column in ("messages", "conversations"):
-            for message in value:
-                role, *parts = message.values()
-                sections.append((role, "\n".join(map(_text, parts))))
-        elif value:
-            sections.append((column, _text(value, indent=2)))
-    return sections
-
-
-def _text(value: Any, indent: int | None = None) -> str:
-    if isinstance(value, list):
-        return "\n".join(map(_text, value))
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
 @dataclass(frozen=True)
@@ -101,9 +80,12 @@ def validate(options: ValidateOptions) -> Report:
 
 def count_findings(options: ValidateOptions, take: "Callable[[Finding], object]") -> Report:
     """Hand each finding to `take` as it comes, so that memory stays flat, and return the counts."""
+    from droidcall.publishing.manifest import verify_shards
     from droidcall.validators import check_source
 
     opened = options.open(options.source)
+    if opened.folder and opened.is_built:  # only one of its configs is read
+        verify_shards(opened.folder)
     counts = {"rows": 0, "rows_with_errors": 0, "errors": 0, "warnings": 0}
     for findings in check_source(opened, options.catalog):
         counts["rows"] += 1

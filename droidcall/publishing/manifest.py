@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
-from droidcall.support.errors import DroidCallError, RowError
+from droidcall.support.errors import DataError, DroidCallError, RowError
 from droidcall.support.files import sha256_of
 from droidcall.support.jsontext import Object, loads
 from droidcall.support.stored import check_format
@@ -39,6 +39,15 @@ def read_manifest(folder: Path) -> Object:
     if not (folder / MANIFEST).is_file():
         raise DroidCallError(f"{folder} has no {MANIFEST}. Make the folder with `droidcall build`.")
     return parse_manifest((folder / MANIFEST).read_bytes(), folder / MANIFEST)
+
+
+def verify_shards(folder: Path) -> None:
+    """Raise DataError unless the rows of every config are as they were built."""
+    files = read_manifest(folder)["files"]
+    try:
+        verify_files(folder, {"files": {n: files[n] for n in files if n.endswith(".parquet")}})
+    except DroidCallError as error:
+        raise DataError(str(error)) from None
 
 
 def verify_files(folder: Path, manifest: Object) -> None:
