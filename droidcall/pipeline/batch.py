@@ -3,11 +3,13 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from droidcall.builders.configs import config_named, outside_configs, raw
 from droidcall.builders.options import TWINS
+from droidcall.builders.sections import texts_of
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.builders.turns import refuse_masked
 from droidcall.builders.twins import BY_OPTION, twins_of
@@ -24,13 +26,16 @@ from droidcall.shapes import outside_shapes
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.conversations import split_of_record
 from droidcall.sources.corrections import Corrections
+from droidcall.sources.filters import FunctionFilter
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object, digest
 from droidcall.support.memory import collector_paused
+from droidcall.support.tokenizers import load_tokenizer
 from droidcall.validators.records import Examined, examine
 
 _GROUP = 32
+_tokenizer = cache(load_tokenizer)
 
 
 @dataclass(frozen=True)
@@ -47,10 +52,15 @@ class Job:
     source: str = ""  # the value of the column `source`
     corrections: Corrections | None = None
     highest_rank: bytes | None = None  # train rows that rank above this are over the cap
+    functions: FunctionFilter | None = None
+    counts_lengths: bool = False
+    tokenizer: str | None = None  # counts them; without one, they are in characters
 
     def of(self, source: Source) -> "Job":
         """The job with what it needs to know of its source."""
-        return replace(self, source=source.name, corrections=source.corrections)
+        return replace(
+            self, source=source.name, corrections=source.corrections, functions=source.functions
+        )
 
     def __post_init__(self) -> None:
         outside_configs()  # a broken plug-in warns now, and not in each worker
@@ -111,13 +121,18 @@ class _Converter:
         conversation, error = examined.conversation, examined.error
         split = conversation.split if conversation else split_of_record(record, self.chunk.split)
         if conversation:
-            is_over_cap = self._is_over_cap(record, examined)
-            self.kinds[_kind(conversation, not (error or is_over_cap))] += 1
+            functions = self.job.functions
+            is_filtered = bool(functions and not functions.keeps_row(conversation))
+            is_over_cap = not is_filtered and self._is_over_cap(record, examined)
+            if functions:
+                conversation.tools = [t for t in conversation.tools if functions.keeps(t.name)]
+            self.kinds[_kind(conversation, not (error or is_filtered or is_over_cap))] += 1
             if examined.correction:
                 self.tally.corrected.update(examined.matches(record))
                 self._count_correction(conversation, examined.uncorrected)
-            if is_over_cap:
-                self.tally.over_cap += 1
+            if is_filtered or is_over_cap:
+                self.tally.filtered += is_filtered
+                self.tally.over_cap += is_over_cap
                 self.batch.size += 1
                 return
         # A broken line's split is unknown, so it is reported whichever split is asked for.
@@ -149,6 +164,9 @@ class _Converter:
         refused: dict[Problem, list[str]] = {}
         if self.job.columns:
             ours = {"row_id": row_id, "source": self.job.source, "split": split}
+            ours["twin"] = (
+                columns.values_of(["twin"], record, {})["twin"] or ""
+            )  # of an earlier build
             self.added = columns.values_of(self.job.columns, record, ours)
             self.tally.carried.update(k for k, value in self.added.items() if value is not None)
         for name in self.copied:
@@ -204,14 +222,29 @@ class _Converter:
         output = self.batch.outputs.get((name, split))
         if output is None:
             output = self.batch.outputs[name, split] = Output()
-        output.rows += [row | self.added for row in rows] if self.added else rows
+        added = (
+            self.added | {"twin": counted_as}
+            if counted_as in TWINS and "twin" in self.added
+            else self.added
+        )
+        output.rows += [row | added for row in rows] if added else rows
         output.identities += [identity] * len(rows)
         output.positions += [self.batch.size] * len(rows)
         getattr(self.tally, counted_as)[name] += 1
 
+    def _lengths(self, name: str, rows: list[Object]) -> list[int]:
+        own = config_named(name).columns
+        if not self.job.tokenizer:
+            return [sum(map(len, texts_of(row, own))) for row in rows]
+        texts = ["\n".join(texts_of(row, own)) for row in rows]
+        encoded = _tokenizer(self.job.tokenizer)(texts, add_special_tokens=False, verbose=False)
+        return list(map(len, encoded["input_ids"]))
+
     def finish(self) -> Batch:
         for (name, split), output in self.batch.outputs.items():
             self.tally.written[name, split] = len(output.rows)
+            if self.job.counts_lengths and config_named(name).build:
+                self.tally.lengths.update((name, each) for each in self._lengths(name, output.rows))
             if self.job.as_arrow:
                 from droidcall.pipeline.arrow import to_batch
 

@@ -18,8 +18,14 @@ def rank(examined: Examined, file: str, line: int, seed: int) -> bytes | None:
 
 def highest_rank(source: Source, catalog: Catalog, most: int, seed: int) -> bytes | None:
     """The rank up to which there are `most` rows. This reads the source once."""
-    ranks = (
-        rank(examine(record, split, catalog, source.corrections), file, record.line, seed)
+    rows = (
+        (examine(record, split, catalog, source.corrections), file, record.line)
         for _, file, split, record in source.records()
+    )
+    ranks = (
+        rank(row, file, line, seed)
+        for row, file, line in rows
+        if not (source.functions and row.conversation)
+        or source.functions.keeps_row(row.conversation)
     )
     return max(heapq.nsmallest(most, filter(None, ranks)), default=None)

@@ -6,8 +6,11 @@ from typing import Any
 from droidcall.builders.configs import config_named
 from droidcall.files.records import Record
 from droidcall.shapes import unwrap_raw
+from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
+
+OURS = ("row_id", "source", "split", "twin")
 
 
 def check_names(columns: Sequence[str], configs: Sequence[str]) -> None:
@@ -15,6 +18,24 @@ def check_names(columns: Sequence[str], configs: Sequence[str]) -> None:
     for config in configs:
         for name in config_named(config).columns.keys() & set(columns) - {"split"}:
             raise DroidCallError(f"`{config}` has a column `{name}` already. Use `row.{name}`.")
+
+
+def require_present(columns: Sequence[str], sources: Sequence[Source]) -> None:
+    """Fail before any row is converted if no row has a column. It reads until each is found."""
+    unseen = [name for name in columns if name not in OURS]
+    chunks = (chunk for source in sources if unseen for chunk in source.chunks())
+    for record in (record for chunk in chunks for record in chunk.records()):
+        if not (unseen := [name for name in unseen if _own(record.value, name) is None]):
+            return
+    if unseen:
+        raise missing_column(sources, unseen[0])
+
+
+def missing_column(sources: Sequence[Source], name: str) -> DroidCallError:
+    """The error for a column that no row has."""
+    names = ", ".join(source.name for source in sources)
+    known = f"{', '.join(OURS)}, or a key of the source's rows"
+    return DroidCallError(f"No row of {names} has `{name}`. A column is {known}.")
 
 
 def values_of(columns: Sequence[str], record: Record, ours: Object) -> Object:

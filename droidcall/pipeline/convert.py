@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from droidcall.builders.configs import config_named
+from droidcall.builders.twins import shortfalls
 from droidcall.files.chunks import Rows
 from droidcall.pipeline.batch import Batch, Job, convert_chunk
 from droidcall.pipeline.cluster import run_on_ray
+from droidcall.pipeline.columns import missing_column
 from droidcall.pipeline.rejects import Rejects
 from droidcall.pipeline.tally import Tally, describe_each
 from droidcall.pipeline.workers import run_locally
@@ -51,16 +53,20 @@ def convert(
         warn(f"{source.name} differs from its published counts. {difference}")
 
 
+def warn_of_missing_twins(job: Job, tally: Tally) -> None:
+    """Say which option added few twins or none, and why."""
+    counts = {name: tally.counts(name) for name in job.configs}
+    for line in shortfalls(job.options, counts, tally.train_rows) if tally.train_rows else ():
+        warn(line)
+
+
 def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -> None:
     """Fail unless some row was good. A config that only copies rows does not count."""
     judged = [name for name in job.configs if config_named(name).build] or job.configs
     if any(tally.kept[name] for name in judged):
         for name in job.columns:
             if not tally.carried[name]:
-                raise DroidCallError(
-                    f"No row of {source.name} has `{name}`. A column is row_id, source, split, or "
-                    "a key of the source's rows."
-                )
+                raise missing_column([source], name)
         return
     if first_reject:
         reasons = describe_each(tally.counts(judged[0])["set_aside"])

@@ -30,7 +30,9 @@ class Tally:
     left_out: Counter[str] = field(default_factory=Counter)  # the name of a value: rows
     carried: Counter[str] = field(default_factory=Counter)  # an added column: rows that have it
     corrected: Counter[Match] = field(default_factory=Counter)
+    lengths: Counter[tuple[str, int]] = field(default_factory=Counter)  # (config, length): rows
     over_cap: int = 0
+    filtered: int = 0  # rows that call a function which is left out
 
     def __post_init__(self) -> None:
         for name in TWINS:  # each is counted by config, as `negatives` is
@@ -41,6 +43,7 @@ class Tally:
         self.read += other.read
         self.other_splits += other.other_splits
         self.over_cap += other.over_cap
+        self.filtered += other.filtered
         for name, value in vars(self).items():
             if isinstance(value, Counter):
                 value.update(getattr(other, name))
@@ -70,11 +73,17 @@ class Tally:
             "output_rows": splits,
         }
 
+    @property
+    def train_rows(self) -> int:
+        """The valid train rows that were asked for."""
+        return sum(n for key, n in self.profile.items() if key[:2] == ("train", "calls_per_row"))
+
     def account(self) -> Object:
         """What happened to the source's rows, whatever the config."""
         return {
             "rows_in_other_splits": self.other_splits,
             "rows_over_cap": self.over_cap,
+            "rows_filtered": self.filtered,
             "rows_corrected": self.corrected.total(),
             "repairs": dict(sorted(self.repairs.items())),
             "left_out": self._commonest_left_out(),

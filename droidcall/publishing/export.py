@@ -10,7 +10,8 @@ from droidcall.builders.configs import config_named
 from droidcall.builders.settings import RowSettings
 from droidcall.files.splits import SPLITS, split_named, split_of_file
 from droidcall.pipeline.batch import Job
-from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.columns import require_present
+from droidcall.pipeline.convert import convert, require_rows, warn_of_missing_twins
 from droidcall.pipeline.rejects import check_row_output, rejects_beside
 from droidcall.pipeline.tally import Tally
 from droidcall.sources.catalog import catalog_for
@@ -67,6 +68,7 @@ def export(
     wanted, on_error = (split_named(split or "train"),), "raise" if strict else "skip"
     known, added = catalog_for(opened, catalog), tuple(dict.fromkeys(columns))
     job = Job((config,), options or RowSettings(), known, wanted, on_error, columns=added)
+    require_present(added, [opened])
     try:
         exported = _write(opened, job, out, jobs, may_switch=split is None)
     except _NoTrainRows as found:
@@ -97,6 +99,7 @@ def _write(source: Source, job: Job, out: Path, jobs: int, may_switch: bool) -> 
         if source.corrections:
             source.corrections.require_used(tally.corrected)
         require_rows(source, job, tally, rejects.first)
+    warn_of_missing_twins(job, tally)
     return Exported(job.splits[0], tally, rejected_path(out))
 
 

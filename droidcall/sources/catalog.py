@@ -8,6 +8,7 @@ from pathlib import Path
 from droidcall.catalogs.entries import read_catalog
 from droidcall.conversation.model import Tool
 from droidcall.shapes import read_shape, unwrap_raw
+from droidcall.sources.filters import FunctionFilter
 from droidcall.sources.source import Source
 from droidcall.support.errors import RowError
 
@@ -30,7 +31,11 @@ class Catalog:
                     for tool in conversation.tools:
                         seen.setdefault(conversation.shape, {}).setdefault(tool.name, tool)
                         seen[""].setdefault(tool.name, tool)
-        return {shape: [tools[name] for name in sorted(tools)] for shape, tools in seen.items()}
+        functions = (self._source and self._source.functions) or FunctionFilter()
+        return {
+            shape: [tools[name] for name in sorted(tools) if functions.keeps(name)]
+            for shape, tools in seen.items()
+        }
 
     def tools(self, shape: str = "") -> list[Tool]:
         """The tools that suit a row of this shape, sorted by name."""

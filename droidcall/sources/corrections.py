@@ -162,6 +162,13 @@ class Corrections:
         return {"name": self.name, "sha256": self.sha256, "rows": rows}
 
 
+def as_one(files: Iterable[Corrections]) -> Object:
+    """What a manifest records of the corrections of all its sources."""
+    each = [file.to_json() for file in files]
+    joined = {key: ", ".join(file[key] for file in each) for key in ("name", "sha256")}
+    return {**joined, "rows": [row for file in each for row in file["rows"]]}
+
+
 def read_corrections(name: str | Path) -> Corrections:
     """Read a file, or a shipped set by its name."""
     is_shipped = not Path(name).is_file() and str(name) in SHIPPED_CORRECTIONS

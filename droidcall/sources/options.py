@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _SOURCE = "mobile-actions, droidcall, sample, a file, a folder, owner/repo[@revision], or rows."
 OneSource = Annotated[Any, Option(_SOURCE, "SOURCE", words=1)]
-Sources = Annotated[Any, Option(f"One or several of {_SOURCE}", "SOURCE", words="+")]
+SOURCES_HELP = f"One or several of {_SOURCE}"
+Sources = Annotated[Any, Option(SOURCES_HELP, "SOURCE", words="+")]
 CATALOG_HELP = "All the functions: a .jsonl, .json or .py file, android or mobile-actions."
 CatalogFile = Annotated[str | Path | None, Option(CATALOG_HELP, "FILE")]
 

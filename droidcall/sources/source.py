@@ -8,6 +8,7 @@ from droidcall.files.chunks import Chunk
 from droidcall.files.parts import Part
 from droidcall.files.records import Record
 from droidcall.sources.corrections import Corrections
+from droidcall.sources.filters import FunctionFilter
 from droidcall.sources.origins import Origin
 from droidcall.support.errors import DroidCallError
 from droidcall.support.progress import progress
@@ -26,6 +27,7 @@ class Source:
     corrections: Corrections | None = None
     intents: Path | None = None  # the file by which it is read as a corpus
     is_built: bool = False  # by `build`, so each file holds the rows of just its own split
+    functions: FunctionFilter | None = None
 
     def chunks(self) -> Iterator[Chunk]:
         """The chunks of all parts, in order."""
