@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from pathlib import Path
 
 import yaml
 
 from droidcall import builders
-from droidcall.builders.configs import config_named
 from droidcall.builders.options import TWINS
 from droidcall.conversation.problems import CODES
 from droidcall.english.actions import PHONE_FUNCTIONS
 from droidcall.pipeline.tally import describe_each
+from droidcall.publishing import showcase
+from droidcall.publishing.markdown import code_block, table, text
 from droidcall.sources.corrections import SHIPPED_CORRECTIONS
 from droidcall.sources.origins import Origin, merged
 from droidcall.sources.repairs import REPAIRS
@@ -29,8 +30,9 @@ _ONLY_ON_A_PHONE = re.compile(r"^ACTION_|^INTENT_|flashlight|wifi_settings|^dial
 def write_card(manifest: Object) -> str:
     """The README.md of a built folder."""
     own, is_phone = manifest.get("card", {}), _is_phone_data(manifest)
+    plan = manifest.get("plan")
     values = {
-        "title": _text(
+        "title": text(
             own.get("title") or ("Phone function calls" if is_phone else "Function calls")
         ),
         "subject": "Requests to a phone" if is_phone else "Requests",
@@ -39,7 +41,13 @@ def write_card(manifest: Object) -> str:
         "version": manifest["version"],
         "default_config": manifest["default_config"],
         "configs": _configs(manifest),
-        "columns": _columns(manifest),
+        "size": showcase.size(manifest)[0],
+        "example": showcase.example(manifest),
+        "columns": showcase.columns(manifest),
+        "training": showcase.training(manifest),
+        "lengths": showcase.lengths(manifest),
+        "credits": _credits(manifest),
+        "plan": f"Save this as `release.toml`.\n\n{code_block(plan, 'toml')}\n\n" if plan else "",
         "sources": "\n\n".join(_source(each, manifest) for each in manifest["sources"]),
         "command": manifest["command"].replace("\n", " "),
     }
@@ -63,9 +71,9 @@ def _own_parts(own: Object) -> Iterator[str]:
     if own.get("notes"):
         yield own["notes"].strip()
     if own.get("credit"):
-        yield f"This version is by {_text(own['credit'])}. Each source's own credit is below."
+        yield f"This version is by {text(own['credit'])}. Each source's own credit is below."
     if own.get("versions"):
-        yield "## Versions\n\n" + _table(["version", "changes"], own["versions"].items())
+        yield "## Versions\n\n" + table(["version", "changes"], own["versions"].items())
 
 
 def _corrections(corrections: Object | None) -> str:
@@ -74,11 +82,15 @@ def _corrections(corrections: Object | None) -> str:
     rows = [[each["row_id"], each["action"], each["reason"]] for each in corrections["rows"]]
     unlisted = len(rows) - _MOST_CORRECTIONS
     rest = f"\n\nmanifest.json has the other {unlisted:,}." if unlisted > 0 else ""
-    made = " They are model-labelled." if corrections["name"] in SHIPPED_CORRECTIONS else ""
+    made = "".join(
+        f" Those of {name} are model-labelled."
+        for name in corrections["name"].split(", ")
+        if name in SHIPPED_CORRECTIONS
+    )
     return (
-        f"## Corrections\n\nThe corrections of {_text(corrections['name'])}, {len(rows):,} in all, "
+        f"## Corrections\n\nThe corrections of {text(corrections['name'])}, {len(rows):,} in all, "
         f"apply to every config but `raw`.{made}\n\n"
-        f"{_table(['row', 'change', 'reason'], rows[:_MOST_CORRECTIONS])}{rest}\n\n"
+        f"{table(['row', 'change', 'reason'], rows[:_MOST_CORRECTIONS])}{rest}\n\n"
     )
 
 
@@ -107,22 +119,10 @@ def _metadata(manifest: Object) -> Object:
         "language": own.get("language"),
         "task_categories": ["text-generation"],
         "tags": list(dict.fromkeys(tags + own.get("tags", []))),
+        "size_categories": [showcase.size(manifest)[1]],
         "configs": configs,
     }
     return {key: value for key, value in metadata.items() if value}
-
-
-def _text(value: object) -> str:
-    """Users' names stay text in Markdown."""
-    if isinstance(value, int):
-        return f"{value:,}"
-    one_line = " ".join(str(value).split())
-    return re.sub(r"[\\`*\[\]<>|&#!~$]|(?<!\w)_|_(?!\w)", lambda m: f"&#{ord(m[0])};", one_line)
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _configs(manifest: Object) -> str:
@@ -135,35 +135,41 @@ def _configs(manifest: Object) -> str:
         ]
         for name, about in manifest["configs"].items()
     ]
-    return _table(["config", "read", "written", "set aside", *TWINS, "rows by split"], rows)
+    return table(["config", "read", "written", "set aside", *TWINS, "rows by split"], rows)
 
 
-def _columns(manifest: Object) -> str:
-    names = [about["config"] for about in manifest["configs"].values()]
-    built = {name: config_named(name) for name in names}
-    lines = [
-        f"| `{name}` | `{'`, `'.join(config.columns)}` | {config.about} |"
-        for name, config in built.items()
+def _credits(manifest: Object) -> str:
+    rows = [
+        [
+            source["name"],
+            sum(sum(split["calls_per_row"].values()) for split in source["profile"].values()),
+            source["credit"] or "not stated",
+            _licence(source) or "not stated",
+        ]
+        for source in manifest["sources"]
     ]
-    if manifest.get("columns"):
-        added = _text(", ".join(manifest["columns"]))
-        lines.append(f"\nEvery config also has these, as text: {added}.")
-    return "\n".join([_table(["config", "columns", "content"], []), *lines])
+    return table(["source", "valid rows", "credit", "licence"], rows)
+
+
+def _licence(source: Object) -> str:
+    origin = _origin(source)
+    return ", ".join(filter(None, [*origin.licenses, origin.license_name, origin.license_link]))
 
 
 def _source(source: Object, manifest: Object) -> str:
-    origin = _origin(source)
-    licence = ", ".join(filter(None, [*origin.licenses, origin.license_name, origin.license_link]))
+    licence = _licence(source)
     facts = [
-        f"- Credit: {_text(source['credit'] or 'not stated')}",
-        f"- Licence: {_text(licence or 'not stated. It is for the publisher to state.')}",
+        f"- Credit: {text(source['credit'] or 'not stated')}",
+        f"- Licence: {text(licence or 'not stated. It is for the publisher to state.')}",
     ]
     if source.get("rows_over_cap"):
         facts.append(f"- Train rows left out by the cap: {source['rows_over_cap']:,}")
+    if source.get("rows_filtered"):
+        facts.append(f"- Rows left out with their functions: {source['rows_filtered']:,}")
     if source["repo"]:
         facts.append(f"- From: https://huggingface.co/datasets/{source['repo']}")
         facts.append(f"- Revision: `{source['revision']}`")
-    facts += [f"- Differs from the published counts: {_text(d)}" for d in source["differences"]]
+    facts += [f"- Differs from the published counts: {text(d)}" for d in source["differences"]]
     aside = [
         [name, code, count, CODES[code].replace("`", "")]
         for name, about in manifest["configs"].items()
@@ -174,40 +180,40 @@ def _source(source: Object, manifest: Object) -> str:
     repaired = [[REPAIRS[name].replace("`", ""), n] for name, n in source["repairs"].items()]
     warned = [[code, n, CODES[code].replace("`", "")] for code, n in source["warnings"].items()]
     parts = [
-        f"## Source: {_text(source['name'])}",
+        f"## Source: {text(source['name'])}",
         "\n".join(facts),
         "### The valid rows of each split",
         *_profile(source["profile"]),
         "### Repaired, left out and set aside",
-        _table(["repair", "rows"], repaired) if repaired else "Nothing needed repair.",
+        table(["repair", "rows"], repaired) if repaired else "Nothing needed repair.",
         *(
-            [_table(["left out", "rows"], source["left_out"].items())]
+            [table(["left out", "rows"], source["left_out"].items())]
             if source.get("left_out")
             else []
         ),
-        _table(["config", "code", "rows", "cause"], aside) if aside else "No row was set aside.",
-        _table(["warning", "rows", "cause"], warned) if warned else "No row has a warning.",
+        table(["config", "code", "rows", "cause"], aside) if aside else "No row was set aside.",
+        table(["warning", "rows", "cause"], warned) if warned else "No row has a warning.",
     ]
     return "\n\n".join(parts)
 
 
 def _profile(profile: Object) -> list[str]:
-    def rows_of(table: str, keys: Iterable[str]) -> list[list[object]]:
-        splits = [each.get(table, {}) for each in profile.values()]
+    def rows_of(name: str, keys: Iterable[str]) -> list[list[object]]:
+        splits = [each.get(name, {}) for each in profile.values()]
         return [[key, *(counts.get(key, 0) for counts in splits)] for key in keys]
 
-    def keys_of(table: str) -> set[str]:
-        return {key for each in profile.values() for key in each.get(table, {})}
+    def keys_of(name: str) -> set[str]:
+        return {key for each in profile.values() for key in each.get(name, {})}
 
     def total(name: str) -> int:
         return sum(each.get("calls", {}).get(name, 0) for each in profile.values())
 
     sizes = ["rows", *(sum(each["calls_per_row"].values()) for each in profile.values())]
-    tables = [_table(["split", *profile], [sizes])]
-    for table, title in [("calls_per_row", "calls in a row"), ("tools_per_row", "tools in a row")]:
-        tables.append(_table([title, *profile], rows_of(table, sorted(keys_of(table), key=int))))
+    tables = [table(["split", *profile], [sizes])]
+    for name, title in [("calls_per_row", "calls in a row"), ("tools_per_row", "tools in a row")]:
+        tables.append(table([title, *profile], rows_of(name, sorted(keys_of(name), key=int))))
     names = sorted(keys_of("calls"), key=lambda name: (-total(name), name))
-    tables.append(_table(["calls of", *profile], rows_of("calls", names[:_MOST_TOOLS])))
+    tables.append(table(["calls of", *profile], rows_of("calls", names[:_MOST_TOOLS])))
     if len(names) > _MOST_TOOLS:
         tables.append(f"manifest.json has the other {len(names) - _MOST_TOOLS:,} tools.")
     return tables
