@@ -21,17 +21,16 @@ def build(options: BuildOptions) -> Report:
         >>> build("sample", "out", configs="rectified")["configs"]["rectified"]["output_rows"]
         {'train': 64, 'test': 16}
     """
-    from droidcall.builders.settings import RowSettings
     from droidcall.pipeline.tally import describe_counts
     from droidcall.publishing.build import build_folder
 
-    manifest = build_folder(options, RowSettings.of(options))
+    manifest, out = build_folder(options)
     lines = [describe_counts(name, counts) for name, counts in manifest["configs"].items()]
     for source in manifest["sources"]:
         lines += _describe_source(source["name"], source)
     if any(counts["rows_set_aside"] for counts in manifest["configs"].values()):
-        lines.append(f"The rows set aside are in {Path(options.out, 'rejected.jsonl')}.")
-    opened = ", ".join(map(json.dumps, [str(options.out), manifest["default_config"]]))
+        lines.append(f"The rows set aside are in {out / 'rejected.jsonl'}.")
+    opened = ", ".join(map(json.dumps, [str(out), manifest["default_config"]]))
     return Report(manifest, [*lines, f"Open it with load_dataset({opened})."])
 
 
@@ -46,6 +45,8 @@ def _describe_source(name: str, account: dict[str, Any]) -> Iterator[str]:
         yield f"Rows of {name} that corrections drop or mend: {account['rows_corrected']:,}."
     if account["rows_over_cap"]:
         yield f"Train rows of {name} over the cap, left out: {account['rows_over_cap']:,}."
+    if account["rows_filtered"]:
+        yield f"Rows of {name} for functions that are left out: {account['rows_filtered']:,}."
     if account["left_out"]:
         yield f"Rows of {name} with values left out: {describe_each(account['left_out'])}."
     if account["rows_in_other_splits"]:

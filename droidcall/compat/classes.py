@@ -73,4 +73,4 @@ class Building:
 def build(sources: Any, out: str | Path, **settings: Any) -> dict[str, Any]:
     """Build `sources` into the folder `out`, and return its manifest."""
     rows = settings.pop("options", RowSettings())
-    return build_folder(BuildOptions(sources, out, **settings), rows)
+    return build_folder(BuildOptions(sources, out, **settings), rows)[0]

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -14,15 +15,19 @@ from droidcall.catalogs.entries import catalog_path
 from droidcall.files.splits import SPLITS, split_named
 from droidcall.pipeline.batch import Job
 from droidcall.pipeline.cap import highest_rank
-from droidcall.pipeline.convert import convert, require_rows
+from droidcall.pipeline.columns import require_present
+from droidcall.pipeline.convert import convert, require_rows, warn_of_missing_twins
 from droidcall.pipeline.rejects import Reject, Rejects
 from droidcall.pipeline.tally import Tally
 from droidcall.publishing.card import write_card
 from droidcall.publishing.manifest import CARD, MANIFEST, REJECTED, new_manifest, read_manifest
 from droidcall.publishing.options import BuildOptions
 from droidcall.publishing.own_card import read_own_card
+from droidcall.publishing.plan import Input, SourcePlan, open_inputs
 from droidcall.publishing.shards import ShardWriter
+from droidcall.publishing.showcase import example_of, shown_config, spread
 from droidcall.sources.catalog import catalog_for
+from droidcall.sources.corrections import as_one
 from droidcall.sources.origins import Origin, checked_licenses, one_or_list
 from droidcall.sources.source import Source
 from droidcall.support.errors import DroidCallError
@@ -32,26 +37,29 @@ from droidcall.support.jsontext import Object
 from droidcall.support.options import as_list
 from droidcall.support.progress import say, warn
 
+_PLANNED = "droidcall build --plan release.toml --out out"
 # The options that the card's command repeats, besides those of the rows.
 _REPEATED = (
     "configs splits columns catalog from_config map intents license corrections card max_rows join"
 )
 
 
-def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
-    """Build the folder, and return its manifest."""
-    out = Path(options.out)
+def build_folder(options: BuildOptions, settings: RowSettings | None = None) -> tuple[Object, Path]:
+    """Build the folder, and return its manifest and its path."""
+    options, inputs, plan = open_inputs(options)
+    out, settings = Path(str(options.out)), settings or RowSettings.of(options)
     configs, splits = options.configs or tuple(CONFIGS), options.splits or SPLITS
     options = replace(options, configs=configs, splits=splits)
     card = read_own_card(Path(options.card)) if options.card else {}
     checked_licenses(options.license, card.get("license_name"), "--license")
-    opened = options.open_all(options.sources)
-    corrections = opened[0].corrections if options.corrections else None
+    opened = [each.source for each in inputs]
+    corrections = {c.sha256: c for source in opened if (c := source.corrections)}.values()
     for path in (path for source in opened for path in source.paths):
         if path.resolve().is_relative_to(out.resolve()):
             raise DroidCallError(f"{out} holds the source {path.name}. Choose another --out.")
-    manifest = new_manifest() | {
-        "command": _command(opened, options, settings),
+    require_present(as_list(options.columns), opened)
+    manifest: Object = new_manifest() | {
+        "command": _PLANNED if plan else _command(opened, options, settings),
         "seed": settings.seed,
         "options": settings.to_json(),
         "columns": as_list(options.columns),
@@ -59,19 +67,28 @@ def build_folder(options: BuildOptions, settings: RowSettings) -> Object:
         "configs": {},
         "files": {},
     }
-    manifest |= {"corrections": corrections.to_json()} if corrections else {}
+    manifest |= {"plan": plan} if plan else {}
+    manifest |= {"corrections": as_one(corrections)} if corrections else {}
+    manifest |= {"tokenizer": _bare(options.tokenizer)} if options.tokenizer else {}
     with replacing_folder(out, _check_ours) as folder:
         manifest["card"] = card if options.card else _earlier_card(out, opened)
         with (folder / REJECTED).open("wb") as rejected:
-            groups = [opened] if options.join else [[source] for source in opened]
+            groups = [inputs] if options.join else [[each] for each in inputs]
             tallies = [
                 _add_configs(group, options, settings, folder, rejected, manifest)
                 for group in groups
             ]
-        if corrections:
-            corrections.require_used([match for tally in tallies for match in tally.corrected])
+        for each in corrections:
+            each.require_used([match for tally in tallies for match in tally.corrected])
         _finish(folder, manifest)
-    return manifest
+    for name in (each["name"] for each in manifest["sources"] if not each["license"]):
+        fix = "Give one with --license, or as `license` in a plan or a --card file."
+        warn(f"{name} states no licence, so the card has none. {fix}")
+    return manifest, out
+
+
+def _bare(tokenizer: str | Path) -> str:
+    return name_of(tokenizer) if Path(tokenizer).exists() else str(tokenizer)
 
 
 def _earlier_card(out: Path, sources: list[Source]) -> Object:
@@ -98,30 +115,35 @@ def _check_ours(folder: Path) -> None:
 
 
 def _add_configs(
-    sources: list[Source],
+    inputs: list[Input],
     options: BuildOptions,
     settings: RowSettings,
     folder: Path,
     rejected: BinaryIO,
     manifest: Object,
 ) -> Tally:
-    """Write one set of configs from the rows of all `sources`."""
+    """Write one set of configs from the rows of all `inputs`."""
+    sources = [each.source for each in inputs]
     prefix = f"{_key(sources[0], manifest)}-" if manifest["sources"] else ""
     configs = tuple(as_list(options.configs))
     writers = {(c, s): ShardWriter(folder, prefix + c, s) for c in configs for s in SPLITS}
     whole, tallies = Tally(), {}
-    for source in sources:
-        job, tally = _job(source, options, settings), Tally()
-        about = _about(source, options, manifest)
+    shown = shown_config(configs)
+    for source, own in inputs:
+        job, tally = _job(Input(source, own), options, settings), Tally()
+        about = _about(Input(source, own), options, manifest)
         rejects = Rejects(partial(_save, rejected, source.name, prefix))
         for batch in convert(source, job, tally, options.jobs, options.engine, rejects):
             for target, output in batch.outputs.items():
                 writers[target].add(output)
+                if target == (shown, "train") and "example" not in manifest:
+                    manifest["example"] = example_of(shown, output.rows)
         require_rows(source, replace(job, columns=()), tally, rejects.first)
         manifest["sources"].append(about | _account(source, tally))
         tallies[about["key"]] = tally
         whole.add(tally)
     require_rows(sources[0], job, whole, None)  # a column may come from just one of them
+    warn_of_missing_twins(job, whole)
 
     for writer in writers.values():
         writer.close()
@@ -131,23 +153,31 @@ def _add_configs(
         about = {"config": config, "source": "+".join(tallies), **whole.counts(config)}
         if len(sources) > 1:
             about["by_source"] = {key: tally.counts(config) for key, tally in tallies.items()}
-        manifest["configs"][prefix + config] = {**about, "splits": shards}
+        lengths = Counter({n: rows for (name, n), rows in whole.lengths.items() if name == config})
+        manifest["configs"][prefix + config] = {
+            **about,
+            "lengths": spread(lengths),
+            "splits": shards,
+        }
     return whole
 
 
-def _job(source: Source, options: BuildOptions, settings: RowSettings) -> Job:
+def _job(given: Input, options: BuildOptions, settings: RowSettings) -> Job:
+    source, own = given
     job = Job(
         tuple(as_list(options.configs)),
         settings,
-        catalog_for(source, options.catalog),
+        catalog_for(source, own.catalog),
         tuple(map(split_named, as_list(options.splits))),
         "raise" if options.strict else "skip",
         as_arrow=True,
         columns=tuple(as_list(options.columns)),
+        counts_lengths=True,
+        tokenizer=str(options.tokenizer) if options.tokenizer else None,
     )
-    if not options.max_rows:
+    if not own.max_rows:
         return job
-    highest = highest_rank(source, job.catalog, options.max_rows, job.options.seed)
+    highest = highest_rank(source, job.catalog, own.max_rows, job.options.seed)
     return replace(job, highest_rank=highest)
 
 
@@ -156,19 +186,22 @@ def _save(file: BinaryIO, source: str, prefix: str, reject: Reject) -> None:
     file.write(json_line({"source": source, **vars(reject), "configs": configs}))
 
 
-def _about(source: Source, options: BuildOptions, manifest: Object) -> Object:
+def _about(given: Input, options: BuildOptions, manifest: Object) -> Object:
     """A source's name, origin and hashes. The user's licence is for what states none."""
+    source = given.source
     about = {"key": _key(source, manifest), "name": source.name, **asdict(source.origin)}
     card = manifest["card"]
-    given = options.license or card.get("license")
-    own = checked_licenses(given, card.get("license_name"), "--license")
+    licence = given.options.license or options.license or card.get("license")
+    own = checked_licenses(licence, card.get("license_name"), "--license")
     stated = source.origin.licenses or ["unknown"]
     if own and "unknown" in stated:
         known = [id for id in stated if id != "unknown"]
         about["license"] = one_or_list(known + Origin(license=own).licenses)
         about |= {key: about[key] or card.get(key) for key in ("license_name", "license_link")}
+    elif isinstance(given.options, SourcePlan) and given.options.license and own not in stated:
+        warn(f"{source.name} states the licence {', '.join(stated)}, which it keeps.")
     about["files"] = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
-    if catalog := options.catalog or source.catalog:
+    if catalog := given.options.catalog or source.catalog:
         about["catalog"] = {"name": name_of(catalog), "sha256": sha256_of(catalog_path(catalog))}
     return about
 
@@ -219,5 +252,6 @@ def _command(sources: list[Source], options: BuildOptions, settings: RowSettings
     given = {name: value for name in _REPEATED.split() if (value := getattr(options, name))}
     for name in given.keys() & {"catalog", "intents", "corrections", "card"}:
         given[name] = name_of(given[name])
+    given |= {"tokenizer": _bare(options.tokenizer)} if options.tokenizer else {}
     changed = [name for name in given if as_list(given[name]) != usual.get(name)]
     return shlex.join(words + replace(options, **given).as_words(changed) + settings.flags())

@@ -3,11 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from droidcall.builders.options import ALL_CONFIGS, TwinOptions
-from droidcall.sources.options import SourceOptions, Sources
+from droidcall.sources.options import SOURCES_HELP, SourceOptions
 from droidcall.support.options import Option
+
+MaxRows = Annotated[
+    int | None, Option("Keep a seeded sample of this many train rows a source.", lowest=1)
+]
+License = Annotated[
+    str | None, Option("The licence of sources that state none, such as mit.", "ID")
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +24,7 @@ class ConversionOptions(SourceOptions, TwinOptions):
     heading = "options"
     columns: Annotated[
         str | Sequence[str],
-        Option("Columns to add: row_id, source, or a key of the source's rows.", flag="--column"),
+        Option("Columns to add: row_id, source, twin, or a key of the rows.", flag="--column"),
     ] = ()
 
 
@@ -35,9 +42,15 @@ class WritingOptions(ConversionOptions):
 class BuildOptions(WritingOptions):
     """The arguments of `build`."""
 
-    sources: Sources
-    out: Annotated[str | Path, Option("The folder to write. It replaces an earlier build.", "DIR")]
+    sources: Annotated[Any, Option(SOURCES_HELP, "SOURCE", words="*")] = None
+    out: Annotated[
+        str | Path | None, Option("The folder to write. It replaces an earlier build.", "DIR")
+    ] = None
     _: KW_ONLY
+    plan: Annotated[
+        str | Path | None,
+        Option("A TOML file of these options, with a table for each source.", "FILE"),
+    ] = None
     configs: Annotated[
         str | Sequence[str] | None,
         Option("The formats. By default, all of ours.", flag="--config", listed=ALL_CONFIGS),
@@ -47,15 +60,14 @@ class BuildOptions(WritingOptions):
         Option("Any of train, validation and test. By default, all.", flag="--split"),
     ] = None
     join: Annotated[bool, Option("Write one set of configs for all the sources.")] = False
-    max_rows: Annotated[
-        int | None, Option("Keep a seeded sample of this many train rows a source.", lowest=1)
-    ] = None
+    max_rows: MaxRows = None
     card: Annotated[
         str | Path | None,
         Option("A file with your title, tags, credit, licence and notes.", "FILE"),
     ] = None
-    license: Annotated[
-        str | None, Option("The licence of sources that state none, such as mit.", "ID")
+    license: License = None
+    tokenizer: Annotated[
+        str | Path | None, Option("Give the rows' lengths in the card in this model's tokens.")
     ] = None
     engine: Annotated[
         str, Option("Where rows are converted. Ray is at RAY_ADDRESS.", choices=("local", "ray"))
