@@ -22,6 +22,7 @@ from droidcall.publishing.manifest import (
     verify_files,
 )
 from droidcall.publishing.remote import Remote, is_same, with_retries
+from droidcall.publishing.showcase import PLACE
 from droidcall.sources.catalog import Catalog
 from droidcall.sources.locations import is_hub_id
 from droidcall.sources.source import Source
@@ -72,9 +73,19 @@ def push(
     manifest = read_manifest(folder)
     verify_files(folder, manifest)
     _validate(folder, manifest)
-    files = {name: folder / name for name in [*manifest["files"], MANIFEST]}
+    files = {name: folder / name for name in manifest["files"]} | _naming(repo, folder, manifest)
     job = _Push(HfApi(), repo, tag, files, private, dry_run, overwrite)
     return with_retries(job.run, repo)
+
+
+def _naming(repo: str, folder: Path, manifest: Object) -> dict[str, Path | bytes]:
+    """The card with the repository's name in its code, and the manifest with that card's hash."""
+    card = (folder / CARD).read_bytes().replace(PLACE.encode(), f'"{repo}"'.encode())
+    old, new = manifest["files"][CARD], hashlib.sha256(card).hexdigest()
+    return {
+        CARD: card,
+        MANIFEST: (folder / MANIFEST).read_bytes().replace(old.encode(), new.encode()),
+    }
 
 
 def _validate(folder: Path, manifest: Object) -> None:

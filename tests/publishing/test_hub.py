@@ -93,7 +93,12 @@ def published(hub, revision="main"):
 
 
 def version(folder):
-    return {name: data for name, data in files_of(folder).items() if name != "rejected.jsonl"}
+    """A folder's files as they are published: the card names the repository."""
+    files = {name: data for name, data in files_of(folder).items() if name != "rejected.jsonl"}
+    card = files["README.md"].replace(b"<this repo or folder>", b"you/repo")
+    old, new = (hashlib.sha256(each).hexdigest().encode() for each in (files["README.md"], card))
+    assert old != new
+    return files | {"README.md": card, "manifest.json": files["manifest.json"].replace(old, new)}
 
 
 def test_two_versions_load_by_tag_and_diff_names_the_row(hub, python, push):
@@ -383,7 +388,7 @@ def test_the_page_on_releasing_goes_from_an_audit_to_version_2(python):
             Path(name).write_text(content)
         elif language == "python":
             printed += python(code).stdout
-        elif "build mobile-actions" not in code:
+        elif not re.search("build (mobile-actions|--plan)", code):  # these need the real sources
             for line in code.splitlines():
                 printed += python(CLI, *shlex.split(line)[1:]).stdout
     assert "Corrections drafted in fixes.jsonl: 1" in printed
