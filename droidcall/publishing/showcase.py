@@ -10,7 +10,7 @@ from droidcall.publishing import markdown
 from droidcall.support.jsontext import Object
 
 PLACE = '"<this repo or folder>"'  # `push` puts the repository here
-_LONGEST_PIECE, _MOST_PIECES, _WIDTH = 700, 10, 100
+_LONGEST_PIECE, _MOST_PIECES, _WIDTH = 700, 10, 88
 _SIZES = ["n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B"]
 _TRAINING = """\
 ## Train on it with TRL
