@@ -30,6 +30,9 @@ def read_response(response: Any) -> str | list[Any] | None:
     items = [try_loads(item) if isinstance(item, str) else item for item in items]
     if not all(isinstance(item, dict) for item in items):
         raise _unknown(response)
+    text = items[0].get("content") if items else None
+    if isinstance(text, str) and items == [{"role": "assistant", "content": text}]:
+        return text  # a trainer gives thousands of these
     if all(item.keys() & {"name", "function"} and not _is_message(item) for item in items):
         return items
     if all(item.get("type") in _ITEMS for item in items):
