@@ -1,7 +1,8 @@
 """What a config is: its columns, how its rows are built, and how a model is trained on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from droidcall.builders.settings import Context
 from droidcall.conversation.model import Conversation
@@ -49,6 +50,9 @@ class Config:
     side_file: SideFile | None = None
     check_arrow: Callable[[Object], list[Problem]] | None = None  # what storing a row would change
     lists_tools: bool = True  # False: the model learns its tools, so no twin can lack one
+    ends_at_a_reply: bool = False  # a row is a prompt and its first reply, before any result
+    # Looks at a sample of a source's train rows. What it returns is then `Context.survey`.
+    survey: Callable[[Iterable[Conversation], Context], Any] | None = None
 
     def __post_init__(self) -> None:
         for name, kind in self.columns.items():
@@ -58,4 +62,5 @@ class Config:
     @property
     def shows_results(self) -> bool:
         """Whether a model ever sees what a call returned."""
-        return self.syntax is None or self.syntax.write_results is not None
+        has_results = self.syntax is None or self.syntax.write_results is not None
+        return has_results and not self.ends_at_a_reply

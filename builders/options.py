@@ -50,4 +50,17 @@ class TwinOptions(RowOptions):
     failures: Annotated[float, _twin("gets an error, and says so")] = 0.0
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReplyOptions(OptionGroup):
+    """For the configs `prompts` and `preferences`."""
+
+    heading = RowOptions.heading
+    reply_config: Annotated[
+        str | None,
+        Option(
+            "The config whose prompt and syntax `prompts` and `preferences` use (default: chat)."
+        ),
+    ] = None
+
+
 TWINS = tuple(name for name, each in declared(TwinOptions).items() if each.owner is TwinOptions)

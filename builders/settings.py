@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from droidcall.builders.options import RowOptions, TwinOptions
+from droidcall.builders.options import ReplyOptions, RowOptions, TwinOptions
 from droidcall.conversation.problems import Problem
 from droidcall.sources.catalog import Catalog
 from droidcall.support.jsontext import Object
@@ -14,7 +14,7 @@ from droidcall.syntax.prompts import Prompt, read_prompt
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowSettings(TwinOptions):
+class RowSettings(TwinOptions, ReplyOptions):
     """Everything but the source that decides a row's bytes: the options, with their file read."""
 
     num_tools: int = 4
@@ -24,7 +24,8 @@ class RowSettings(TwinOptions):
     @staticmethod
     def chosen_in(given: Mapping[str, Any]) -> Object:
         """The fields that the user's options set. None sets nothing."""
-        chosen = {key: given[key] for key in declared(TwinOptions) if given.get(key) is not None}
+        names = [*declared(TwinOptions), *declared(ReplyOptions)]
+        chosen = {key: given[key] for key in names if given.get(key) is not None}
         if "num_tools" in chosen:
             chosen["fill_all"] = True
         if "prompt" in chosen:
@@ -46,7 +47,8 @@ class RowSettings(TwinOptions):
 
     def to_json(self) -> Object:
         """The options as a manifest or an adapter stores them."""
-        return {**asdict(self), "separators": list(self.separators)}
+        stored = {**asdict(self), "separators": list(self.separators)}
+        return {key: value for key, value in stored.items() if value or key != "reply_config"}
 
     @classmethod
     def from_json(cls, stored: Object) -> "RowSettings":
@@ -62,3 +64,4 @@ class Context:
     catalog: Catalog = field(default_factory=Catalog)
     tools_are_chosen: bool = False  # so they are neither filled up nor shuffled again
     warnings: list[Problem] = field(default_factory=list)  # a builder adds to these
+    survey: Any = None  # what a config's `survey` found

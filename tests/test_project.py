@@ -16,7 +16,7 @@ from droidcall.shapes import SHAPES
 
 ORDER = """
 support conversation english simulation syntax files catalogs shapes sources validators
-builders pipeline publishing audit scoring inference evaluation generation training shipping api
+scoring builders pipeline publishing audit inference evaluation generation training shipping api
 droidcall_mobile_actions extend cli compat
 """.split()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
