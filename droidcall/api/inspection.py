@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from droidcall.builders.options import ConfigName, RowOptions
+from droidcall.builders.options import ConfigName, ReplyOptions, RowOptions
 from droidcall.inference.options import ChatTemplate
 from droidcall.sources.options import CatalogOptions, OneSource, ReadOptions, SourceOptions
 from droidcall.support.options import Option, command
@@ -19,7 +19,7 @@ _MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class ShowOptions(SourceOptions, RowOptions):
+class ShowOptions(SourceOptions, RowOptions, ReplyOptions):
     """The arguments of `show`."""
 
     source: OneSource

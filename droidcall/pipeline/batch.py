@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from droidcall.builders.configs import config_named, outside_configs, raw
+from droidcall.builders.configs import config_named, outside_configs, raw, require_messages
 from droidcall.builders.options import TWINS
 from droidcall.builders.sections import texts_of
 from droidcall.builders.settings import Context, RowSettings
@@ -21,6 +21,7 @@ from droidcall.files.splits import SPLITS
 from droidcall.pipeline import columns
 from droidcall.pipeline.cap import rank
 from droidcall.pipeline.rejects import Reject
+from droidcall.pipeline.survey import sampled_rows
 from droidcall.pipeline.tally import Kind, Tally
 from droidcall.shapes import outside_shapes
 from droidcall.sources.catalog import Catalog
@@ -53,20 +54,25 @@ class Job:
     corrections: Corrections | None = None
     highest_rank: bytes | None = None  # train rows that rank above this are over the cap
     functions: FunctionFilter | None = None
+    survey: Any = None
     counts_lengths: bool = False
     tokenizer: str | None = None  # counts them; without one, they are in characters
 
     def of(self, source: Source) -> "Job":
         """The job with what it needs to know of its source."""
-        return replace(
-            self, source=source.name, corrections=source.corrections, functions=source.functions
-        )
+        survey, context = None, Context(self.options, self.catalog)
+        for config in map(config_named, self.configs):
+            if config.survey:
+                survey = config.survey(sampled_rows(source, config, context), context)
+        own: Object = {"corrections": source.corrections, "functions": source.functions}
+        return replace(self, source=source.name, survey=survey, **own)
 
     def __post_init__(self) -> None:
         outside_configs()  # a broken plug-in warns now, and not in each worker
         outside_shapes()
         for name in self.configs:
             config_named(name)
+        require_messages(self.options.reply_config or "chat")
         columns.check_names(self.columns, self.configs)
         if self.on_error not in ("skip", "raise", "keep"):
             raise DroidCallError(f'on_error is {self.on_error!r}. Use "skip", "raise" or "keep".')
@@ -107,7 +113,7 @@ def convert_chunk(chunk: Chunk, job: Job) -> Batch:
 class _Converter:
     def __init__(self, chunk: Chunk, job: Job) -> None:
         self.chunk, self.job = chunk, job
-        self.context = Context(job.options, job.catalog)
+        self.context = Context(job.options, job.catalog, survey=job.survey)
         self.batch = Batch()
         self.tally = self.batch.tally
         self.copied = [name for name in job.configs if not config_named(name).build]
@@ -211,7 +217,12 @@ class _Converter:
             refuse_masked(conversation)
         rows = config.build(conversation, self.context)
         if not rows:
-            raise RowError("not-representable", f"`{name}` makes nothing of it. Has it a reply?")
+            need = (
+                "It needs a reply that the scorer can judge."
+                if config.ends_at_a_reply
+                else "Has it a reply?"
+            )
+            raise RowError("not-representable", f"`{name}` makes nothing of it. {need}")
         if self.job.as_arrow and (check := config.check_arrow):
             self.context.warnings += check(rows[0])
         return rows

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from droidcall.builders.options import ALL_CONFIGS, TwinOptions
+from droidcall.builders.options import ALL_CONFIGS, ReplyOptions, TwinOptions
 from droidcall.sources.options import SOURCES_HELP, SourceOptions
 from droidcall.support.options import Option
 
@@ -18,7 +18,7 @@ License = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConversionOptions(SourceOptions, TwinOptions):
+class ConversionOptions(SourceOptions, TwinOptions, ReplyOptions):
     """From a source to the rows of a config."""
 
     heading = "options"
@@ -53,7 +53,11 @@ class BuildOptions(WritingOptions):
     ] = None
     configs: Annotated[
         str | Sequence[str] | None,
-        Option("The formats. By default, all of ours.", flag="--config", listed=ALL_CONFIGS),
+        Option(
+            "The formats. By default, all but prompts and preferences.",
+            flag="--config",
+            listed=ALL_CONFIGS,
+        ),
     ] = None
     splits: Annotated[
         str | Sequence[str] | None,
