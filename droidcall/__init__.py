@@ -18,7 +18,7 @@ if (Path(__file__).parent / "builders").is_file():
 sys.meta_path.insert(0, Finder())
 
 from droidcall.api.data import build, export, load
-from droidcall.api.evaluation import evaluate, results, score
+from droidcall.api.evaluation import evaluate, results, reward, score
 from droidcall.api.generation import annotate, dedupe, extract, generate, split
 from droidcall.api.inspection import check, show, validate
 from droidcall.api.publishing import diff, push
@@ -46,6 +46,7 @@ __all__ = [
     "predict",
     "push",
     "results",
+    "reward",
     "score",
     "show",
     "split",

@@ -1,5 +1,6 @@
 """score, evaluate and results."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,6 +64,38 @@ def score(options: ScoreOptions) -> Report:
 
 
 @dataclass(frozen=True)
+class RewardOptions(OptionGroup):
+    """The arguments of `reward`."""
+
+    config: Annotated[str, Option("The config in whose syntax the model replies.")] = "chat"
+    _: KW_ONLY
+    partial: Annotated[bool, Option("Give some credit for the right functions and values.")] = True
+    semantic: Annotated[
+        str,
+        Option(
+            "How free text is compared. All but off load a model.",
+            choices=("off", "embedding", "bertscore"),
+        ),
+    ] = "off"
+
+
+@command(RewardOptions)
+def reward(options: RewardOptions) -> Callable[..., list[float]]:
+    """Return the scorer as a function that TRL's `reward_funcs` takes, for the config `prompts`.
+
+    Example:
+        >>> label = '[{"name": "dial", "arguments": {"number": "112"}}]'
+        >>> reward()(completions=['dial(number="112")', 'dial(number="9")'], answer=[label] * 2)
+        [1.0, 0.4]
+    """
+    from droidcall.builders.configs import config_named
+    from droidcall.evaluation.reward import Reward
+
+    syntax = config_named(options.config).syntax
+    return Reward(syntax.name if syntax else "auto", options.partial, options.semantic)
+
+
+@dataclass(frozen=True)
 class EvaluateOptions(TaskOptions, SourceOptions, ModelOptions, RowOptions):
     """The arguments of `evaluate`."""
 
@@ -82,6 +115,10 @@ class EvaluateOptions(TaskOptions, SourceOptions, ModelOptions, RowOptions):
     ] = "runs"
     record: Annotated[str | None, Option("Also post the result to this recorder.", "URL")] = None
     html: _Html = None
+    preferences: Annotated[
+        str | Path | None,
+        Option("Also write the mistakes as pairs for DPO. Not for test rows.", "FILE"),
+    ] = None
     overwrite: Overwrite = False
 
 
@@ -111,14 +148,18 @@ def evaluate(options: EvaluateOptions) -> Report:
         runs = read_plan(Path(options.plan), given)
     else:
         runs = [(Model.of(given), Task.of(options.source, given))]
-    if options.html:
-        check_output(Path(options.html), options.overwrite)
+    pairs = Path(options.preferences) if options.preferences else None
+    if pairs and runs[1:]:
+        raise DroidCallError("--preferences takes the mistakes of one run. Leave out --plan.")
+    for path in filter(None, [options.html, pairs]):
+        check_output(Path(path), options.overwrite)
     summaries, lines, files = [], [], []
     for asked, task in runs:
-        result = run(asked, task, options.out)
+        result = run(asked, task, options.out, pairs)
         summaries.append({key: value for key, value in result.items() if key != "scores"})
         lines += [f"{result['model']} on {result['task']}", *describe_scores(result)]
         lines.append(f"\nSaved in {result['folder']}")
+        lines += [f"{result['preferences']:,} pairs are in {pairs}."] if pairs else []
         files.append(Path(result["folder"], "result-{metric}-{semantic}.json".format(**result)))
         if options.record:
             recorder.record(result, options.record)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
 
+from droidcall.builders.configs import config_named, require_messages
 from droidcall.builders.messages import as_function
 from droidcall.builders.settings import Context
 from droidcall.conversation.model import CALL, UNDECIDED
@@ -13,6 +14,7 @@ from droidcall.english.replies import kind_of
 from droidcall.evaluation import results
 from droidcall.evaluation.dialogue import Dialogue
 from droidcall.evaluation.first_requests import choose_rows, open_dialogues
+from droidcall.evaluation.preferences import pairs_of
 from droidcall.evaluation.score import score
 from droidcall.evaluation.tasks import Task
 from droidcall.evaluation.weaknesses import write_held_out
@@ -32,13 +34,18 @@ from droidcall.support.progress import progress, warn
 _REPLIES_VERSION = 1
 
 
-def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
+def evaluate(
+    model: Model, task: Task, out: str | Path = "runs", preferences: Path | None = None
+) -> Object:
     """Run or resume an evaluation in a folder of its own under `out`, and return its result."""
     refuse_stdout(out)
     config, options = task.prompting(model)
     found = read_valid(task.source, task.catalog, task.from_config)
     split, rows = choose_rows(found, task)
-    dialogues, unfit = open_dialogues(found, rows, task, config, Context(options, found.catalog))
+    if preferences:
+        _refuse_as_pairs(split, config)
+    context = Context(options, found.catalog)
+    dialogues, unfit = open_dialogues(found, rows, task, config, context)
     asked: list[object] = [
         [d.request and d.request.to_json(), [c.to_json() for c in d.labelled]]
         for d in dialogues.values()
@@ -81,7 +88,20 @@ def evaluate(model: Model, task: Task, out: str | Path = "runs") -> Object:
         "scores": {row["id"]: row["score"] for row in scores.rows if "undecided" not in row},
     }
     results.save_run(folder, result, scores.rows)
+    if preferences:
+        pairs = list(pairs_of(dialogues.values(), config, context))
+        write_jsonl(preferences, pairs, receipt=True)
+        result["preferences"] = len(pairs)
     return {**result, "folder": str(folder)}
+
+
+def _refuse_as_pairs(split: str, config: str) -> None:
+    if split == "test":
+        raise DroidCallError(
+            "--preferences makes rows to train on, and test rows must never be. Pass --split train."
+        )
+    if config_named(config).view:
+        require_messages(config)
 
 
 def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> list[Reply]:
