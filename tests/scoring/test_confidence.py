@@ -41,6 +41,7 @@ def test_a_confidence_of_zero_is_stored():
     assert list(Reply().to_json()) == ["text", "calls", "tokens", "error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("grammar", [None, 'root ::= "[]" | "[1]"'])
 def test_a_local_model_gives_the_probability_of_its_reply(tiny, grammar):
     import torch

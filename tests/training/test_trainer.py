@@ -10,6 +10,7 @@ from helpers import numbered_rows, write
 from droidcall.training.trainer import MixedBatches, balanced_loss
 
 
+@pytest.mark.slow
 def test_each_rows_loss_is_divided_by_the_root_of_its_length(tiny):
     import torch
     from transformers import AutoModelForCausalLM
@@ -39,6 +40,7 @@ def test_batches_have_rows_of_like_length_in_a_seeded_order():
     assert sorted(MixedBatches(lengths[:7], 4, seed=0)) == list(range(7))
 
 
+@pytest.mark.slow
 def test_a_balanced_run_is_recorded_and_is_not_resumed_as_another(run, tiny):
     words = ["train", write("rows.jsonl", numbered_rows(6)), "--config", "compact"]
     words += ["--model", tiny, "--out", "adapter", "--max-steps", "2"]
