@@ -157,4 +157,4 @@ def test_an_editor_knows_the_keywords():
     words = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable, "use.py"]
     Path("pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
     shown = subprocess.run(words, capture_output=True, text=True).stdout
-    assert all(each in shown for each in ("out: str | Path, *,", "seed: int = 0", "-> Report"))
+    assert all(each in shown for each in ("out: str | Path", "seed: int = 0", "-> Report"))

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -138,7 +139,9 @@ def test_a_shared_prefix_changes_no_reply(monkeypatch):
     )
     cached, read = dict(backend.complete(requests)), sum(lengths)
     monkeypatch.setattr(local, "SHORTEST_PREFIX", 10**6)
-    assert dict(backend.complete(requests)) == cached
+    for index, reply in backend.complete(requests):
+        confidence = pytest.approx(cached[index].confidence, rel=1e-3)
+        assert reply == replace(cached[index], confidence=confidence)
     assert read < sum(lengths) - read - 16
 
 

@@ -62,6 +62,7 @@ LABELS = {
     ],
 }
 LABELS["rectified_chat"] = LABELS["rectified"]
+LABELS["app"] = LABELS["compact"]
 
 
 def learned(labels, tokenizer):
@@ -80,13 +81,14 @@ def recipe(folder="adapter"):
 
 @pytest.mark.parametrize("config", TRAINABLE)
 def test_the_loss_covers_what_the_model_should_write(run, tiny, config, monkeypatch):
-    seen, compute_loss = [], trainer.loss_of_labelled_tokens
+    loss = "balanced_loss" if config == "app" else "loss_of_labelled_tokens"
+    seen, compute_loss = [], getattr(trainer, loss)
 
     def watching(self, model, inputs, *more, **named):
         seen.append(inputs["labels"][0].tolist())
         return compute_loss(self, model, inputs, *more, **named)
 
-    monkeypatch.setattr(trainer, "loss_of_labelled_tokens", watching)
+    monkeypatch.setattr(trainer, loss, watching)
     rows = write("rows.jsonl", [ROW, droid(call("dial", number="held out"), split="test")])
     run("train", rows, "--config", config, "--model", tiny, "--out", "adapter", "--max-steps", "2")
     assert [learned(labels, load_tokenizer(tiny)) for labels in seen] == [LABELS[config]] * 2
