@@ -21,6 +21,14 @@ def has_bfloat16() -> bool:
     return bool(cuda.is_available() and cuda.is_bf16_supported(including_emulation=False))
 
 
+def trains_in_bfloat16() -> bool:
+    """Whether bfloat16 is the faster way to train. Where it is emulated, it is far slower."""
+    if best_device() != "cpu":
+        return has_bfloat16()
+    cpu = require("torch", "local").cpu
+    return hasattr(cpu, "get_capabilities") and bool(cpu.get_capabilities().get("avx512_bf16"))
+
+
 def load_model(
     name: str,
     adapter: str | Path | None = None,

@@ -8,7 +8,7 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from droidcall.inference.weights import best_device, has_bfloat16
+from droidcall.inference.weights import best_device, trains_in_bfloat16
 from droidcall.support.errors import require
 from droidcall.training.data import Prepared
 from droidcall.training.examples import IGNORED
@@ -50,7 +50,7 @@ def arguments_for(folder: Path, settings: TrainingSettings, seed: int, data: Pre
         load_best_model_at_end=bool(data.validation),
         logging_steps=10,
         use_cpu=on_cpu,
-        bf16=has_bfloat16(),
+        bf16=trains_in_bfloat16(),
         dataloader_pin_memory=not on_cpu,
         ddp_find_unused_parameters=False,
         seed=seed,
