@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-# A question or a refusal: one line that starts with a letter, and that no parser takes for a call.
-PROSE = r"[A-Za-z\xc0-\u1fff\u3040-\ud7ff] [^\x00-\x1f\x5b\x5d{}<>$`(=\u273f]*"
+# Words for the user: one line that starts with a letter, and that no parser takes for a call.
+# A call's parenthesis follows its name, so one may open only after a space or a quote.
+PROSE = r'[A-Za-z\xc0-\u1fff\u3040-\ud7ff] ([^\x00-\x1f{}<>`(\u273f] | [ \x22] "("+)*'
 
 _LEAP_YEAR = '([12] [0-9] ("0" [48] | [2468] [048] | [13579] [26]) | "2000")'
 MONTH_AND_DAY = (

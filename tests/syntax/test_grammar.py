@@ -10,7 +10,9 @@ from helpers import BOOK, REPLIES, SMOL, conversation_of, function
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from droidcall.builders.configs import config_named
 from droidcall.builders.settings import Context, RowSettings
+from droidcall.builders.twins import drawn_twin
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Call
 from droidcall.conversation.said import PATTERNS, resolve
@@ -106,6 +108,28 @@ def test_real_labels_are_accepted(shared, config):
             continue  # such as "this Friday", where the schema asks for ISO 8601
         for reply in replies_of(row, config):
             assert accepts(config, row.tools, reply), reply
+
+
+@pytest.mark.parametrize("config", ["compact", "rectified", "functiongemma"])
+def test_real_answers_after_a_failure_are_accepted(shared, config):
+    context = Context(RowSettings(failures=1.0))
+    rows = [row for _, row in read_valid(shared / "xlam/xlam_sample.json").rows[::6]]
+    twins = [drawn_twin("failures", row, config_named(config), context) for row in rows]
+    answers = [replies_of(twin, config)[-1] for twin in twins if twin]
+    assert len(answers) > 30
+    assert [answer for answer in answers if not accepts(config, TOOLS, answer)] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "is_accepted"),
+    [
+        ('I tried to plan (title: "(a)", tags: [1, 2], url: "b?c=d") for $5.', True),
+        ('Sure: plan(title="a")', False),
+        ('Sure: [{"name":"find"}]', False),
+    ],
+)
+def test_words_may_have_any_sign_that_starts_no_call(words, is_accepted):
+    assert accepts("compact", TOOLS, words) is is_accepted
 
 
 @pytest.mark.parametrize("config", CONSTRAINED)
