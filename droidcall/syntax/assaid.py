@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from droidcall.conversation.model import Tool
-from droidcall.conversation.said import NEAR_DAYS, NOT_GIVEN, PATTERNS, WEEKDAYS
-from droidcall.conversation.schemas import inlined
-from droidcall.conversation.times import time_rule
-from droidcall.conversation.typenames import without_null
-from droidcall.support.jsontext import Object
+from droidcall.conversation.said import NEAR_DAYS, NOT_GIVEN, WEEKDAYS
 from droidcall.syntax import gbnf, jsoncalls, oneline
 from droidcall.syntax.form import Separators, Syntax
+from droidcall.syntax.reply_schema import reply_schema
 
 _DAY = gbnf.either(
     [
@@ -43,25 +40,11 @@ def grammar(tools: Sequence[Tool], _: Separators) -> str:
     return built.rules.text(f'"[" {calls}? "]"' if tools else '"[]"')
 
 
-def reply_schema(tools: Sequence[Tool]) -> Object:
-    """The JSON Schema of a reply. It knows nothing of references."""
-    as_said = [replace(tool, parameters=_as_said(inlined(tool.parameters))) for tool in tools]
-    return jsoncalls.reply_schema(as_said, has_ids=False) | {"minItems": 0}
-
-
-def _as_said(schema: Any, is_required: bool = False) -> Any:
-    plain = without_null(schema)
-    if rule := time_rule(plain):
-        schema = {"type": plain["type"], "pattern": f"^(?:{PATTERNS[rule]})$"}
-    elif "properties" in plain:
-        required = plain.get("required", ())
-        inner = {key: _as_said(each, key in required) for key, each in plain["properties"].items()}
-        schema = plain | {"properties": inner}
-    elif isinstance(plain.get("items"), dict):
-        schema = plain | {"items": _as_said(plain["items"])}
-    return {"anyOf": [schema, {"const": NOT_GIVEN}]} if is_required else schema
-
-
 SYNTAX = Syntax(
-    "app", oneline.write_calls, jsoncalls.find_calls, grammar, schema=reply_schema, is_as_said=True
+    "app",
+    oneline.write_calls,
+    jsoncalls.find_calls,
+    grammar,
+    schema=partial(reply_schema, is_as_said=True),
+    is_as_said=True,
 )

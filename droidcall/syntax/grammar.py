@@ -49,7 +49,7 @@ class CallGrammar:
         self._string = self.rules.name(dialect.string)
         self._by_result: defaultdict[Result, list[Tool]] = defaultdict(list)
         for tool in tools:
-            self._by_result[_result_of(tool) if has_references else None].append(tool)
+            self._by_result[result_of(tool) if has_references else None].append(tool)
 
     def members(
         self,
@@ -126,7 +126,7 @@ class CallGrammar:
         if options := schema.get("anyOf") or schema.get("oneOf"):
             return either(self._value(each, earlier, variable) for each in options)
         choices = [self._of_type(kind, schema, earlier) for kind in kinds] or [self._anything()]
-        fitting = [number for number, result in enumerate(earlier) if _fits(result, schema)]
+        fitting = [number for number, result in enumerate(earlier) if fits(result, schema)]
         choices += [literal(variable(n) if variable else write(f"#{n}")) for n in fitting]
         return either(choices)
 
@@ -164,7 +164,8 @@ class CallGrammar:
         return self.rules.name(either(choices))
 
 
-def _result_of(tool: Tool) -> Result:
+def result_of(tool: Tool) -> Result:
+    """The type of what a tool returns."""
     if tool.returns is None:
         return None
     kind, *_ = [each for each in types_of(tool.returns) if each != "null"] or ["string"]
@@ -172,12 +173,12 @@ def _result_of(tool: Tool) -> Result:
     return (kind, item) if kind == "array" else (kind,)
 
 
-def _fits(result: Result, schema: Object) -> bool:
+def fits(result: Result, schema: Object) -> bool:
     """Whether a result of this type is a valid value. A list of texts may stand for one text."""
     kinds = types_of(schema)
     if result is None or time_rule(schema) or schema.keys() & {"enum", "const", "required"}:
         return False
     if result[0] == "array" and "array" in kinds:
-        return _fits(result[1:], items_of(schema))
+        return fits(result[1:], items_of(schema))
     given = "string" if result == ("array", "string") else result[0]
     return not kinds or given in kinds or (given == "integer" and "number" in kinds)

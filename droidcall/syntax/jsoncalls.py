@@ -8,12 +8,12 @@ from typing import Any
 
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.problems import clip
-from droidcall.conversation.schemas import inlined
 from droidcall.support.errors import RowError
-from droidcall.support.jsontext import Object, dumps, loads
+from droidcall.support.jsontext import dumps, loads
 from droidcall.syntax import gbnf
 from droidcall.syntax.form import Parameters, Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
+from droidcall.syntax.reply_schema import reply_schema
 
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
@@ -41,22 +41,6 @@ def grammar(tools: Sequence[Tool], separators: Separators) -> str:
     )
     parts = [gbnf.literal(f"{start}["), calls, gbnf.literal(f"\n]{end}")]
     return built.rules.text(f"{' '.join(parts)} | {gbnf.PROSE}")
-
-
-def reply_schema(tools: Sequence[Tool], has_ids: bool) -> Object:
-    """The JSON Schema of a list of calls. It knows nothing of references, or of words."""
-    ids = {"id": {"type": "integer"}} if has_ids else {}
-    calls = [
-        {
-            "type": "object",
-            "properties": {**ids, "name": {"const": tool.name}, "arguments": arguments},
-            "required": [*ids, "name", "arguments"],
-            "additionalProperties": False,
-        }
-        for tool in tools
-        for arguments in [{**inlined(tool.parameters), "additionalProperties": False}]
-    ]
-    return {"type": "array", "minItems": 1, "items": {"anyOf": calls}}
 
 
 def parse_calls(text: str) -> list[Call]:

@@ -1,7 +1,6 @@
 """The `compact` syntax: the calls as one line of JSON, and their results as another."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from droidcall.conversation.model import Call, Tool
 from droidcall.simulation.steps import SUCCESS
@@ -9,6 +8,7 @@ from droidcall.support.jsontext import compact, dumps, try_loads
 from droidcall.syntax import gbnf, jsoncalls
 from droidcall.syntax.form import Separators, Syntax
 from droidcall.syntax.grammar import CallGrammar, Dialect
+from droidcall.syntax.reply_schema import reply_schema
 
 SKIPPED = '{"status": "skipped"}'  # the result of a call that needed a failed one's
 _TEXT = gbnf.quoted_text(is_never_a_reference=True)
@@ -60,7 +60,7 @@ SYNTAX = Syntax(
     write_calls,
     jsoncalls.find_calls,
     grammar,
-    schema=partial(jsoncalls.reply_schema, has_ids=False),
+    schema=reply_schema,
     write_results=write_results,
     holds_results=lambda _, message: bool(parse_results(message)),
 )

@@ -156,7 +156,7 @@ def test_words_that_are_only_a_time_are_read_whole(words, form):
 
 @pytest.mark.parametrize(("reply", "is_valid"), REPLIES)
 def test_the_reply_schema(reply, is_valid):
-    schema = assaid.reply_schema(read_tools([BOOK], set()))
+    schema = assaid.SYNTAX.schema(read_tools([BOOK], set()))
     assert jsonschema.Draft202012Validator(schema).is_valid(reply) is is_valid
 
 
