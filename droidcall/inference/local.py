@@ -62,6 +62,8 @@ class LocalModel:
         ends = self._model.generation_config.eos_token_id
         listed = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
         self._ends = [token for token in listed if token is not None]
+        # A model's own settings, such as `repetition_penalty`, would bend even greedy decoding.
+        self._model.generation_config = type(self._model.generation_config)()
 
     def complete(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         """Each request's index and reply, a batch at a time."""
