@@ -26,7 +26,9 @@ class Vocabulary:
     def _compile(self, grammar: str) -> Any:
         llguidance = require("llguidance", "local")
         parsed = llguidance.grammar_from("gbnf", grammar)
-        matcher = llguidance.LLMatcher(self._wrapped, parsed, log_level=0)
+        # Where two special tokens start alike, it would force that start, letter by letter.
+        unforced = parsed.replace("%llguidance {}", '%llguidance {"no_forcing": true}', 1)
+        matcher = llguidance.LLMatcher(self._wrapped, unforced, log_level=0)
         return _checked(matcher)
 
     def matcher(self, grammar: str) -> Any:
@@ -39,6 +41,14 @@ def _checked(matcher: Any) -> Any:
         cause = first_line(ValueError(matcher.get_error()))
         raise DroidCallError(f"llguidance can't follow the grammar: {cause}. Drop --constrain.")
     return matcher
+
+
+def _may_end(matcher: Any, token: int, is_next: bool) -> bool:
+    """An end token may be the grammar's last word, as FunctionGemma's after its calls is."""
+    if _checked(matcher).is_accepting() or not is_next:
+        return bool(matcher.is_accepting())
+    after = matcher.deep_copy()
+    return bool(after.consume_token(token) and after.is_accepting())
 
 
 class Constraint:
@@ -62,6 +72,7 @@ class Constraint:
             if matcher is not None and not _checked(matcher).is_stopped():
                 bias = torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)
                 allowed[row, : len(bias)] = bias[: scores.shape[1]] > 0
-            allowed[row, self._ends] = matcher is None or _checked(matcher).is_accepting()
+            for end in self._ends:
+                allowed[row, end] = matcher is None or _may_end(matcher, end, allowed[row, end])
         self._has_started = True
         return scores.masked_fill(~allowed.to(scores.device), float("-inf"))
