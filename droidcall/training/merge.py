@@ -1,13 +1,18 @@
 """`droidcall merge`: a base model and its adapter as one standalone folder."""
 
+import shutil
 from pathlib import Path
+from typing import Any
 
 from droidcall.inference.recipe import FORMAT_VERSION, RECIPE, base_model_of, read_recipe
 from droidcall.inference.weights import load_model
 from droidcall.support.errors import require
 from droidcall.support.files import write_json
 from droidcall.support.folders import refuse_foreign_files, replacing_folder
+from droidcall.support.jsontext import loads
 from droidcall.support.tokenizers import load_tokenizer
+
+_SENTENCEPIECE = "tokenizer.model"
 
 
 def merge(
@@ -27,8 +32,21 @@ def merge(
         has_own = (Path(adapter) / "tokenizer_config.json").exists()
         tokenizer = load_tokenizer(adapter if has_own else base, None, trust_remote_code)
         tokenizer.save_pretrained(folder)
+        _keep_sentencepiece(base, tokenizer, folder)
         files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
         write_json(folder / RECIPE, {**recipe, "merged": files})
+
+
+def _keep_sentencepiece(base: str, tokenizer: Any, folder: Path) -> None:
+    """Converters read Gemma's vocabulary from two things that transformers 5 no longer saves."""
+    try:
+        found = require("transformers.utils", "local").cached_file(base, _SENTENCEPIECE)
+    except OSError:  # most models have no such file
+        return
+    shutil.copyfile(found, folder / _SENTENCEPIECE)
+    added = {str(id): each.__getstate__() for id, each in tokenizer.added_tokens_decoder.items()}
+    path = folder / "tokenizer_config.json"
+    write_json(path, loads(path.read_bytes()) | {"added_tokens_decoder": added})
 
 
 def _check_ours(folder: Path) -> None:
