@@ -31,14 +31,14 @@ class ExtractOptions(OptionGroup):
     """The arguments of `extract`."""
 
     module: Annotated[
-        str | Path, Option("A Python file, which is never run, or a tool list.", "MODULE", words=1)
+        str | Path, Option("A Python or Kotlin file, never run, or a tool list.", "MODULE", words=1)
     ]
     out: Annotated[str | Path, Option("The JSONL catalogue to write or update.", "FILE")]
 
 
 @command(ExtractOptions)
 def extract(options: ExtractOptions) -> Report:
-    """Turn typed Python functions into a catalogue, and return its `entries` and `warnings`.
+    """Turn Python or Kotlin functions into a catalogue, and return its `entries` and `warnings`.
 
     Example:
         >>> _ = Path("app.py").write_text('def wave() -> None: "Wave a hand."')

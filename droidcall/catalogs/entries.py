@@ -1,8 +1,10 @@
 """A catalogue's file, or the name of a shipped one, as its entries and its tools."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from droidcall.catalogs.extraction import Extraction
 from droidcall.catalogs.tools import group_in, read_tools
 from droidcall.conversation.model import Tool
 from droidcall.files.chunks import file_records
@@ -22,18 +24,24 @@ def catalog_path(name: str | Path) -> Path:
     if not path.is_file() and str(name) in SHIPPED:
         return SHIPPED[str(name)]
     if not path.is_file():
-        choices = f"a .jsonl, .json or .py file, or one of {', '.join(SHIPPED)}"
+        choices = f"a .jsonl, .json, .py or .kt file, or one of {', '.join(SHIPPED)}"
         raise DroidCallError(f"There is no catalogue {name}. Give {choices}.")
     return path
+
+
+def read_code(path: Path) -> Extraction:
+    """The functions of a Kotlin or Python file."""
+    language = "kotlin" if path.suffix.lower() == ".kt" else "python"
+    reader = import_module(f"droidcall.catalogs.{language}_functions")  # their parsers load slowly
+    extraction: Extraction = reader.extract_functions(path)
+    return extraction
 
 
 def read_entries(name: str | Path) -> list[Object]:
     """A catalogue's entries as they stand, each checked to be a tool."""
     path = catalog_path(name)
-    if path.suffix.lower() == ".py":
-        from droidcall.catalogs.python_functions import extract_functions
-
-        return extract_functions(path).entries
+    if path.suffix.lower() in (".py", ".kt"):
+        return read_code(path).entries
     entries = []
     for record in file_records(path, str(name)):
         try:

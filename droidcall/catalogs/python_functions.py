@@ -6,15 +6,14 @@ The file is read, never run.
 import ast
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import griffe
 
+from droidcall.catalogs.extraction import Extraction, typed
 from droidcall.catalogs.python_types import Types
 from droidcall.catalogs.tools import MATCH_TYPES
-from droidcall.conversation.typenames import beyond_type_name, type_name
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import read_text
 from droidcall.support.jsontext import Object
@@ -25,14 +24,6 @@ _STYLES: dict[Any, re.Pattern[str]] = {
     "numpy": re.compile(r"^\s*(?:Parameters|Returns)\n\s*---", re.MULTILINE),
 }
 _MARK = re.compile(rf"Annotated\[.*, '?({'|'.join(MATCH_TYPES)})'?(?:, .*)?\]$")
-
-
-@dataclass
-class Extraction:
-    """A module's catalogue entries, and what was missing or left out."""
-
-    entries: list[Object] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 def extract_functions(path: Path) -> Extraction:
@@ -97,7 +88,7 @@ def _entry(function: griffe.Function, types: Types) -> Object:
     annotation = function.returns or (returned and returned.annotation)
     if str(annotation) != "None" or (returned and annotation is None):
         schema, _ = types.field(_parsed(annotation), None, "the result")
-        entry["returns"] = _typed(schema, returned.description if returned else "")
+        entry["returns"] = typed(schema, returned.description if returned else "")
     for section in sections.get("phrases", []):
         lines = (line.partition(":") for line in section.description.splitlines())
         phrases: Object = {key.strip(): text.strip() for key, _, text in lines}
@@ -119,7 +110,7 @@ def _argument(parameter: griffe.Parameter, about: Any, types: Types) -> Object:
     annotation = parameter.annotation or (about and about.annotation)
     default = _parsed(parameter.default)
     schema, is_required = types.field(_parsed(annotation), default, parameter.name)
-    argument = _typed(schema, about.description if about else "") | {"required": is_required}
+    argument = typed(schema, about.description if about else "") | {"required": is_required}
     if not argument["description"]:
         types.faults.append(f"`{parameter.name}` is undocumented. Describe it under Args.")
     if annotation is None:
@@ -130,12 +121,3 @@ def _argument(parameter: griffe.Parameter, about: Any, types: Types) -> Object:
     if marked := _MARK.search(str(annotation)):
         argument["match_type"] = marked[1]
     return argument
-
-
-def _typed(schema: Object, description: str) -> Object:
-    description = description or schema.get("description", "")
-    typed = {"description": " ".join(description.split()), "type": type_name(schema)}
-    if schema.keys() - {"description", "default"} == {"type", "enum"}:
-        return {**typed, "enum": schema["enum"]}
-    rest = beyond_type_name(schema)
-    return {**typed, "schema": rest} if rest else typed

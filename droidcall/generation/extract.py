@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from droidcall.catalogs.entries import catalog_path, read_entries
-from droidcall.catalogs.python_functions import Extraction, extract_functions
+from droidcall.catalogs.entries import catalog_path, read_code, read_entries
+from droidcall.catalogs.extraction import Extraction
 from droidcall.catalogs.tools import read_tools
 from droidcall.conversation.model import Tool
 from droidcall.english.actions import stated_look_up
@@ -17,7 +17,7 @@ def extract(module: str | Path, out: str | Path) -> Extraction:
     """Add the functions to `out`, or update them there. Other entries, and marks, are kept."""
     path = catalog_path(module)
     is_list = path.suffix.lower() in (".json", ".jsonl")
-    found = Extraction(api_entries(path)) if is_list else extract_functions(path)
+    found = Extraction(api_entries(path)) if is_list else read_code(path)
     entries = {} if Path(out) == STDOUT else existing_entries(Path(out))
     for entry in found.entries:
         keep_marks(entry, entries.get(entry["name"]))

@@ -15,7 +15,7 @@ _SOURCE = "mobile-actions, droidcall, sample, a file, a folder, owner/repo[@revi
 OneSource = Annotated[Any, Option(_SOURCE, "SOURCE", words=1)]
 SOURCES_HELP = f"One or several of {_SOURCE}"
 Sources = Annotated[Any, Option(SOURCES_HELP, "SOURCE", words="+")]
-CATALOG_HELP = "All the functions: a .jsonl, .json or .py file, android or mobile-actions."
+CATALOG_HELP = "All the functions: a .jsonl, .json, .py or .kt file, android or mobile-actions."
 CatalogFile = Annotated[str | Path | None, Option(CATALOG_HELP, "FILE")]
 
 
