@@ -41,6 +41,11 @@ class Template:
         usually_adds = add_bos and self.tokenizer("a")["input_ids"][0] == bos
         return [bos, *tokens] if usually_adds else list(tokens)
 
+    def special_tokens(self) -> tuple[str, ...]:
+        """The texts that the tokenizer reads as control tokens."""
+        added = self.tokenizer.added_tokens_decoder.values()
+        return tuple(token.content for token in added if token.special)
+
     def prompt_text(self, request: Request) -> str:
         """The text that the model reads."""
         return request.text or self.render(request.messages, request.tools, open_reply=True)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import reduce
 from pathlib import Path
 
 from msgspec import structs
@@ -30,6 +31,7 @@ from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.model import Model
+from droidcall.inference.packages import read_package
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
 from droidcall.scoring.kinds import spoken_text
@@ -68,6 +70,7 @@ class App:
     options: RowSettings
     tools: list[Tool]
     system: str  # with blanks for the present
+    special_tokens: tuple[str, ...] = ()  # as a package lists them
 
     @classmethod
     def of(cls, folder: str | Path, catalog: str | Path | None = None) -> "App":
@@ -82,7 +85,15 @@ class App:
         if not tools:
             raise DroidCallError(f"{folder} does not record its tools. Pass --catalog.")
         system = with_blanks(recipe.get("system", ""))
-        return cls(recipe["config"], RowSettings.from_json(recipe["options"]), tools, system)
+        special = tuple((read_package(folder) or {}).get("special_tokens", ()))
+        return cls(
+            recipe["config"], RowSettings.from_json(recipe["options"]), tools, system, special
+        )
+
+    def plain(self, text: str) -> str:
+        """The text without special tokens, which would end its turn or start another's."""
+        without = reduce(lambda rest, token: rest.replace(token, " "), self.special_tokens, text)
+        return text.strip() if without == text else self.plain(without)
 
     @property
     def is_as_said(self) -> bool:

@@ -24,16 +24,17 @@ class Chat:
 
     def say(self, text: str) -> Object:
         """The model's reply to the user's words."""
-        if not text.strip():
+        if not (text := self._app.plain(text)):
             raise DroidCallError("The request is empty. Say what the phone should do.")
         said, corrected, self._called = Turn("user", text), self._called, []
         turns = [*self._turns, said]
         read = self._ask(turns)
         if corrected and read["kind"] == DECLINE:  # "Make it four" means nothing alone
-            turns = [*corrected, said]
-            read = self._ask(turns)
+            again = self._ask([*corrected, said])
+            if again["reply"] != corrected[-1].text:  # the same calls would only run twice
+                turns, read = [*corrected, said], again
         written = read["reply"] if self._app.is_as_said else read["text"]
-        turns.append(Turn("assistant", written, stated_kind=ASK))
+        turns.append(Turn("assistant", self._app.plain(written), stated_kind=ASK))
         is_open = read["kind"] in (ASK, UNDECIDED) and may_ask(Turn("assistant", read["text"]))
         self._turns = turns if is_open else []
         if self._app.is_as_said and read["kind"] == CALL:
