@@ -1,9 +1,12 @@
 """Tiny rows, and ways to put them through the package."""
 
 import json
+import os
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 
 from droidcall.builders.configs import CONFIGS
@@ -182,3 +185,23 @@ arguments = st.dictionaries(st.sampled_from(["a", "B", "from", "x y"]) | texts, 
 def same(first, second):
     """Equal, and with the same types: 1 is neither 1.0 nor true."""
     return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
+
+
+needs_llama_cpp = pytest.mark.skipif(
+    not (os.environ.get("DROIDCALL_LLAMA_CPP") or shutil.which("micromamba")),
+    reason="there is no llama.cpp, and no micromamba to fetch it",
+)
+
+
+def ascii_only(tiny, copy):
+    """llama-server fails on a reply that is not UTF-8, so this copy writes only ASCII."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    folder = Path(shutil.copytree(tiny, copy)).resolve()
+    model, tokenizer = (
+        each.from_pretrained(tiny) for each in (AutoModelForCausalLM, AutoTokenizer)
+    )
+    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+    model.lm_head.weight.data[[not text.isascii() for text in texts]] = 0
+    model.save_pretrained(folder)
+    return folder

@@ -27,6 +27,9 @@ class PackageOptions(OptionGroup):
         str | None, Option("For GGUF, Q8_0 (the default), Q4_K_M or F16. LiteRT-LM has int8.")
     ] = None
     examples: Annotated[Any, Option("Its first requests become the examples.", "SOURCE")] = None
+    kotlin_package: Annotated[str, Option("The package of the Kotlin client.", "NAME")] = (
+        "com.example.assistant"
+    )
     catalog: CatalogFile = None
     trust_remote_code: TrustRemoteCode = False
 
@@ -41,7 +44,7 @@ def package(options: PackageOptions) -> Report:
     """
     from droidcall.shipping.package import package as write
 
-    given = options.pick("format quantize examples catalog trust_remote_code")
+    given = options.pick("format quantize examples catalog trust_remote_code kotlin_package")
     made = write(Path(options.model), Path(options.out), **given)
     size = f"{made['quantization']}, {made['model_bytes'] / 1e6:.0f} MB"
     tried = "The source model calls in {with_calls} of {examples} examples"

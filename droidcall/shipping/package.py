@@ -1,5 +1,6 @@
 """`droidcall package`: one folder with all that an app needs."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +15,15 @@ from droidcall.inference.runtimes import runtime_named
 from droidcall.inference.runtimes.runtime import Conversion
 from droidcall.inference.template import Template
 from droidcall.pipeline.rows import read_valid
+from droidcall.shipping import client
 from droidcall.shipping.app import App, blanks_at, fill_blanks, model_in
-from droidcall.shipping.trial import check_examples
+from droidcall.shipping.kotlin_names import package_name
+from droidcall.shipping.trial import answers, check_examples
 from droidcall.support.errors import DataError, DroidCallError, require
 from droidcall.support.files import sha256_of, write_json, write_jsonl
 from droidcall.support.folders import refuse_foreign_files, replacing_folder
 from droidcall.support.jsontext import Object
-from droidcall.support.progress import say
+from droidcall.support.progress import say, warn
 from droidcall.support.stored import read_stored
 from droidcall.support.tokenizers import load_tokenizer
 from droidcall.training.merge import merge
@@ -40,6 +43,7 @@ def package(
     examples: object = None,
     catalog: str | Path | None = None,
     trust_remote_code: bool = False,
+    kotlin_package: str = client.OWN_PACKAGE,
 ) -> Object:
     """Write the package, try it in its runtime, and return its manifest."""
     if read_package(folder):
@@ -49,8 +53,10 @@ def package(
     app = App.of(folder, catalog)
     runtime = runtime_named(format)
     quantization = _checked_choice(app, format, quantize)
+    package_name(kotlin_package)  # a wrong one is refused before the long work
     texts = _example_requests(app, examples, catalog)
-    requests = [app.request([Turn("user", text)], _NOW, _REPLY_TOKENS) for text in texts]
+    is_constrained = config_named(app.config).syntax and not runtime.takes_only_messages
+    grammar = app.grammar() if is_constrained else None
     with replacing_folder(out, _check_ours) as new, TemporaryDirectory(dir=new.parent) as name:
         require("openai", "package")
         runtime.find_tools(quantization)
@@ -59,6 +65,9 @@ def package(
         if source.adapter:
             merge(folder, merged, trust_remote_code=trust_remote_code)
         template = Template(load_tokenizer(merged, None, trust_remote_code))
+        app = replace(app, special_tokens=template.special_tokens())
+        texts = list(map(app.plain, texts))
+        requests = [app.request([Turn("user", text)], _NOW, _REPLY_TOKENS) for text in texts]
         blank = _blank_prompt(app, template, texts, requests)
         model = new / f"model.{format}"
         room = max(len(template.prompt_tokens(each)) for each in requests) + 2 * _REPLY_TOKENS
@@ -68,6 +77,8 @@ def package(
         before = [answered[index] for index in range(len(requests))]
         with runtime(model) as running:
             replies, checks = check_examples(running, app, template, requests, before, _PRESENT)
+            if grammar:  # it could hide a broken model from the check, but the app will use it
+                replies = answers(running, [replace(each, grammar=grammar) for each in requests])
         tried = (
             {**_NOW, "request": text, "prompt": template.prompt_text(request), "reply": reply.text}
             | {
@@ -78,6 +89,9 @@ def package(
         )
         write_jsonl(new / "examples.jsonl", tried)
         _write_for_the_app(new, app, blank, read_recipe(folder) or {})
+        if app.config in client.CONFIGS:
+            _write_client(new / "kotlin", app, template, kotlin_package)
+        files = sorted(path for path in new.rglob("*") if path.is_file())
         manifest = {
             "format_version": FORMAT_VERSION,
             "format": format,
@@ -88,8 +102,13 @@ def package(
             "system": app.system,
             "after_a_question": _after_a_question(app, template, blank),
             "stop": [*requests[0].stop, template.tokenizer.eos_token],
-            "checks": checks,
-            "files": {path.name: sha256_of(path) for path in sorted(new.iterdir())},
+            "bos": template.tokenizer.bos_token,
+            # Otherwise the prompt's text has it, or the model was trained without.
+            "add_bos": template.prompt_tokens(requests[0])
+            != template.encode(template.prompt_text(requests[0])),
+            "special_tokens": list(app.special_tokens),
+            "checks": checks | {"with_grammar": bool(grammar)},
+            "files": {path.relative_to(new).as_posix(): sha256_of(path) for path in files},
         }
         write_json(new / PACKAGE_MANIFEST, manifest)
     return manifest
@@ -150,6 +169,13 @@ def _write_for_the_app(folder: Path, app: App, blank: str, recipe: Object) -> No
         (folder / SAID_TIMES.name).write_bytes(SAID_TIMES.read_bytes())
     if config.syntax and config.syntax.schema:
         write_json(folder / "reply.schema.json", config.syntax.schema(app.tools))
+
+
+def _write_client(folder: Path, app: App, template: Template, kotlin_package: str) -> None:
+    if joints := client.prompt_joints(app, template):
+        client.write_client(folder, app, joints, kotlin_package)
+    else:
+        warn("there is no Kotlin client, as this chat template writes each turn in its own way.")
 
 
 def _check_ours(folder: Path) -> None:

@@ -26,12 +26,18 @@ def check_examples(
                 f"The runtime reads example {number} {difference}. Nothing was written. Check the "
                 "model's chat template."
             )
+    replies = answers(runtime, requests)
+    found = compare_calls(*([app.read(each, now) for each in side] for side in (replies, source)))
+    return replies, found | {"tokens": runtime.token_check}
+
+
+def answers(runtime: Runtime, requests: list[Request]) -> list[Reply]:
+    """The runtime's replies. Raises DataError if it fails."""
     replies = [reply for _, reply in runtime.complete(requests)]
     for reply in replies:
         if reply.error:
             raise DataError(f"The runtime can't answer with this model: {reply.error}")
-    found = compare_calls(*([app.read(each, now) for each in side] for side in (replies, source)))
-    return replies, found | {"tokens": runtime.token_check}
+    return replies
 
 
 def compare_calls(packaged: list[Object], source: list[Object]) -> Object:

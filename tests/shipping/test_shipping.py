@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -13,14 +12,27 @@ from pathlib import Path
 import jsonschema
 import psutil
 import pytest
-from helpers import TOOLS, call, droid, files_of, numbered_rows, read, write
+from helpers import (
+    TOOLS,
+    ascii_only,
+    call,
+    droid,
+    files_of,
+    function,
+    needs_llama_cpp,
+    numbered_rows,
+    read,
+    write,
+)
 
 from droidcall.builders.settings import RowSettings
+from droidcall.catalogs.tools import read_tools
 from droidcall.inference.exchange import Reply
 from droidcall.inference.model import Model
 from droidcall.inference.runtimes.gguf import LLAMA_CPP
 from droidcall.inference.runtimes.litertlm import litert_template
 from droidcall.shipping.app import App, blanks_at, fill_blanks
+from droidcall.shipping.client import write_client
 from droidcall.shipping.trial import compare_calls
 from droidcall.support.errors import DataError
 
@@ -97,6 +109,24 @@ def test_an_app_model_asks_is_corrected_and_has_its_times_resolved(run, replying
     assert asked[1].messages[1] == {"role": "assistant", "content": said % "?"}
 
 
+def test_a_packages_special_tokens_are_kept_out_of_a_request():
+    app = App("app", RowSettings(), [], "", ("<end>", "a b"))
+    assert (app.plain(" Hi<end>you<en<end>d> "), app.plain("1a<end>b2")) == ("Hi you<en d>", "1 2")
+
+
+@pytest.mark.parametrize("name", ["a..b", "1a.b", "kotlin.app", "a/b", "a.b;c"])
+def test_a_wrong_kotlin_package_is_refused_at_once(run, trained, name):
+    done = run("package", trained, "--out", "phone", "--kotlin-package", name, status=2)
+    assert "Write one like com.example.assistant" in done.err
+
+
+def test_a_keyword_that_the_client_does_not_check_gets_a_warning(caplog):
+    tools = read_tools([function(code={"type": "string", "not": {"const": "0"}})], set())
+    write_client(Path("kotlin"), App("app", RowSettings(), tools, ""), [*"abcd"], "org.mine")
+    assert "does not check not in f" in caplog.text
+    assert not any(b"example" in data for data in files_of("kotlin").values())
+
+
 def test_a_dialogue_remembers_only_an_open_question(run, trained, replying, monkeypatch):
     asked = replying("Whom?", DIAL, "I can't do that.")
     monkeypatch.setattr(sys, "stdin", io.StringIO("Ring.\n\nNumber 1.\nFly.\n"))
@@ -150,17 +180,7 @@ def test_a_server_is_sent_the_grammar(run, serve):
 
 @pytest.fixture
 def tiny(tiny):
-    """llama-server fails on a reply that is not UTF-8, so this one writes only ASCII."""
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    folder = Path(shutil.copytree(tiny, "base")).resolve()
-    model, tokenizer = (
-        each.from_pretrained(tiny) for each in (AutoModelForCausalLM, AutoTokenizer)
-    )
-    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
-    model.lm_head.weight.data[[not text.isascii() for text in texts]] = 0
-    model.save_pretrained(folder)
-    return folder
+    return ascii_only(tiny, "base")
 
 
 def runtimes():
@@ -168,9 +188,8 @@ def runtimes():
 
 
 @pytest.mark.slow
+@needs_llama_cpp
 def test_a_tiny_model_is_packaged_as_gguf_and_run(run, tiny):
-    if not (os.environ.get(LLAMA_CPP) or shutil.which("micromamba")):
-        pytest.skip("there is no llama.cpp, and no micromamba to fetch it")
     rows = write("rows.jsonl", [row | {"system": SYSTEM} for row in numbered_rows(3)])
     run(
         "train",
