@@ -1,0 +1,74 @@
+"""Compile Kotlin clients with their JNI file, and run them on a JVM with Android's org.json."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+# micromamba create -p DIR -c conda-forge kotlin 'llama.cpp=9222=cpu*'
+TOOLS = Path(os.environ.get("KOTLIN_AND_LLAMA_CPP", "nowhere"))
+ORG_JSON = Path("/usr/share/java/json-android.jar")  # Debian's libandroid-json-org-java
+ARE_HERE = TOOLS.is_dir() and ORG_JSON.exists()
+JDK = TOOLS / "lib/jvm"
+KINDS = {"Calls": "call", "Missing": "ask", "Declined": "decline", "Invalid": "invalid"}
+
+
+def execute(*words):
+    environment = os.environ | {"JAVA_HOME": str(JDK), "LC_ALL": "C.UTF-8"}
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def build_library(client, out, *options):
+    execute("cmake", "-S", client / "cpp", "-B", out, "-DCMAKE_BUILD_TYPE=Release", *options)
+    execute("cmake", "--build", out)
+
+
+class Clients:
+    """The `kotlin` folders of packages, in one jar. Only the first gets its native library."""
+
+    def __init__(self, work, folders, more=(), llama_cpp=TOOLS):
+        self._work, sources = work, [*folders, *more]
+        driver = Path(__file__).with_name("Driver.kt").read_text()
+        for number, folder in enumerate(folders):
+            head = (folder / "Engine.kt").read_text().splitlines()[0]
+            sources.append(work / str(number) / "Driver.kt")
+            sources[-1].parent.mkdir()
+            sources[-1].write_text(re.sub(r"(?m)^package .*", head, driver))
+        kotlinc = TOOLS / "libexec/kotlin/bin/kotlinc"
+        options = [
+            "-J-XX:TieredStopAtLevel=1",
+            "-Werror",
+            "-cp",
+            ORG_JSON,
+            "-include-runtime",
+            "-d",
+            work / "clients.jar",
+        ]
+        execute(kotlinc, *sources, *options)
+        strict = "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"
+        build_library(folders[0], work / "native", f"-DLLAMA_CPP={llama_cpp}", strict)
+
+    def run(self, package, jobs):
+        given, seen = self._work / "jobs.json", self._work / "seen.json"
+        given.write_text(json.dumps(jobs))
+        options = ["-Xcheck:jni", f"-Djava.library.path={self._work / 'native'}"]
+        jars = f"{self._work / 'clients.jar'}:{ORG_JSON}"
+        execute(JDK / "bin/java", *options, "-cp", jars, f"{package}.DriverKt", given, seen)
+        return json.loads(seen.read_text(encoding="utf-8"))
+
+
+def comparable(reply):
+    """What a client's reply and one of `predict` have in common, apart from the style of names."""
+
+    def plain(value):
+        if isinstance(value, dict):
+            return {bare(key): plain(each) for key, each in value.items() if each is not None}
+        return list(map(plain, value)) if isinstance(value, list) else value
+
+    def bare(name):
+        return name.replace("_", "").lower()
+
+    calls = [(bare(call["name"]), plain(call["arguments"])) for call in reply["calls"]]
+    return KINDS.get(reply["kind"], reply["kind"]), calls, sorted(reply.get("missing") or [])
