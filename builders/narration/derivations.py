@@ -38,11 +38,12 @@ class Times:
         clocks = [(when.hour, when.minute) for when in times]
         clocks += [(hour, minute)] if type(hour) is int and type(minute) is int else []
         if times and self._today:
-            for day in dict.fromkeys(when.date() for when in times):
+            for day in dict.fromkeys([when.date() for when in times]):
                 mention = self._relative.get(day)
-                if mention and not (mention.words in dates.DAYS and self._is_written(day)):
+                is_written = (not mention or mention.words in dates.DAYS) and self._is_written(day)
+                if mention and not is_written:
                     yield _day(day, self._today, mention)
-                elif self._is_written(day):
+                elif is_written:
                     yield f"The user names the day, {dates.spoken_date(day, with_year=False)}."
         for hour, minute in dict.fromkeys(clocks):
             if hour > 12 and (hour, minute) in self._clocks:
@@ -71,7 +72,9 @@ class Times:
 
     def _is_written(self, day: date) -> bool:
         """In "Tuesday, July 29th" the date is given, and nothing is worked out."""
-        written = dates.written_dates(in_digits(self._conversation.request), [day.year])
+        written = dates.written_dates(
+            in_digits(self._conversation.request), [day.year], with_forms=False
+        )
         return any(day in each.readings for each in written)
 
 

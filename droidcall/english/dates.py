@@ -28,6 +28,8 @@ _WRITTEN = Forms(
     r"(?P<first>\d\d?)[/.](?P<second>\d\d?)[/.](?P<year>\d{4}|\d\d)\b",
     r"(?P<first>\d\d?)/(?P<second>\d\d?)\b",
     rf"the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH})",
+    cue=r"\d",
+    reach=len("september. the "),
 )
 
 
@@ -40,10 +42,9 @@ _RELATIVE = Forms(
     rf"{_COUNT} from now\b",
     rf"(?P<next_week>next week,? (?:on )?){_WEEKDAY}(?:,? (?:of )?next week)?\b",
     rf"{_WEEKDAY}(?P<next_week>,? (?:of )?next week)?\b",
+    cue="day|week|tomorrow|night|this ",
+    reach=len("in 100 fort"),
 )
-# Each match of that has one of these near its start, and they are quicker to search for.
-_RELATIVE_CUE = re.compile("day|week|tomorrow|night|this ")
-_LONGEST_BEFORE_CUE = len("in 100 fort")
 _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14}
 _SHIFT = re.compile(rf"\b(?:(?:in )?{_COUNT}|(?:the )?day) (?P<way>from|after|before) $")
 # Words beside a day that make it part of a longer expression: "the Friday after next".
@@ -52,6 +53,9 @@ _JOINED_BEFORE = re.compile(
     rf"(?:\b{_UNIT} (?:from|after|before|following|prior to|ahead of|on(?<=week on))"
     rf"|\b(?:\d{_TH}|other|previous|following|past|eve of|except|but not|not)|\bweek of) $"
 )
+# Each match of those two ends in one of these, which most dates do not follow.
+_JOINS = ("from ", "after ", "before ", "following ", "to ", "of ", "week on ", "other ", "not ")
+_JOINS += ("st ", "nd ", "rd ", "th ", "previous ", "except ")
 _JOINED_AFTER = re.compile(
     rf" (?:week\b|fortnight|(?:after|before|following) (?:the )?(?:next|last|that|\d+{_TH}|{_UNIT})"
     rf"|(?:of|in) (?:the |this |next |last |\w+ )?(?:weeks?|months?|{_MONTH})"
@@ -88,9 +92,7 @@ def relative_dates(text: str, today: date) -> Iterator[Mention]:
     >>> [(each.words, [day.day for day in each.readings]) for each in found]
     [('a week from tomorrow', [12]), ('Friday', [])]
     """
-    if not (cue := _RELATIVE_CUE.search(text)):
-        return
-    for match in _RELATIVE.find(text, max(cue.start() - _LONGEST_BEFORE_CUE, 0)):
+    for match in _RELATIVE.find(text):
         if near := match["near"]:
             way = 1 if "tomorrow" in near else -1 if "yesterday" in near else 0
             offsets = [2 * way if "day " in near else way]
@@ -122,12 +124,13 @@ def _days(count: str | None, unit: str | None) -> int:
 def _in_context(text: str, match: Found, days: list[date]) -> Mention:
     """The mention with the words before it that move it, such as "two days before"."""
     start, nearby = match.start, max(match.start - 30, 0)
-    if shift := _SHIFT.search(text, nearby, start):
-        step = timedelta(_days(shift["count"], shift["unit"]))
-        days = [day - step if shift["way"] == "before" else day + step for day in days]
-        start = shift.start()
-    if _JOINED_BEFORE.search(text, nearby, start):
-        days = []
+    if text.endswith(_JOINS, 0, start):
+        if shift := _SHIFT.search(text, nearby, start):
+            step = timedelta(_days(shift["count"], shift["unit"]))
+            days = [day - step if shift["way"] == "before" else day + step for day in days]
+            start = shift.start()
+        if _JOINED_BEFORE.search(text, nearby, start):
+            days = []
     weekday = match["weekday"]
     words = text[start : match.end].replace(weekday, weekday.title())
     is_whole = not _JOINED_AFTER.match(text, match.end)
@@ -159,15 +162,15 @@ def has_relative_date(text: str) -> bool:
     return any(_RELATIVE.find(text))
 
 
-def written_dates(text: str, years: Iterable[int]) -> Iterator[Mention]:
+def written_dates(text: str, years: Iterable[int], with_forms: bool = True) -> Iterator[Mention]:
     """Dates such as "july 29th". Without a year, any of `years` fits."""
     years = list(years)
     for match in _WRITTEN.find(text):
         if days := {day: None for year in years for day in _written_days(match, year)}:
             with suppress(OverflowError):
                 mention = _in_context(text, match, list(days))
-                is_plain = mention.readings and mention.start == match.start
-                yield mention._replace(forms=_written_forms(match, days) if is_plain else ())
+                is_plain = with_forms and mention.readings and mention.start == match.start
+                yield mention._replace(forms=_written_forms(match, days)) if is_plain else mention
 
 
 def _written_forms(match: Found, days: Iterable[date]) -> tuple[str, ...]:

@@ -9,16 +9,21 @@ from text_to_num import alpha2digit
 _PIECE = re.compile(r".{1,1000}(?:[.,!?]\s|$)|.{1,1000}\s|.{1,1000}", re.DOTALL)
 _DIGIT = "zero|oh|one|two|three|four|five|six|seven|eight|nine"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-# What text2num would miss or misread, and what to put in its place.
-_RESPELLED = {
-    rf"\bdouble ({_DIGIT}|\d)\b": r"\1 \1",
-    rf"\btriple ({_DIGIT}|\d)\b": r"\1 \1 \1",
-    r"\ba (?=hundred|thousand|million)": "one ",
-    rf"\b(one|an?|five|ten|fifteen|\d|(?!twenty)(?:{_TENS}))[ -]second\b": r"\1 seconds",
-    r"\btwenty[ -]second(?= (?:timer|countdown|delay|pause|break))": "twenty seconds",
-    rf"\b({_DIGIT}|ten|eleven|twelve|\w+teen|{_TENS})-(?=\w)": r"\1 ",
-}
-_NEEDS_RESPELLING = re.compile(r"double|triple|hundred|thousand|million|second|[a-z]-[a-z]")
+_NUMBER_WORDS = f"{_DIGIT}|ten|eleven|twelve|{_TENS}".split("|")
+_AFTER_A_NUMBER = "|".join([*(rf"(?<=\b{word}-)" for word in _NUMBER_WORDS), r"(?<=\wteen-)"])
+# What text2num would miss or misread: a cue that is quick to find, its pattern, and what is meant.
+_RESPELLED = [
+    ("double", rf"\bdouble ({_DIGIT}|\d)\b", r"\1 \1"),
+    ("triple", rf"\btriple ({_DIGIT}|\d)\b", r"\1 \1 \1"),
+    *((f"a {scale}", rf"\ba (?={scale})", "one ") for scale in ("hundred", "thousand", "million")),
+    (
+        "second",
+        rf"\b(one|an?|five|ten|fifteen|\d|(?!twenty)(?:{_TENS}))[ -]second\b",
+        r"\1 seconds",
+    ),
+    ("second", r"\btwenty[ -]second(?= (?:timer|countdown|delay|pause|break))", "twenty seconds"),
+    ("-", rf"-(?<=[a-z]-)(?=\w)(?:{_AFTER_A_NUMBER})", " "),
+]
 _OH = re.compile(r"(?<=\d )oh\b|\boh(?= (?:oh )*\d)")
 _SCALES = {"k": 10**3, "100": 100, "1000": 10**3, "1000000": 10**6, "1000000000": 10**9}
 _NUMBER = re.compile(
@@ -42,8 +47,9 @@ def in_digits(text: str) -> str:
     ('the 21st, at 6 0 5', 'dial 4 4 9')
     """
     text = text.lower().replace("’", "'")
-    for pattern, spelling in _RESPELLED.items() if _NEEDS_RESPELLING.search(text) else ():
-        text = re.sub(pattern, spelling, text)
+    for cue, pattern, spelling in _RESPELLED:
+        if cue in text:
+            text = re.sub(pattern, spelling, text)
     pieces = _PIECE.findall(text) if len(text) > 1000 else [text]
     text = "".join([alpha2digit(piece, "en", threshold=0) for piece in pieces])
     return _OH.sub("0", text) if "oh" in text else text

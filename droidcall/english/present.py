@@ -22,6 +22,7 @@ _CLOCK = (
     r"(?<!\d)(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
     r"(?: ?(?P<half>[ap])m\b)?"
 )
+_FIRST_CLOCK = re.compile(rf"(?=\d){_CLOCK}")
 _PLAIN = rf"(?:(?:{_WORDS})(?![a-z])|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|{_GAP})"
 _LEAD = re.compile(rf"(?<![a-z]){_PLAIN}*$")
 _TRAIL = re.compile(rf"(?:t(?=\d)|\.\d+|z\b|[+-]\d\d:\d\d|{_PLAIN})*")
@@ -53,23 +54,30 @@ def sentences_of(text: str) -> list[str]:
 
 def _statements(system: str) -> Iterator[Statement]:
     text = system.replace("İ", "I").lower()  # so that each character keeps its place
-    for mention in written_dates(text, [0]):
+    for mention in written_dates(text, [0], with_forms=False):
         nearby = max(mention.start - 200, text.rfind("\n\n", 0, mention.start), 0)
-        before = "".join(sentences_of(text[nearby : mention.start].removesuffix("\n"))[-1:])
-        lead = _LEAD.search(before)
-        said = lead[0] if lead else ""
-        # "Date: …" alone says no more than that, unless the text opens with it.
-        opens = len(said) >= mention.start - 1 and _ONLY_A_DATE.match(said)
-        is_present = (_SAYS_NOW.search(said) or opens) and not _SUPPOSED.search(before)
-        if is_present and len(mention.readings) == 1:
+        said = _lead_to_the_present(text[nearby : mention.start], mention.start)
+        if said is not None and len(mention.readings) == 1:
             trail = _TRAIL.match(text, mention.end)
             start, end = mention.start - len(said), trail.end() if trail else mention.end
             now = datetime.combine(mention.readings[0], _time_in(text[start:end]))
             yield Statement(now, start, mention.start, mention.end, end)
 
 
+@lru_cache(maxsize=256)  # the dates of a source's rows differ, and the words before them do not
+def _lead_to_the_present(nearby: str, position: int) -> str | None:
+    """The last words before a date, if they say that it is the present."""
+    before = "".join(sentences_of(nearby.removesuffix("\n"))[-1:])
+    lead = _LEAD.search(before)
+    said = lead[0] if lead else ""
+    # "Date: …" alone says no more than that, unless the text opens with it.
+    opens = len(said) >= position - 1 and _ONLY_A_DATE.match(said)
+    is_present = (_SAYS_NOW.search(said) or opens) and not _SUPPOSED.search(before)
+    return said if is_present else None
+
+
 def _time_in(words: str) -> time:
-    if not (clock := re.search(_CLOCK, words)):
+    if not (clock := _FIRST_CLOCK.search(words)):
         return time()
     hour = int(clock["hour"]) % (12 if clock["half"] else 24)
     hour += 12 if clock["half"] == "p" else 0
