@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from droidcall.conversation.model import Call, Tool
@@ -10,6 +11,7 @@ from droidcall.english.actions import join
 from droidcall.english.nouns import noun_for
 
 _MOST_NAMED = 4
+_STARTS, _ENDS = re.compile(r"(?<![\w.,:-])"), re.compile(r"(?![.,:]?\d)")  # a whole number
 _WORD = re.compile(r"\w+")
 _SENTENCES = {
     "request": "The user gives {}.",
@@ -33,19 +35,26 @@ def grounds_of(call: Call, tool: Tool | None, said: str, system: str) -> Iterato
             places["system"].append(name)
     for place, sentence in _SENTENCES.items():
         if names := places.get(place):
-            yield sentence.format(_listed([f"the {noun_for(name)}" for name in names]))
+            yield _naming(sentence, *names)
     if names := places.get("default"):
         yield f"I keep the default for {_listed(_quoted(names))}."
 
 
-def left_out(call: Call, tool: Tool | None) -> Iterator[str]:
-    """The optional values that a call goes without."""
-    names = [name for name in tool.properties if name not in call.arguments] if tool else []
+@lru_cache(maxsize=1024)
+def _naming(sentence: str, *names: str) -> str:
+    return sentence.format(_listed([f"the {noun_for(name)}" for name in names]))
+
+
+def left_out(call: Call, tool: Tool | None) -> list[str]:
+    """A sentence on the optional values that a call goes without, if there are any."""
+    if not tool or not (names := [name for name in tool.properties if name not in call.arguments]):
+        return []
     if len(names) > _MOST_NAMED:
-        yield f"I leave out {len(names)} optional values."
-    elif names and tool and not set(names) & set(tool.required):
-        noun = "parameters" if names[1:] else "parameter"
-        yield f"I leave out the optional {noun} {join(_quoted(names))}."
+        return [f"I leave out {len(names)} optional values."]
+    if set(names) & set(tool.required):
+        return []
+    noun = "parameters" if names[1:] else "parameter"
+    return [f"I leave out the optional {noun} {join(_quoted(names))}."]
 
 
 def _quoted(names: list[str]) -> list[str]:
@@ -65,11 +74,12 @@ def _stands_in(value: Any, text: str) -> bool:
         return bool(items) and all(_stands_in(item, text) for item in items)
     if type(value) in (int, float):
         number = f"{value:.15g}" if abs(value) < 1e15 else str(value)
-        return (
-            value not in (0, 1)
-            and number in text
-            and bool(re.search(rf"(?<![\w.,:-]){re.escape(number)}(?![.,:]?\d)", text))
-        )
+        start = -1 if value in (0, 1) else text.find(number)
+        while start >= 0 and not (
+            _STARTS.match(text, start) and _ENDS.match(text, start + len(number))
+        ):
+            start = text.find(number, start + 1)
+        return start >= 0
     if not isinstance(value, str) or len(value) < (3 if value.islower() else 2):
         return False
     wanted, text = (value, text) if len(value) < 4 else (value.lower(), text.lower())

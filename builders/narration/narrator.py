@@ -3,7 +3,6 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import cycle
 
 from droidcall.builders.narration import templates
@@ -81,7 +80,7 @@ class Narrator:
 
     def before(self, step: Step) -> str:
         """The reasoning before a step, which then counts as taken."""
-        thoughts = list(self._grounds(step))
+        thoughts = self._grounds(step)
         last, outcome = self._taken[-1] if self._taken else (None, "")
         action = self.take(step)
         if last is None:
@@ -94,17 +93,19 @@ class Narrator:
             plan = self._choose(_AFTER[outcome]).format(do=do)
         return " ".join([*thoughts, plan])
 
-    def _grounds(self, step: Step) -> Iterator[str]:
+    def _grounds(self, step: Step) -> list[str]:
         """In the order of thought: what asks for the call, its values, and what it goes without."""
         call, tool = step.call, self._conversation.tool(step.call.name)
         is_new, description = call.name not in self._called, tool.description if tool else ""
         self._called.add(call.name)
-        if is_new and (words := asking_words(self._tokens, call.name, description, self._names)):
-            yield templates.ASKING_WORDS.format(words=words, name=call.name)
-        yield from grounds_of(call, tool, self._heard, self._conversation.own_system[:_MOST_HEARD])
-        yield from derive_from_results(step, self._steps, self._request) if self._steps else ()
-        yield from self._times.derive(call)
-        yield from left_out(call, tool)
+        words = is_new and asking_words(self._tokens, call.name, description, self._names)
+        thoughts = [templates.ASKING_WORDS.format(words=words, name=call.name)] if words else []
+        if call.arguments:
+            system = self._conversation.own_system[:_MOST_HEARD]
+            thoughts += grounds_of(call, tool, self._heard, system)
+            thoughts += derive_from_results(step, self._steps, self._request) if self._steps else ()
+            thoughts += self._times.derive(call)
+        return thoughts + left_out(call, tool)
 
     def _before_question(self, reply: Turn) -> str:
         wanted = join([f"the {noun_for(name)}" for name in reply.asks])

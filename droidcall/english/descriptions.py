@@ -1,7 +1,7 @@
 """A tool that we don't know, put into words from its description or else from its name."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 # Verbs of tools that are called for what they return, and of tools that are called to act.
 _LOOKING = """
@@ -57,11 +57,12 @@ _DANGLING = re.compile(
     r"|filtered|identified|sorted|ordered|after|before|over|as|for two|matching|if|whether))+$"
 )
 _MOST_WORDS = 16
+_WORD, _HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def words_of(name: str) -> list[str]:
     """The lower-case words of a name such as `getWeather` or `get_weather`."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return _WORD.findall(name if name.islower() else _HUMP.sub(" ", name).lower())
 
 
 @lru_cache(maxsize=4096)
@@ -87,16 +88,22 @@ def phrase_of(name: str, description: str) -> tuple[str, str, bool | None]:
         return f"call {tool}", f"called {tool}", _LOOKS_UP.get(known_verb(first) or "")
     may_act = _MAY_ACT.search(f"{verb} {target}") or _NAMED_TO_ACT.match(" ".join(words_of(name)))
     verb = verb if may_act else _AS_THE_CALLER.get(verb, verb)
-    past = _PAST.get(verb) or re.sub(r"(?<![aeiou])y$", "i", verb).removesuffix("e") + "ed"
+    past = _PAST.get(verb) or _regular_past(verb)
     looks_up = _LOOKS_UP[verb]
     return f"{verb} {target}", f"{past} {target}", None if looks_up and may_act else looks_up
 
 
+@lru_cache(maxsize=1024)
 def known_verb(word: str) -> str | None:
     """The plain form of a verb that tools are described with, or None for any other word."""
     word = word.lower()
     forms = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
     return next((form for form in forms if form in _LOOKS_UP), None)
+
+
+@cache
+def _regular_past(verb: str) -> str:
+    return re.sub(r"(?<![aeiou])y$", "i", verb).removesuffix("e") + "ed"
 
 
 def _with_article(words: list[str]) -> str:
