@@ -65,3 +65,5 @@ class Context:
     tools_are_chosen: bool = False  # so they are neither filled up nor shuffled again
     warnings: list[Problem] = field(default_factory=list)  # a builder adds to these
     survey: Any = None  # what a config's `survey` found
+    # The last row that was rectified, with its messages, for the other config that holds them.
+    rectified: tuple[Any, list[Object]] | None = field(default=None, init=False, repr=False)

@@ -20,8 +20,18 @@ _STOCK_ROLES = {
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The conversation's messages as JSON text."""
-    text = compact(messages(conversation, context))
+    text = compact(_shared_messages(conversation, context))
     return [{"messages": text, "split": conversation.split}]
+
+
+def _build_chat(conversation: Conversation, context: Context) -> list[Object]:
+    return [{"messages": to_stock_roles(_shared_messages(conversation, context))}]
+
+
+def _shared_messages(conversation: Conversation, context: Context) -> list[Object]:
+    if not context.rectified or context.rectified[0] is not conversation:
+        context.rectified = conversation, messages(conversation, context)
+    return context.rectified[1]
 
 
 def messages(conversation: Conversation, context: Context) -> list[Object]:
@@ -84,7 +94,7 @@ CONFIG = Config(
 )
 CHAT_CONFIG = Config(
     {"messages": ("role", "content")},
-    lambda conversation, context: [{"messages": to_stock_roles(messages(conversation, context))}],
+    _build_chat,
     "`rectified` in the roles system, user and assistant, for any trainer and chat template.",
     view=CONFIG.view,
     syntax=tags.SYNTAX,
