@@ -54,8 +54,8 @@ _JOINED_BEFORE = re.compile(
     rf"|\b(?:\d{_TH}|other|previous|following|past|eve of|except|but not|not)|\bweek of) $"
 )
 # Each match of those two ends in one of these, which most dates do not follow.
-_JOINS = ("from ", "after ", "before ", "following ", "to ", "of ", "week on ", "other ", "not ")
-_JOINS += ("st ", "nd ", "rd ", "th ", "previous ", "except ")
+_JOINING = "from|after|before|following|to|of|week on|st|nd|rd|th|other|previous|except|not"
+_JOINS = tuple(f"{end} " for end in _JOINING.split("|"))
 _JOINED_AFTER = re.compile(
     rf" (?:week\b|fortnight|(?:after|before|following) (?:the )?(?:next|last|that|\d+{_TH}|{_UNIT})"
     rf"|(?:of|in) (?:the |this |next |last |\w+ )?(?:weeks?|months?|{_MONTH})"
