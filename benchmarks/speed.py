@@ -1,6 +1,6 @@
 """This checkout against a release and against the plain recipe, as ratios from one run.
 
-    python benchmarks/speed.py dataset.jsonl xlam.json [--only build similarity]
+    python benchmarks/speed.py dataset.jsonl xlam.json [--only build calls]
 
 The two files are Mobile Actions, unpacked, and some rows of xLAM.
 """
@@ -8,7 +8,7 @@ The two files are Mobile Actions, unpacked, and some rows of xLAM.
 import argparse
 import json
 import tempfile
-from itertools import count, islice
+from itertools import count, islice, product
 from pathlib import Path
 
 import rows
@@ -27,7 +27,13 @@ BARE_STREAM = """
 from datasets import IterableDataset
 next(iter(IterableDataset.from_generator(lambda: [{"a": 1}])))
 """
-PATIENCE = 30  # seconds, for input that a release may hang on
+COUNTED = """
+import cProfile, pathlib, pstats, sys
+from droidcall.cli.main import main
+with cProfile.Profile() as profile:
+    assert main(sys.argv[1:]) == 0
+pathlib.Path("calls").write_text(str(pstats.Stats(profile).total_calls))
+"""
 
 
 def table(*header: str) -> None:
@@ -44,75 +50,82 @@ def against(old: float, new: float) -> list[str]:
 
 
 class Benchmark:
-    def __init__(self, real: Path, xlam: Path, release: str, folder: Path) -> None:
-        self.real, self.xlam, self.folder = real.resolve(), xlam, folder
+    def __init__(self, real: Path, xlam: Path, release: str, rounds: int, folder: Path) -> None:
+        self.real, self.rounds, self.folder = real.resolve(), rounds, folder
         self.old, self.new = install(release, folder / "old"), install(None, folder / "new")
         self.many = rows.write(folder / "many.jsonl", rows.like_mobile_actions(real), 100_000)
+        self.differing = rows.write(folder / "xlam.jsonl", rows.like_xlam(xlam), 10_000)
 
-    def both(self, words: list, **how: object) -> tuple[Run, Run]:
-        return run(words, self.old, **how), run(words, self.new, **how)
+    def both(self, words: list) -> tuple[Run, Run]:
+        return run(words, self.old), run(words, self.new)
 
     def build(self) -> None:
-        table("rows", "recipe", "floor", "release", "now", "recipe / release", "recipe / now")
-        for name, path in [("The real file", self.real), ("100,000", self.many)]:
-            peers = [([PEERS, peer, path, "out.parquet"], self.new) for peer in ("recipe", "floor")]
-            builds = [([*BUILD, path], site) for site in (self.old, self.new)]
-            recipe, _, old, new = seconds = medians(peers + builds)
-            times = [f"{each:.1f} s" for each in seconds]
-            line(name, *times, f"{recipe / old:.1f}", f"{recipe / new:.1f}")
+        table("100,000 rows", "cores", "time", "times the recipe's speed", "peak memory")
+        peer = [PEERS, "recipe", self.many, "out.parquet"]
+        commands = {("The recipe", 1): (peer, self.new)}
+        commands["The floor", 1] = ([PEERS, "floor", *peer[2:]], self.new)
+        for (name, site), jobs in product({"release": self.old, "now": self.new}.items(), (1, 2)):
+            commands[f"`build`, {name}", jobs] = ([*BUILD, self.many, "--jobs", str(jobs)], site)
+        recipe, *_ = runs = medians(list(commands.values()), self.rounds)
+        for (name, cores), each in zip(commands, runs, strict=True):
+            ratio = f"{recipe.seconds / each.seconds:.1f}"
+            line(name, str(cores), f"{each.seconds:.1f} s", ratio, f"{each.mib:.0f} MiB")
 
     def tools(self) -> None:
-        table("CPU time", "release", "now", "times as fast")
-        path = rows.write(self.folder / "xlam.jsonl", rows.like_xlam(self.xlam), 30_000)
-        old, new = self.both([*BUILD, path, "--jobs", "1"])
-        line("`build`, 30,000 rows whose tools all differ", *against(old.cpu, new.cpu))
+        table("CPU time on one core", "release", "now", "times as fast")
+        old, new = self.both([*BUILD, self.differing, "--jobs", "1"])
+        line("`build`, 10,000 rows whose tools all differ", *against(old.cpu, new.cpu))
+
+    def calls(self) -> None:
+        """What 1,000 more rows add, so that imports and the card do not count."""
+        table("function calls a row", "release", "now")
+        for name, source in [
+            ("Mobile Actions", self.many),
+            ("Tools that all differ", self.differing),
+        ]:
+            counts = []
+            for number in (1000, 2000):
+                with source.open(encoding="utf-8") as file:
+                    path = rows.write(self.folder / "counted.jsonl", map(json.loads, file), number)
+                runs = self.both(["-c", COUNTED, *BUILD[2:], path, "--jobs", "1"])
+                counts.append([int((each.folder / "calls").read_text()) for each in runs])
+            line(
+                name,
+                *(f"{(more - fewer) / 1000:,.0f}" for fewer, more in zip(*counts, strict=True)),
+            )
 
     def similarity(self) -> None:
-        def files(done: Run) -> list:
-            return [path.read_bytes() for path in sorted(done.folder.glob("out/t*n.jsonl"))]
-
-        def flagged(done: Run) -> set:
-            problems = json.loads((done.folder / "stdout").read_bytes())["problems"]
-            overlaps = dict.fromkeys(["leak", "same-command", "like-wording"], "overlap")
-            kinds = overlaps | {code: code for code in ("duplicate", "near-duplicate")}
-            return {(p["row"], kinds[p["code"]]) for p in problems if p["code"] in kinds}
-
-        table("CPU time, 100,000 rows", "release", "now", "times as fast", "same decisions")
-        for words, decisions in [
-            (["dedupe", "--out", "out/train.jsonl"], files),
-            (["split", "--out", "out", "--num-test", "20000"], files),
-            (["audit", "--json"], flagged),
-        ]:
-            old = run([*CLI, *words, self.many], self.old)
-            as_before = ["--ignore-labels"] if words[0] == "dedupe" else []
-            new = run([*CLI, *words, self.many, *as_before], self.new)
-            is_same = decisions(old) and decisions(old) == decisions(new)
-            line(f"`{words[0]}`", *against(old.cpu, new.cpu), "yes" if is_same else "NO")
+        table("100,000 rows", "CPU time", "peak memory")
+        for words in (
+            ["dedupe", "--out", "out/train.jsonl"],
+            ["split", "--out", "out", "--num-test", "20000"],
+            ["audit"],
+        ):
+            done = run([*CLI, *words, self.many], self.new)
+            line(f"`{words[0]}`", f"{done.cpu:.1f} s", f"{done.mib:.0f} MiB")
 
     def streaming(self) -> None:
-        table("the first streamed row of", "release", "now", "times as fast")
+        table("the first streamed row of", "time", "times that of `datasets` alone")
         built = run([*CLI, "build", self.many, "--config", "cleaned", "--out", "out"], self.new)
+        alone = run(["-c", BARE_STREAM], self.new).seconds
         for name, source, split in [
             ("The real file, which is pinned", self.real, ""),
             ("A built folder of 100,000 rows", built.folder / "out", ""),
             ('A file of 100,000 rows, with `split="train"`', self.many, "train"),
             ("The same file, with all its splits", self.many, ""),
         ]:
-            old, new = self.both(["-c", STREAM + "next(rows)", source, split])
-            line(name, *against(old.seconds, new.seconds))
-        alone = run(["-c", BARE_STREAM], self.new)
-        print(f"\n`datasets` alone takes {alone.seconds:.1f} s to stream a row that is in memory.")
+            seconds = run(["-c", STREAM + "next(rows)", source, split], self.new).seconds
+            line(name, f"{seconds:.1f} s", f"{seconds / alone:.1f}")
 
     def growth(self) -> None:
-        table("input", "release", "now")
+        table("input", "time")
         cases = [(f"`build`, all configs: a row of {n:,} calls", calls(n)) for n in (500, 5000)]
         cases += [(f"`audit`: three requests of {n} MB", long(self.real, n)) for n in (1, 4)]
         cases += [("`validate`: a `pattern` that backtracks", [backtracking()])]
         for name, found in cases:
             path = rows.write(self.folder / "growth.jsonl", iter(found), len(found))
             words = [*CLI, name.split("`")[1], path] + ["--out", "out"] * ("build" in name)
-            runs = self.both(words, limit=PATIENCE, statuses=(0, 1))
-            line(name, *(f"{'over ' * each.was_stopped}{each.seconds:.1f} s" for each in runs))
+            line(name, f"{run(words, self.new, statuses=(0, 1)).seconds:.1f} s")
 
     def patterns(self) -> None:
         table("`generate --patterns`", "time", "peak memory")
@@ -129,8 +142,6 @@ class Benchmark:
             ("`export`", [*CLI, "export", "--config", "rectified", "--out", "out.jsonl"], []),
             ("`validate`", [*CLI, "validate"], []),
             ("Streaming `load`", ["-c", STREAM + "sum(1 for _ in rows)"], ["train"]),
-            ("`dedupe`", [*CLI, "dedupe", "--out", "out.jsonl"], []),
-            ("`audit`", [*CLI, "audit"], []),
         ]:
             runs = [run([*before, path, *after], self.new) for path in (few, self.many)]
             line(name, *(f"{each.mib:.0f} MiB" for each in runs))
@@ -174,15 +185,18 @@ def backtracking() -> dict:
 
 
 def main() -> None:
-    parts = ["build", "tools", "similarity", "streaming", "growth", "patterns", "memory"]
+    parts = ["build", "tools", "calls", "similarity", "streaming", "growth", "patterns", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mobile_actions", type=Path)
     parser.add_argument("xlam", type=Path)
-    parser.add_argument("--release", default="7457b01", help="a git revision (default: 0.1.0's)")
+    parser.add_argument("--release", default="2e94f6c", help="a git revision (default: 0.2.0's)")
+    parser.add_argument("--rounds", type=int, default=3, help="turns of each timed build")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        benchmark = Benchmark(given.mobile_actions, given.xlam, given.release, Path(folder))
+        benchmark = Benchmark(
+            given.mobile_actions, given.xlam, given.release, given.rounds, Path(folder)
+        )
         for name in given.only:
             getattr(benchmark, name)()
 

@@ -8,7 +8,6 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -19,7 +18,6 @@ class Run(NamedTuple):
     cpu: float  # of the process and its workers
     mib: float  # the peak resident size of the largest process
     folder: Path  # where it ran, with its stdout as the file `stdout`
-    was_stopped: bool
 
 
 def install(revision: str | None, folder: Path) -> Path:
@@ -42,9 +40,9 @@ def run(words: list, site: Path, limit: float = 1800, statuses: tuple = (0,)) ->
     launcher = [sys.executable, __file__, str(limit), *words]
     told = subprocess.check_output(launcher, cwd=folder, env=environment)
     status, seconds, cpu, mib = json.loads(told)
-    if seconds < limit and status not in statuses:
+    if status not in statuses:
         raise SystemExit((folder / "stderr").read_text())
-    return Run(seconds, cpu, mib, folder, seconds >= limit)
+    return Run(seconds, cpu, mib, folder)
 
 
 def measure(words: list[str], limit: float) -> tuple[int, float, float, float]:
@@ -61,10 +59,10 @@ def measure(words: list[str], limit: float) -> tuple[int, float, float, float]:
     return os.waitstatus_to_exitcode(status), seconds, usage.ru_utime + usage.ru_stime, mib
 
 
-def medians(commands: list[tuple[list, Path]], rounds: int = 3) -> list[float]:
-    """The median seconds of each command. They take turns, so that a slow spell hits them all."""
-    seconds = [[run(*each).seconds for each in commands] for _ in range(rounds)]
-    return [median(column) for column in zip(*seconds, strict=True)]
+def medians(commands: list[tuple[list, Path]], rounds: int) -> list[Run]:
+    """The median run of each command. They take turns, so that a slow spell hits them all."""
+    turns = [[run(*each) for each in commands] for _ in range(rounds)]
+    return [sorted(runs)[rounds // 2] for runs in zip(*turns, strict=True)]
 
 
 if __name__ == "__main__":
