@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import droidcall
-from droidcall.api.shipping import converse
+from droidcall.api.shipping import PredictOptions, converse
 from droidcall.inference.packages import read_package
 from droidcall.pipeline.rows import read_valid
 
@@ -33,7 +33,7 @@ def float32(adapter: Path, source: str, rows: int) -> tuple[int, float]:
     ]
     with TemporaryDirectory() as folder:
         merged = Path(droidcall.merge(adapter, Path(folder, "merged"))["folder"])
-        replies = converse(merged, [requests[0], *requests])
+        replies = converse(PredictOptions(merged, ""), [requests[0], *requests])
         next(replies)  # loads the model
         start = time.perf_counter()
         answered = len(list(replies))
