@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from droidcall.conversation.drafts import schema_of
 from droidcall.conversation.model import Tool
 from droidcall.conversation.times import time_rule
 from droidcall.conversation.typenames import items_of, types_of
@@ -59,8 +60,7 @@ class CallGrammar:
         variable: Callable[[int], str] | None = None,
     ) -> str:
         """A call's arguments, which may refer to `earlier` results. Python gives the last two."""
-        schema = {"properties": tool.properties, "required": tool.required}
-        return self._members(schema, earlier, key, variable)
+        return self._members(schema_of(tool), earlier, key, variable)
 
     def calls(
         self, head: Callable[[Tool, int], str], rest: Callable[[Tool, Results], str], between: str
@@ -176,7 +176,7 @@ def result_of(tool: Tool) -> Result:
 def fits(result: Result, schema: Object) -> bool:
     """Whether a result of this type is a valid value. A list of texts may stand for one text."""
     kinds = types_of(schema)
-    if result is None or time_rule(schema) or schema.keys() & {"enum", "const", "required"}:
+    if not result or time_rule(schema) or schema.keys() & {"enum", "const", "required"}:
         return False
     if result[0] == "array" and "array" in kinds:
         return fits(result[1:], items_of(schema))

@@ -38,3 +38,13 @@ def test_a_reference_stands_where_a_result_fits(syntax, arguments, returns, is_v
     if syntax == "json":
         reply = [{"id": id, **call} for id, call in enumerate(reply)]
     assert Draft202012Validator(REPLY_SYNTAXES[syntax].schema(tools)).is_valid(reply) is is_valid
+
+
+@pytest.mark.parametrize("syntax", ["compact", "app", "json"])
+def test_a_list_of_lists_may_be_both_returned_and_taken(syntax):
+    table = {"type": "array", "items": {"type": "array", "items": NUMBER}}
+    tools = read_tools([COUNT | {"returns": table}, function("plot", [], rows=table)], set())
+    schema = REPLY_SYNTAXES[syntax].schema(tools)
+    call = {"name": "plot", "arguments": {"rows": [[1, 2]]}}
+    assert Draft202012Validator(schema).is_valid([{"id": 0, **call} if syntax == "json" else call])
+    assert "plot" in REPLY_SYNTAXES[syntax].grammar(tools, ("", ""))
