@@ -52,7 +52,7 @@ def check_draft(conversation: Conversation, calls: list[Call]) -> list[Problem]:
     if not drafts.missing_in(calls, tools):
         return [Problem("malformed-row", 'A question\'s `as_said` has no "?". Mark what it lacks.')]
     given = drafts.resolved(drafts.without_gaps(calls, tools), tools, _ANY_PRESENT)
-    numbered = [replace(call, id=id) for id, call in enumerate(given)]
+    numbered = references.with_ids(given)
     problems = [p for p in check_calls(conversation, numbered) if p.code != "missing-argument"]
     for call, rest in zip(calls, given, strict=True):
         declared = tools[call.name].properties if call.name in tools else call.arguments

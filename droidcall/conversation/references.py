@@ -16,6 +16,11 @@ def numbered(calls: Sequence[Call]) -> bool:
     return bool(calls) and type(calls[0].id) is int and all(type(c.id) is int for c in calls)
 
 
+def with_ids(calls: Sequence[Call]) -> list[Call]:
+    """The calls with their positions as ids."""
+    return [Call(call.name, call.arguments, id, call.result) for id, call in enumerate(calls)]
+
+
 def target(value: Any) -> int | None:
     """The id that a value refers to, if the whole value is a reference."""
     match = _REFERENCE.fullmatch(value) if isinstance(value, str) else None

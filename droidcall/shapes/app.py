@@ -1,7 +1,5 @@
 """Rows of the app config. They list no tools, so reading them takes a catalogue."""
 
-from msgspec import structs
-
 from droidcall.conversation import drafts, references
 from droidcall.conversation.model import ASK, DECLINE, Conversation
 from droidcall.english.questions import question_for
@@ -34,7 +32,7 @@ def read(row: Object, catalog: Tools) -> Conversation:
         else:
             turn.text, turn.calls = "", drafts.resolved(turn.as_said, catalog, now)
             if references.whole_references([call.arguments for call in turn.calls]):
-                turn.calls = [structs.replace(call, id=id) for id, call in enumerate(turn.calls)]
+                turn.calls = references.with_ids(turn.calls)
     return conversation
 
 

@@ -2,8 +2,6 @@
 
 from itertools import takewhile
 
-from msgspec import structs
-
 from droidcall.conversation import references
 from droidcall.conversation.model import Conversation, Turn
 from droidcall.shapes import chat, transcript
@@ -46,7 +44,7 @@ def read(row: Object, catalog: Tools) -> Conversation:
                 raise RowError("invalid-json", "The reply must be one JSON list of calls. Mend it.")
             turn.calls, turn.text = transcript.read_calls(conversation, listed), ""
             if references.whole_references([call.arguments for call in turn.calls]):
-                turn.calls = [structs.replace(c, id=id) for id, c in enumerate(turn.calls)]
+                turn.calls = references.with_ids(turn.calls)
         turns.append(turn)
     conversation.turns = turns
     return conversation

@@ -98,7 +98,7 @@ def _read_lines(
     user_reply = _take(first, "user_reply")
     calls = [call for line in lines for call in _own_calls(line, tools, parameters, request)]
     if calls[1:] and references.whole_references([call.arguments for call in calls]):
-        calls = [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
+        calls = references.with_ids(calls)
     if user_reply:
         transcript.add_turn(conversation, Turn("assistant", text, stated_kind=ASK, asks=asks))
         transcript.add_turn(conversation, Turn("user", user_reply))

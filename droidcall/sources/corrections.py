@@ -84,7 +84,7 @@ class Correction(msgspec.Struct, forbid_unknown_fields=True):
             except RowError as error:
                 raise self.error(error.message.rstrip(".")) from None
             if references.numbered(old) and all(call.id is None for call in calls):
-                return [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
+                return references.with_ids(calls)
             return calls
         if len(self.arguments) != len(old):
             raise self.error(f"`arguments` needs an object for each of the row's {len(old)} calls")
