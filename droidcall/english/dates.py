@@ -179,7 +179,7 @@ def _written_forms(match: Found, days: Iterable[date]) -> tuple[str, ...]:
     return tuple({day.isoformat()[0 if match["year"] else len("YYYY-") :]: 0 for day in days})
 
 
-def _written_days(match: Found, year: int | None) -> Iterator[date]:
+def _written_days(match: Found, year: int) -> Iterator[date]:
     if stated := match["year"]:
         year = int(f"20{stated}" if len(stated) == 2 else stated.replace(" ", ""))
     if match["first"]:  # 3/4 is March or April
@@ -192,7 +192,7 @@ def _written_days(match: Found, year: int | None) -> Iterator[date]:
         pairs = [(month, int(match["day"])) for month in range(1, 13)]
     for month, day in pairs:
         with suppress(ValueError):
-            yield date(year or 0, month, day)
+            yield date(year, month, day)
 
 
 def without_weekday(text: str, day: date) -> str:

@@ -57,12 +57,12 @@ _DANGLING = re.compile(
     r"|filtered|identified|sorted|ordered|after|before|over|as|for two|matching|if|whether))+$"
 )
 _MOST_WORDS = 16
-_WORD, _HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD, HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def words_of(name: str) -> list[str]:
     """The lower-case words of a name such as `getWeather` or `get_weather`."""
-    return _WORD.findall(name if name.islower() else _HUMP.sub(" ", name).lower())
+    return _WORD.findall(name if name.islower() else HUMP.sub(" ", name).lower())
 
 
 @lru_cache(maxsize=4096)

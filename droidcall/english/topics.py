@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from droidcall.conversation.model import Tool
+from droidcall.english.descriptions import HUMP
 from droidcall.english.language import is_english
 
 # Tools with words of one group in their names can often do each other's job.
@@ -49,7 +50,7 @@ def could_serve(tool: Tool, request: str) -> bool | None:
 @lru_cache(maxsize=8192)
 def topics_of(text: str) -> frozenset[str]:
     """The topics that a text touches. Words for related jobs count as one."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    spaced = HUMP.sub(" ", text).lower()
     words = {word for word in re.findall(r"[^\W\d_]+", spaced) if word not in _IGNORED}
     stems = {word.removesuffix("s") for word in words} - _IGNORED
     return frozenset(_TOPICS.get(stem, stem) for stem in stems)

@@ -11,8 +11,8 @@ from typing import Any
 from droidcall.english.orders import GAP, speaks_of_form, without_orders
 from droidcall.support.errors import RowError
 from droidcall.syntax import gemma_tools, marked
+from droidcall.syntax.jsoncalls import JSON_START
 
-_OPENING = re.compile(r"""(?:\[\s*)?\{\s*["']""")
 _MOST_BROKEN = 50
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema", "arguments")
 _NAMES = "tools?|functions?|available_tools"
@@ -48,7 +48,7 @@ def split_system(system: str) -> tuple[str, list[Any]]:
 
 def _json_values(text: str) -> Iterator[tuple[int, int, list[Any]]]:
     position, broken = 0, 0
-    while broken < _MOST_BROKEN and (opening := _OPENING.search(text, position)):
+    while broken < _MOST_BROKEN and (opening := JSON_START.search(text, position)):
         position, broken = opening.end(), broken + 1
         with suppress(RowError):
             value, position = marked.read_json(text, opening.start())

@@ -19,7 +19,7 @@ ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 _OPENING = re.compile(r'\[\s*[\]{]|\{\s*"')
 _DECODER = json.JSONDecoder()
-_JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
+JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
 
 
 def write_calls(calls: Sequence[Call]) -> str:
@@ -134,7 +134,7 @@ def _is_call(value: Any) -> bool:
 
 
 def _find(text: str, _: Parameters) -> int | None:
-    opening = _JSON_START.search(text)
+    opening = JSON_START.search(text)
     return opening.start() if opening else None
 
 
