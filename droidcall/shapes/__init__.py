@@ -91,7 +91,7 @@ def outside_shapes() -> dict[str, Shape]:
 
 
 def _read(row: Object, catalog: Tools, may_be_outside: bool = True) -> Conversation:
-    if row.get("messages") is not None and not sheet.SHAPE.fits(row):  # parsed once for five shapes
+    if row.get("messages") is not None and not sheet.SHAPE.fits(row):  # parsed once for all shapes
         messages = rectified.from_stock_roles(as_objects(row["messages"], "messages"))
         row = {**row, "messages": messages}
     for shape in SHAPES.values():

@@ -15,7 +15,7 @@ class DataError(DroidCallError):
 
 
 class RowError(DroidCallError):
-    """One row can't be used. `code` is a key of `problems.CODES`."""
+    """One row can't be used. `code` is a key of `problems.CODES`, or a command's own."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)

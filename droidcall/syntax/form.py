@@ -1,4 +1,4 @@
-"""What a reply syntax is. Each has a module of its own, and a line in `replies.REPLY_SYNTAXES`."""
+"""What a reply syntax is. Each has a module of its own, and a place in `replies._MODULES`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
