@@ -6,8 +6,6 @@ from datetime import datetime
 from functools import reduce
 from pathlib import Path
 
-from msgspec import structs
-
 from droidcall.builders.configs import config_named
 from droidcall.builders.settings import Context, RowSettings
 from droidcall.catalogs.entries import read_catalog
@@ -31,13 +29,14 @@ from droidcall.english.replies import kind_of_text
 from droidcall.evaluation.dialogue import first_request
 from droidcall.inference.exchange import Reply, Request
 from droidcall.inference.model import Model
-from droidcall.inference.packages import read_package
+from droidcall.inference.packages import FORMAT_VERSION, PACKAGE_MANIFEST
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
 from droidcall.scoring.kinds import spoken_text
 from droidcall.shapes.transcript import DECLINING_REPLY
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
+from droidcall.support.stored import read_stored
 from droidcall.syntax.replies import parse_reply
 from droidcall.validators.checks import check_calls, check_draft
 
@@ -85,7 +84,8 @@ class App:
         if not tools:
             raise DroidCallError(f"{folder} does not record its tools. Pass --catalog.")
         system = with_blanks(recipe.get("system", ""))
-        special = tuple((read_package(folder) or {}).get("special_tokens", ()))
+        manifest = read_stored(Path(folder, PACKAGE_MANIFEST), FORMAT_VERSION) or {}
+        special = tuple(manifest.get("special_tokens", ()))
         return cls(
             recipe["config"], RowSettings.from_json(recipe["options"]), tools, system, special
         )
@@ -157,7 +157,7 @@ class App:
         if not calls:
             return
         if config_named(self.config).one_reply and not references.numbered(calls):
-            calls = [structs.replace(call, id=id) for id, call in enumerate(calls)]
+            calls = references.with_ids(calls)
         row = Conversation("", self.tools, [Turn("user", "…"), Turn("assistant", "", calls)])
         _raise_errors(check_calls(row, calls))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from droidcall.conversation.drafts import schema_of
 from droidcall.conversation.model import Tool
 from droidcall.conversation.times import time_rule
 from droidcall.conversation.typenames import items_of, types_of, without_null
@@ -146,8 +147,7 @@ def write_classes(tools: Sequence[Tool]) -> str:
     """The text of Functions.kt, from its imports on."""
     names, body, branches = Scope(_IN_USE), list[str](), []
     for tool in tools:
-        schema = {"properties": tool.properties, "required": tool.required}
-        each = _Class(f"Call.{names.of_class(tool.name)}", schema)
+        each = _Class(f"Call.{names.of_class(tool.name)}", schema_of(tool))
         body += ["", *kdoc(tool.description), *each.declaration(" : Call")]
         branches.append(f"{literal(tool.name)} -> {each.made('arguments')}")
     waiting = 'error("$function has no result to wait for.")'
