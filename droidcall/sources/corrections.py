@@ -112,6 +112,14 @@ def _replace_calls(conversation: Conversation, reply: Turn, calls: list[Call]) -
             conversation.left_out.add(f"{part} about corrected calls")
     if not has_same_kind:
         reply.stated_kind, reply.asks = None, ()
+    if reply.accept:  # other wordings of a value that was wrong are wrong too
+        old, new = ([call.arguments for call in each] for each in (reply.calls, calls))
+        kept = [
+            name
+            for name in reply.accept
+            if [a.get(name) for a in old] == [a.get(name) for a in new]
+        ]
+        reply.accept = {name: reply.accept[name] for name in kept}
     reply.calls, reply.as_said = calls, []
     reply.text = reply.text or ("" if calls else DECLINING_REPLY)
 

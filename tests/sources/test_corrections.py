@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 import pytest
-from helpers import call, calls_of, conversation_of, droid, read, write
+from helpers import call, calls_of, conversation_of, droid, function, read, write
 
 import droidcall
 from droidcall.audit import audit
@@ -21,6 +21,18 @@ def corrected(row, **change):
 
 def test_a_row_without_calls_can_be_given_some():
     assert calls_of(corrected(droid(reply="I can't."))) == [("dial", {"number": "2"})]
+
+
+def test_a_corrected_value_loses_its_other_accepted_wordings():
+    tool = function("go", to={"type": "string"}, by={"type": "string"})
+    row = {
+        "request": "Go.",
+        "kind": "call",
+        "calls": [call("go", to="Rome", by="bus")],
+        "tools": [tool],
+    }
+    row["accept"] = {"to": ["Roma"], "by": ["coach"]}
+    assert corrected(row, arguments=[{"to": "Oslo"}]).turns[-1].accept == {"by": ["coach"]}
 
 
 def test_calls_that_a_later_reply_rests_on_are_not_replaced():
