@@ -14,6 +14,7 @@ from droidcall.conversation.model import Conversation
 from droidcall.support.jsontext import Object
 
 BY_OPTION: dict[str, Twin] = {name: import_module(f"{__name__}.{name}").TWIN for name in TWINS}
+_PLAUSIBLE = 1e-6  # the chance that no row was drawn, below which it is not worth a word
 
 
 def twins_of(
@@ -47,6 +48,8 @@ def shortfalls(options: TwinOptions, counts: Mapping[str, Object], rows: int) ->
                 reasons["nothing", f"It needs a config that {twin.config_needs}."].append(config)
             elif not added or added < share * rows / 2:
                 need = f"A row that is drawn needs {twin.row_needs}."
+                if not added and (1 - share) ** rows > _PLAUSIBLE:
+                    need = f"Rows are drawn by chance, and it may be that none was. {need}"
                 few = f"{added:,} twins for {rows:,} train rows" if added else "nothing"
                 reasons[few, need].append(config)
         for (added, reason), configs in reasons.items():

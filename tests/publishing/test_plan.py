@@ -190,6 +190,7 @@ def test_dedupe_keeps_similar_requests_whose_calls_differ():
         (numbered_rows(1)[0], "code --failures 1", "nothing to code. It needs a config"),
         (several_turns(), "chat --failures 1", "nothing to chat. A row that is drawn needs"),
         (several_turns(), "chat --clarifications 1", "nothing to chat. A row that is drawn needs"),
+        (numbered_rows(1)[0], "chat --failures 0.01", "by chance, and it may be that none was"),
         (numbered_rows(1)[0], "chat --negatives 0.01", "tools-cut 1"),
     ],
 )
