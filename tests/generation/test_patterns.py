@@ -201,6 +201,7 @@ def test_shipped_declines_leave_out_the_apps_own_topics():
         ("decline:", "declines:", "line 14: There is no key `declines`"),
         ("  admit:", "  light:", "line 9: `light` stands twice"),
         ("rules:", "unserved: {without: [hom]}\nrules:", "line 20: There is no topic `hom`"),
+        ("rules:", "most_joined: 2.0\nrules:", "line 20: `most_joined` must be a whole number"),
     ],
 )
 def test_a_wrong_pattern_is_named_with_its_line(old, new, message):

@@ -85,8 +85,8 @@ def read_book(name: str | Path, tools: list[Tool]) -> Book:
         calling += [each for entry in as_items(entries) for each in _patterns(entry, slots, lists)]
     usual = _shipped("english.yaml") if language == "en" else {}
     most = try_loads(as_text(root["most_joined"])) if "most_joined" in root else 2
-    if most not in (1, 2, 3, 4):
-        raise error_at(root["most_joined"], "`most_joined` must be a number from 1 to 4.")
+    if type(most) is not int or not 1 <= most <= 4:
+        raise error_at(root["most_joined"], "`most_joined` must be a whole number from 1 to 4.")
     return Book(
         language,
         lists,
