@@ -37,7 +37,7 @@ class SideFile:
 
 @dataclass(frozen=True)
 class Config:
-    """All that the rest of the package knows of a config. Nothing tests a config's name."""
+    """All that the rest of the package knows of a config."""
 
     columns: dict[str, Column]
     build: Callable[[Conversation, Context], list[Object]] | None  # None copies the record unread
@@ -58,6 +58,16 @@ class Config:
         for name, kind in self.columns.items():
             if kind not in (TEXT, JSON_TEXT, JSON_LIST) and not isinstance(kind, tuple):
                 raise ValueError(f'the column {name} must be "{TEXT}", "{JSON_TEXT}" or a tuple')
+
+    @property
+    def syntax_name(self) -> str:
+        """The name by which the scorer reads a reply."""
+        return self.syntax.name if self.syntax else "auto"
+
+    @property
+    def is_as_said(self) -> bool:
+        """Whether questions are unfinished calls, and times are as said."""
+        return bool(self.syntax and self.syntax.is_as_said)
 
     @property
     def shows_results(self) -> bool:

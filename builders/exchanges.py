@@ -32,25 +32,13 @@ class Exchange:
     prompt: list[Object]
     reply: Object
 
-    @property
-    def syntax(self) -> str:
-        """The name by which the scorer reads a reply."""
-        return self.config.syntax.name if self.config.syntax else "auto"
-
-    @property
-    def is_as_said(self) -> bool:
-        """Whether questions are unfinished calls, and times are as said."""
-        return bool(self.config.syntax and self.config.syntax.is_as_said)
-
     @cached_property
     def written_calls(self) -> list[Call]:
         """The calls as the reply has them."""
-        if not (
-            self.config.syntax
-            and (self.is_as_said or self.turn.calls or "<tool_call>" in self.reply["content"])
-        ):
-            return parse_reply(self.reply.get("tool_calls") or [])
-        return parse_reply(self.reply["content"], self.syntax, self.conversation.parameters)
+        syntax, reply = self.config.syntax, self.reply
+        if syntax and (syntax.is_as_said or self.turn.calls or "<tool_call>" in reply["content"]):
+            return parse_reply(reply["content"], syntax.name, self.conversation.parameters)
+        return parse_reply(reply.get("tool_calls") or [])
 
     @cached_property
     def tools(self) -> str:
@@ -66,7 +54,7 @@ class Exchange:
             Call(c.name, c.arguments, n if has_references else None) for n, c in enumerate(calls)
         ]
         stated: Object = {"kind": CALL if calls else kind_of(self.turn) or UNDECIDED}
-        if self.is_as_said:
+        if self.config.is_as_said:
             now, missing = present_of(self.conversation), drafts.missing_in(calls, tools)
             stated = {"kind": ASK if missing else CALL if calls else DECLINE}
             stated |= {"now": now.isoformat()} if now else {}
@@ -88,7 +76,18 @@ class Exchange:
 
     def judge(self, reply: Object, is_lenient: bool = False) -> Verdict:
         """The scorer's verdict. A lenient one takes any wording of free text for right."""
-        return judge_reply([reply], self._due, self.syntax, lambda *_: is_lenient)[0]
+        return judge_reply([reply], self._due, self.config.syntax_name, lambda *_: is_lenient)[0]
+
+
+def request_places(messages: list[Object], config: Config) -> list[int]:
+    """Where the user speaks. In some syntaxes, a result is a user's message too."""
+    said = ["", *(message.get("content", "") for message in messages)]
+    return [
+        place
+        for place, message in enumerate(messages)
+        if message["role"] == "user"
+        and not (config.syntax and config.syntax.holds_results(said[place], said[place + 1]))
+    ]
 
 
 def exchanges_of(
@@ -103,14 +102,7 @@ def exchanges_of(
         conversation = with_distractors(conversation, context)
     assert config.view is not None
     messages = config.view(conversation, replace(context, tools_are_chosen=True)).messages
-    said = ["", *(message["content"] for message in messages)]
-    asked = [
-        place
-        for place, message in enumerate(messages)
-        if message["role"] == "user"
-        and not (config.syntax and config.syntax.holds_results(said[place], said[place + 1]))
-    ]
-    turns = conversation.turns
+    asked, turns = request_places(messages, config), conversation.turns
     requests = [place for place, turn in enumerate(turns) if turn.role == "user"]
     for place, request in zip(asked, requests, strict=True) if len(asked) == len(requests) else ():
         roles = [message["role"] for message in messages[place + 1 : place + 3]]

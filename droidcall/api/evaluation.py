@@ -54,9 +54,7 @@ def score(options: ScoreOptions) -> Report:
     opened = open_source(options.source)
     for path in paths:
         check_output(path, options.overwrite, opened.paths)
-    syntaxes = {"hermes": "tags"} | {
-        name: config.syntax.name if config.syntax else "auto" for name, config in CONFIGS.items()
-    }
+    syntaxes = {"hermes": "tags"} | {name: config.syntax_name for name, config in CONFIGS.items()}
     syntax = syntaxes.get(options.format, options.format)
     scores = score_rows(opened, syntax=syntax, **options.pick("metric catalog semantic"))
     write_verdicts(passed, failed, scores.rows, receipt=True, undecided=undecided)
@@ -91,8 +89,7 @@ def reward(options: RewardOptions) -> Callable[..., list[float]]:
     from droidcall.builders.configs import config_named
     from droidcall.evaluation.reward import Reward
 
-    syntax = config_named(options.config).syntax
-    return Reward(syntax.name if syntax else "auto", options.partial, options.semantic)
+    return Reward(config_named(options.config).syntax_name, options.partial, options.semantic)
 
 
 @dataclass(frozen=True)

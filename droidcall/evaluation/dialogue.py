@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from droidcall.builders.configs import config_named
+from droidcall.builders.exchanges import request_places
 from droidcall.builders.messages import write_messages
 from droidcall.builders.settings import Context
 from droidcall.conversation import drafts, references
@@ -36,8 +37,7 @@ def first_request(
     )
     traits = config_named(config)
     earlier: list[Object] = []
-    is_as_said = traits.syntax and traits.syntax.is_as_said
-    if is_as_said:  # a label that has no form as said is still asked for
+    if traits.is_as_said:  # a label that has no form as said is still asked for
         refusal = Turn("assistant", "…", stated_kind=DECLINE)
         asking = conversation.turns[: _last_request(conversation) + 1]
         if len(asking) > 1 and asking[-2].calls:  # the user corrects them
@@ -45,7 +45,7 @@ def first_request(
         conversation = structs.replace(conversation, turns=[*asking, refusal])
     if traits.one_reply:
         view = view_of(conversation, config, context)
-        for example in examples if is_as_said else map(_standalone, examples):
+        for example in examples if traits.is_as_said else map(_standalone, examples):
             shown = view_of(example, config, replace(context, tools_are_chosen=False))
             earlier += [each for each in shown.messages if each["role"] != "system"]
     else:
@@ -59,11 +59,7 @@ def first_request(
     if view.rendered:
         prompts = [row["prompt"] for row in view.rendered]
         return Request(text=[p for p in prompts if p.endswith("model\n")][-1], stop=stop)
-    asked = [i for i, message in enumerate(view.messages) if message["role"] == "user"]
-    if traits.syntax:  # a result is a user turn too
-        said = ["", *(message["content"] for message in view.messages)]
-        asked = [i for i in asked if not traits.syntax.holds_results(said[i], said[i + 1])]
-    first, *rest = view.messages[: asked[-1] + 1]
+    first, *rest = view.messages[: request_places(view.messages, traits)[-1] + 1]
     messages = [first, *earlier, *rest] if first["role"] == "system" else [*earlier, first, *rest]
     return Request(messages, view.tools, stop=stop)
 
@@ -122,7 +118,6 @@ class Dialogue:
         last_request = conversation.turns[_last_request(conversation)]
         self._user_reply = last_request.text if self.is_asked else None
         self._config = config_named(config)
-        self.is_as_said = bool(self._config.syntax and self._config.syntax.is_as_said)
         self._turns = turns
         self._last: list[Object] = []
         self._values: dict[int, Any] = {}  # what we invented, by the position of its call
@@ -139,7 +134,7 @@ class Dialogue:
         called = len(self.calls)
         try:
             calls = parse_reply(reply.calls or reply.text, "auto", self.conversation.parameters)
-            if self.is_as_said and spoken_text(reply.text) != "[]":
+            if self._config.is_as_said and spoken_text(reply.text) != "[]":
                 self._take_as_said(request, reply, calls)
             elif not calls:
                 self._hear(request, reply)

@@ -28,8 +28,7 @@ def describe_app(rows: list[Conversation], config: str) -> Object:
     if len(tools) > _MOST_TOOLS and config_named(config).lists_tools:
         return {}
     declared = [tools[name].declaration() for name in sorted(tools)]
-    syntax = config_named(config).syntax
-    system = "" if syntax and syntax.is_as_said else _shared_system(rows)
+    system = "" if config_named(config).is_as_said else _shared_system(rows)
     return {"tools": declared, "system": system}
 
 

@@ -51,7 +51,7 @@ def train(
             "--negatives, and add rows that decline with `generate --decline-share`."
         )
     # With a mean over tokens, the two of `[]` outweigh a call, and a model learns only to decline.
-    if (syntax := config_named(config).syntax) and syntax.is_as_said:
+    if config_named(config).is_as_said:
         settings = replace(settings, balance_rows=True)
     if pinned := (read_recipe(out) or {}).get("pinned"):  # a run goes on as it began
         settings = replace(settings, **pinned["settings"])
