@@ -67,7 +67,7 @@ def _content(conversation: Conversation, turns: list[Turn], place: int) -> str:
     elif turn.as_said or turn is turns[-1]:
         calls = turn.as_said
     else:
-        calls = _draft(turn, turns, place, conversation)
+        calls = _draft(turns, place, heard, conversation)
     _refuse_system_values(calls, heard, conversation)
     ordered = [
         Call(call.name, drafts.in_order(call.arguments, drafts.schema_of(tools.get(call.name))))
@@ -80,11 +80,10 @@ def _plain(calls: list[Call]) -> list[tuple[str, Object]]:
     return [(call.name, call.arguments) for call in calls]
 
 
-def _draft(question: Turn, turns: list[Turn], place: int, conversation: Conversation) -> list[Call]:
+def _draft(turns: list[Turn], place: int, heard: str, conversation: Conversation) -> list[Call]:
     """The calls that a dialogue ends in, without what this question and later ones ask for."""
-    calls = list(turns[-1].calls)
+    question, calls = turns[place], list(turns[-1].calls)
     dictated = list(references.strings_in([call.arguments for call in calls]))
-    heard = "\n".join(each.text for each in turns[:place:2])
     if not (calls and question.asks):
         raise unfit(_no_words(question))
     for name in (name for turn in turns[place:] for name in turn.asks):

@@ -27,7 +27,7 @@ def grounds_of(call: Call, tool: Tool | None, said: str, system: str) -> Iterato
         value = call.arguments[name]
         if _stands_in(value, said):
             places["request"].append(name)
-        elif value == declared.get(name, {}).get("default", ...):
+        elif value == declared[name].get("default", ...):
             places["default"].append(name)
         elif _is_pieced(value, said):
             places["pieces"].append(name)

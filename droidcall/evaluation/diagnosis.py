@@ -9,6 +9,7 @@ from droidcall.evaluation.semantic import Meanings
 from droidcall.scoring.definitions import definitions
 from droidcall.scoring.exact import equal
 from droidcall.scoring.matched import Pairing, pair_calls
+from droidcall.scoring.verdict import CUT_OFF, REFUSED
 from droidcall.support.jsontext import Object
 from droidcall.syntax.jsoncalls import calls_from
 
@@ -40,7 +41,7 @@ def diagnose(result: Result) -> Diagnosis:
         for label, _, marks in pairings:
             for name, mistake in marks.items() if label else ():
                 found.arguments[label.name, name][mistake is None] += 1  # type: ignore[union-attr]
-        if row["score"] < 1 and not {"unparsable", "cut-off", "refused"} & set(row["mistakes"]):
+        if row["score"] < 1 and not {"unparsable", CUT_OFF, REFUSED} & set(row["mistakes"]):
             found.confusions.update(_confusions(pairings))
     return found
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from droidcall.conversation.model import CALL
+from droidcall.conversation.model import CALL, DECLINE
 from droidcall.evaluation.diagnosis import NOTHING, diagnose
 from droidcall.evaluation.results import Result, find_result
 from droidcall.pipeline.rows import ValidRows
@@ -55,7 +55,7 @@ def find_weaknesses(result: Result) -> dict[tuple[str, str], Weakness]:
         extra = [call.name for label, call, _ in pairings if call and not label]
         due = [each for each in pairings if each.label]
         at_fault = [each for each in due if not each.call or any(each.marks.values())] or due
-        kind = row.get("kind") or (CALL if due else "decline")
+        kind = row.get("kind") or (CALL if due else DECLINE)
         for name in {each.label.name for each in at_fault if each.label} or [NOTHING]:
             weakness = found[kind, name]
             weakness.rows += 1

@@ -202,7 +202,7 @@ class _Generator:
         elif is_broken:
             reject("broken-json", "The JSON breaks off.", text=reply.text)
         elif not candidates:
-            reject("no-rows", "The reply holds no row.", text=reply.text)
+            reject("no-rows", REASONS["no-rows"], text=reply.text)
         for candidate in candidates:
             try:
                 if len(target.rows) + len(accepted) >= target.wanted:

@@ -8,7 +8,7 @@ from droidcall.files.splits import SPLITS
 from droidcall.sources.corrections import Match
 from droidcall.support.jsontext import Object
 
-# A row's split, whether it is valid, its number of tools, the names of its calls, and its repairs.
+# A row's split, whether it is valid and kept, its number of tools, its calls' names, its repairs.
 Kind = tuple[str, bool, int, tuple[str, ...], frozenset[str]]
 _MOST_NAMES = 200
 

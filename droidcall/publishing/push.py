@@ -93,7 +93,7 @@ def _validate(folder: Path, manifest: Object) -> None:
         shards = [(each["path"], split) for split, own in about["splits"].items() for each in own]
         parts = [Part(path, split, folder / path) for path, split in shards]
         if (config := CONFIGS.get(about["config"])) is None:
-            continue  # an outside config's rows need be in no shape; its build checked them
+            continue  # outside configs, prompts and preferences need be in no shape
         if not config.lists_tools:
             _validate_without_tools(Source(name, parts))
         elif parts and config.build:  # copied rows may be bad on purpose

@@ -34,6 +34,7 @@ MISTAKES = {
 }
 _NOWHERE = "\0"  # in place of a reference to a call that is not earlier, or has no partner
 _MOST_TRIES = 20_000
+_NUMBER = re.compile(r"#(\d{1,9})")  # all that may be a reference
 
 Pairs = dict[int, int]  # the position of a labelled call -> that of its partner
 
@@ -119,7 +120,7 @@ class _Judge:
         groups = defaultdict(list)
         for position, label in enumerate(self.labelled):
             texts = references.strings_in(label.arguments) if self.has_references else ()
-            needs = [int(id) for text in texts for id in re.findall(r"#(\d{1,9})", text)]
+            needs = [int(id) for text in texts for id in _NUMBER.findall(text)]
             depths[label.id] = max((depths[id] + 1 for id in needs if id in depths), default=0)
             groups[depths[label.id], label.name].append(position)
         return groups
@@ -166,7 +167,7 @@ class _Judge:
         if not (self.has_references and self.has_hash[candidate]):
             return arguments
         names = dict.fromkeys(references.whole_references(arguments), _NOWHERE)
-        named = {int(id) for id in re.findall(r"#(\d{1,9})", compact(arguments))}
+        named = {int(id) for id in _NUMBER.findall(compact(arguments))}
         returning = set()
         for position, partner in pairs.items():
             if partner < candidate and self.ids[partner] in named:

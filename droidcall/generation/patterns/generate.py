@@ -10,9 +10,9 @@ import msgspec
 
 from droidcall.builders.messages import as_function
 from droidcall.catalogs.entries import catalog_path, read_catalog
-from droidcall.conversation.model import ASK, DECLINE
+from droidcall.conversation.model import ASK, CALL, DECLINE
 from droidcall.generation.patterns.book import Book, read_book
-from droidcall.generation.patterns.rows import ANSWER, CALL, CORRECT, JOIN, Writer
+from droidcall.generation.patterns.rows import ANSWER, CORRECT, JOIN, Writer
 from droidcall.sources.origins import Origin, keep_origin
 from droidcall.support.errors import DroidCallError
 from droidcall.support.files import check_output, json_line, output_file

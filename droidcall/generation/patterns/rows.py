@@ -7,9 +7,10 @@ from datetime import date, datetime, time, timedelta
 from itertools import accumulate
 from random import Random
 
+from droidcall.builders.messages import as_function
 from droidcall.builders.narration.templates import DECLINES
 from droidcall.conversation import drafts
-from droidcall.conversation.model import ASK, DECLINE, Call, Conversation, Tool
+from droidcall.conversation.model import ASK, CALL, DECLINE, Call, Conversation, Tool
 from droidcall.conversation.said import resolve
 from droidcall.english.questions import question_for
 from droidcall.english.speech import as_speech, punctuated
@@ -20,7 +21,7 @@ from droidcall.support.jsontext import Object
 from droidcall.support.yamltext import as_items, error_at
 from droidcall.validators.checks import check_calls, check_draft
 
-CALL, ANSWER, CORRECT, JOIN = "call", "answer", "correct", "join"
+ANSWER, CORRECT, JOIN = "answer", "correct", "join"
 _FIRST_DAY, _DAYS = date(2025, 1, 1), 6 * 365
 _STYLES = ("spoken", "plain", "tidy", "tidy")
 _TRIALS, _TRIES = 24, 60
@@ -215,7 +216,7 @@ class Writer:
         else:
             calls = drafts.resolved(as_said, self._tools, now)
             problems = check_calls(self._app, calls)
-            listed = [{"type": "function", "function": call.to_json()} for call in calls]
+            listed = [as_function(call.to_json()) for call in calls]
             reply = {"tool_calls": listed, **(stated if calls != as_said else {})}
         for problem in problems:
             if problem.severity == "error":
