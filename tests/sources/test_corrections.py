@@ -8,6 +8,7 @@ from helpers import call, calls_of, conversation_of, droid, function, read, writ
 
 import droidcall
 from droidcall.audit import audit
+from droidcall.sources.corrections import read_corrections
 
 RIGHT = [call("dial", number="2")]
 
@@ -32,7 +33,10 @@ def test_a_corrected_value_loses_its_other_accepted_wordings():
         "tools": [tool],
     }
     row["accept"] = {"to": ["Roma"], "by": ["coach"]}
-    assert corrected(row, arguments=[{"to": "Oslo"}]).turns[-1].accept == {"by": ["coach"]}
+    conversation = conversation_of(row)
+    line = {"row_id": conversation.identity, "reason": "Misheard.", "arguments": [{"to": "Oslo"}]}
+    read_corrections(write("fixes.jsonl", [line])).find(conversation).apply(conversation)
+    assert conversation.turns[-1].accept == {"by": ["coach"]}
 
 
 def test_calls_that_a_later_reply_rests_on_are_not_replaced():
