@@ -15,7 +15,12 @@ def _names(word: str) -> list[str]:
 
 
 def _share(what: str) -> Option:
-    return Option(f"The share of all rows that {what}.", "FRACTION", lowest=0, highest=1)
+    return Option(
+        f"The share of all rows that {what}. --patterns has a default of its own.",
+        "FRACTION",
+        lowest=0,
+        highest=1,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
