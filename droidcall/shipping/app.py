@@ -33,6 +33,7 @@ from droidcall.inference.packages import FORMAT_VERSION, PACKAGE_MANIFEST
 from droidcall.inference.recipe import RECIPE, base_model_of, read_recipe
 from droidcall.inference.views import grammar_of
 from droidcall.scoring.kinds import spoken_text
+from droidcall.scoring.verdict import CUT_OFF
 from droidcall.shapes.transcript import DECLINING_REPLY
 from droidcall.support.errors import DroidCallError, RowError
 from droidcall.support.jsontext import Object
@@ -98,8 +99,7 @@ class App:
     @property
     def is_as_said(self) -> bool:
         """Whether its replies leave times to be resolved, and ask by an unfinished call."""
-        syntax = config_named(self.config).syntax
-        return bool(syntax and syntax.is_as_said)
+        return config_named(self.config).is_as_said
 
     def request(self, turns: list[Turn], blanks: dict[str, str], max_tokens: int = 512) -> Request:
         """The prompt for a dialogue that ends with the user's turn."""
@@ -124,7 +124,8 @@ class App:
     def read(self, reply: Reply, now: datetime | None = None) -> Object:
         """A reply's `kind`, with its validated `calls`, its words, or why it is invalid."""
         if reply.error or reply.stopped:
-            cause = reply.error or "The reply was cut off. Raise --max-tokens, or try --constrain."
+            cut = "The reply was cut off. Raise --max-tokens, or try --constrain."
+            cause = reply.error or (cut if reply.stopped == CUT_OFF else "The reply was refused.")
             return {"kind": INVALID, "calls": [], "text": cause}
         try:
             parameters = Conversation(tools=self.tools).parameters

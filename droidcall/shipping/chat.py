@@ -31,7 +31,8 @@ class Chat:
         read = self._ask(turns)
         if corrected and read["kind"] == DECLINE:  # "Make it four" means nothing alone
             again = self._ask([*corrected, said])
-            if again["reply"] != corrected[-1].text:  # the same calls would only run twice
+            # The same calls correct nothing, and would run twice.
+            if self._app.plain(again["reply"]) != corrected[-1].text:
                 turns, read = [*corrected, said], again
         written = read["reply"] if self._app.is_as_said else read["text"]
         turns.append(Turn("assistant", self._app.plain(written), stated_kind=ASK))

@@ -196,12 +196,12 @@ INVALID = [
 def test_it_reads_each_reply_as_predict_does(clients):
     replies = [json.dumps([book(**each)]) for each in [*VALID, *ASKING, *INVALID]]
     replies += [json.dumps([each]) for each in (call("fly"), call("book_room", title="a"))]
-    replies += ["", "Hello.", '[{"name":"find"', "[1]", "[]"]
+    replies += ["", "Hello.", '[{"name":"find"', "[1]", '[{"name":"find","arguments":"?"}]', "[]"]
     job = {"script": replies, "dialogues": [["Go."]] * len(replies), "now": NOW}
     seen = list(map(jvm.comparable, clients.run("app", [job])[0]))
     now = datetime.fromisoformat(NOW)
     assert seen == [jvm.comparable(APPS["app"].read(Reply(text), now)) for text in replies]
-    kinds = ["call"] * len(VALID) + ["ask"] * len(ASKING) + ["invalid"] * (len(INVALID) + 6)
+    kinds = ["call"] * len(VALID) + ["ask"] * len(ASKING) + ["invalid"] * (len(INVALID) + 7)
     assert [kind for kind, _, _ in seen] == [*kinds, "decline"]
 
 
@@ -209,7 +209,7 @@ def test_it_carries_a_dialogue_as_predict_does(clients):
     asks, three, four = (
         json.dumps([book(start_time=f"today {t}")]) for t in ("?", "15:00", "16:00")
     )
-    script = [asks, three, "[]", four, "[]", four, three]
+    script = [asks, three, "[]", four, "[]", f"{four}\n", three]
     words = ["Book<end>it ", "At 3", "Make it 4", "Sing", "Book at 3"]
     seen = hear(clients, "app", script, *words)
     start = "Tuesday 2030-01-15 09:30:00 U:"

@@ -21,11 +21,12 @@ class Assistant(
         if (said.isEmpty()) return Reply.Invalid(Completion(""), "The request is empty.")
         val last = called
         var turns = asked + said
-        var reply = ask(turns)
+        var reply = ask(turns, isCorrecting)
+        var corrects = isCorrecting
         if (reply is Reply.Declined && last.isNotEmpty()) { // "Make it four" means nothing alone
-            isCorrecting = true
-            val again = ask(last + said)
-            if (again.text != last.last()) { // the same calls correct nothing, and would run twice
+            val again = ask(last + said, isCorrection = true)
+            if (plain(again.text) != last.last()) { // the same calls correct nothing, and would run twice
+                corrects = true
                 turns = last + said
                 reply = again
             }
@@ -33,7 +34,7 @@ class Assistant(
         turns = turns + plain(reply.text)
         asked = if (reply is Reply.Missing) turns else emptyList()
         called = if (reply is Reply.Calls && Trained.IS_AS_SAID) turns else emptyList()
-        isCorrecting = isCorrecting && reply is Reply.Missing
+        isCorrecting = corrects && reply is Reply.Missing
         return reply
     }
 
@@ -53,7 +54,7 @@ class Assistant(
         return if (without == text) text.trim() else plain(without)
     }
 
-    private fun ask(turns: List<String>): Reply {
+    private fun ask(turns: List<String>, isCorrection: Boolean): Reply {
         val now = present()
         val completion = try {
             engine.complete(prompt(turns, now))
@@ -61,7 +62,7 @@ class Assistant(
             return Reply.Invalid(Completion(""), error.message.orEmpty())
         }
         return try {
-            read(completion, now)
+            read(completion, now, isCorrection)
         } catch (error: Unfit) {
             Reply.Invalid(completion, error.message.orEmpty())
         } catch (error: JSONException) {
@@ -80,7 +81,7 @@ class Assistant(
         return Prompt(text, Trained.grammar, filled(Trained.system), turns)
     }
 
-    private fun read(completion: Completion, now: ZonedDateTime): Reply {
+    private fun read(completion: Completion, now: ZonedDateTime, isCorrection: Boolean): Reply {
         val text = completion.text.trim()
         if (completion.isCutOff) throw Unfit("The reply was cut off.")
         if (text.isEmpty()) throw Unfit("The reply is empty.")
@@ -92,7 +93,7 @@ class Assistant(
         return when {
             draft.isEmpty -> Reply.Declined(completion)
             draft.missing.isNotEmpty() -> Reply.Missing(completion, draft.missing)
-            else -> Reply.Calls(completion, draft.calls(), isCorrecting, draft::next)
+            else -> Reply.Calls(completion, draft.calls(), isCorrection, draft::next)
         }
     }
 }

@@ -16,7 +16,8 @@ internal class Draft(reply: Any?, private val now: ZonedDateTime) {
     private val written = (reply as? List<*> ?: throw Unfit("The reply is no JSON list.")).map { call ->
         val name = (call as? Map<*, *>)?.get("name")
         if (name !is String || name !in functions) throw Unfit("$name is not among the functions.")
-        name to (call["arguments"] ?: emptyMap<String, Any?>())
+        val given = call["arguments"] ?: emptyMap<String, Any?>()
+        name to (given as? Map<*, *> ?: throw Unfit("The arguments of $name are no object."))
     }
     private val arguments = written.indices.map { Reading(it, null).arguments() }
 
@@ -58,7 +59,7 @@ internal class Draft(reply: Any?, private val now: ZonedDateTime) {
             }
             val rule = schema.time
             return when {
-                value is List<*> -> value.flatMap(::spliced).map { read(it, schema.items, path, isWritten) }
+                value is List<*> -> (if (isWritten) value.flatMap(::spliced) else value).map { read(it, schema.items, path, isWritten) }
                 value is Map<*, *> -> members(value, schema, path, isWritten)
                 value is String && rule != null -> time(value, rule) ?: unfit("is no time")
                 else -> value

@@ -4,6 +4,9 @@ cmake_minimum_required(VERSION 3.22)
 project(assistant C CXX)
 set(LLAMA_CPP "${CMAKE_CURRENT_SOURCE_DIR}/llama.cpp" CACHE PATH "A checkout or an installation of llama.cpp")
 
+if(ANDROID)
+  add_compile_options(-O2)  # also in a debug build, where the model would crawl
+endif()
 add_library(assistant SHARED llama_jni.cpp)
 target_compile_features(assistant PRIVATE cxx_std_17)
 
@@ -11,9 +14,6 @@ if(EXISTS "${LLAMA_CPP}/CMakeLists.txt")
   set(BUILD_SHARED_LIBS OFF)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   option(GGML_OPENMP "" OFF)  # an app would have to ship its library too
-  if(ANDROID)
-    add_compile_options(-O2)  # also in a debug build, where the model would crawl
-  endif()
   add_subdirectory("${LLAMA_CPP}" llama.cpp EXCLUDE_FROM_ALL)
   target_link_libraries(assistant PRIVATE llama)
 elseif(EXISTS "${LLAMA_CPP}/include/llama.h")
