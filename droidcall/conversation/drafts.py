@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -10,7 +11,7 @@ from msgspec import structs
 
 from droidcall.conversation.model import Call, Tool
 from droidcall.conversation.said import NOT_GIVEN, PATTERNS, resolve
-from droidcall.conversation.times import time_rule
+from droidcall.conversation.times import parse_time, time_rule
 from droidcall.conversation.typenames import items_of, without_null
 from droidcall.support.jsontext import Object
 
@@ -56,6 +57,31 @@ def _timed(tool: Tool | None) -> Object:
 def resolved(calls: Sequence[Call], tools: Tools, now: datetime | None) -> list[Call]:
     """The calls with ISO 8601 times. What does not resolve stays, for validation to find."""
     return with_times(calls, tools, lambda said, rule: resolve(said, now, rule) or said)
+
+
+def possible_presents(
+    calls: Sequence[Call], labelled: Sequence[Call], tools: Tools
+) -> set[datetime]:
+    """The presents from which a time of the calls might resolve to a labelled one."""
+    said = _times(calls, tools)
+    presents = set()
+    for due in filter(None, (parse_time(time) for time, _ in _times(labelled, tools))):
+        for time, rule in said:
+            if later := parse_time(resolve(time, due, rule) or ""):
+                with suppress(OverflowError):
+                    presents.add(due - (later - due))
+    return presents
+
+
+def _times(calls: Sequence[Call], tools: Tools) -> list[tuple[str, str]]:
+    found = []
+
+    def noted(time: str, rule: str) -> str:
+        found.append((time, rule))
+        return time
+
+    with_times(calls, tools, noted)
+    return found
 
 
 def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:

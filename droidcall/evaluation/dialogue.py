@@ -118,6 +118,7 @@ class Dialogue:
         last_request = conversation.turns[_last_request(conversation)]
         self._user_reply = last_request.text if self.is_asked else None
         self._config = config_named(config)
+        self.lacks_present = self._config.is_as_said and not present_of(conversation)
         self._turns = turns
         self._last: list[Object] = []
         self._values: dict[int, Any] = {}  # what we invented, by the position of its call

@@ -152,6 +152,7 @@ def _prediction(number: int, dialogue: Dialogue, catalog: Object) -> Object:
     if None not in dialogue.confidences:
         row["confidence"] = min(each or 0.0 for each in dialogue.confidences)
     row |= {"stopped": dialogue.stopped} if dialogue.stopped else {}
+    row |= {"now": None} if dialogue.lacks_present else {}
     row |= {"system": conversation.system} if conversation.system else {}
     row |= {"unparsable": True} if dialogue.ending == "unparsable" else {}
     # Whole definitions, so that `droidcall score` needs nothing but this file.

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -49,6 +50,7 @@ class Prediction:
     tools: Any = None
     question: list[Call] = field(default_factory=list)  # a first reply of unfinished calls
     draft: list[Call] = field(default_factory=list)  # the calls that a right question is for
+    lacks_present: bool = False  # its times are as said, and there is nothing to count them from
 
     @cached_property
     def kinds(self) -> Kinds:
@@ -87,7 +89,8 @@ def read_as_said(each: Prediction) -> None:
     if drafts.missing_in(calls, each.tools):
         each.question, each.predicted = calls, []
     elif calls:
-        each.predicted = drafts.resolved(calls, each.tools, parse_time(str(each.row.get("now"))))
+        now = parse_time(str(each.row.get("now")))
+        each.predicted, each.lacks_present = drafts.resolved(calls, each.tools, now), now is None
 
 
 def _question_mistake(each: Prediction) -> str | None:
@@ -125,13 +128,22 @@ def _judge_whole(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verd
     verdict = judge(each.predicted, each.labelled, each.tools, meanings)
     if verdict.score == 1:
         return _UNDECIDED if UNDECIDED in of_words else verdict
-    if judge(each.predicted, each.labelled, each.tools, _in_doubt_yes(meanings)).score == 1:
+    readings, lenient = _readings(each, each.predicted), _in_doubt_yes(meanings)
+    if any(judge(calls, each.labelled, each.tools, lenient).score == 1 for calls in readings):
         return Verdict(verdict.score, is_undecided=True)
     if verdict.mistakes:
         return verdict
     same_meaning = meanings if judge is paper else _never
     kinds = matched(each.predicted, each.labelled, each.tools, same_meaning)
     return Verdict(verdict.score, kinds.mistakes or ("wrong-form",))
+
+
+def _readings(each: Prediction, calls: list[Call]) -> Iterator[list[Call]]:
+    """What the calls may mean. Without a present, "tomorrow" may be the labelled day."""
+    yield calls
+    if each.lacks_present:
+        for now in drafts.possible_presents(calls, each.labelled, each.tools):
+            yield drafts.resolved(calls, each.tools, now)
 
 
 def _in_doubt_yes(meanings: SameMeaning) -> SameMeaning:

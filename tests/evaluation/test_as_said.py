@@ -50,6 +50,26 @@ def test_score_and_evaluate_judge_a_test_row_alike(serve, kind, reply, verdict, 
     assert server.requests[0]["messages"] == [{"role": "user", "content": "yoga, whenever"}]
 
 
+@pytest.mark.parametrize(
+    ("title", "when", "counts"),
+    [
+        *[("yoga", f"{day} 4:00pm", (0, 1, 0)) for day in ("tomorrow", "+40d", "next friday")],
+        *[("yoga", f"{day} 16:00", (0, 1, 0)) for day in ("friday", "the 12", "03-12")],
+        ("yoga", "+90m", (0, 1, 0)),
+        ("yoga", "2032-03-12 4:00pm", (1, 0, 0)),
+        *[("yoga", f"{day} 4:00pm", (0, 0, 1)) for day in ("monday", "the 13", "2032-03-11")],
+        ("yoga", "tomorrow 4:00am", (0, 0, 1)),
+        ("gym", "tomorrow 4:00pm", (0, 0, 1)),
+    ],
+)
+def test_without_a_present_a_time_that_may_be_right_is_undecided(serve, title, when, counts):
+    row = {"request": "yoga, whenever", "tools": TOOLS, "kind": "call", "calls": [YOGA]}
+    text = json.dumps([call("book", title=title, when=when)])
+    scored = droidcall.score([row | {"response": text, "missing": []}])
+    for result in (scored, evaluated(serve, row, text)[0]):
+        assert (result["correct"], result["undecided"], result["wrong_actions"]) == counts
+
+
 def evaluated(serve, row, *replies):
     answers = iter(replies)
     server = serve(lambda _: next(answers))
