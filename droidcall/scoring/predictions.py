@@ -141,7 +141,7 @@ def _judge_whole(each: Prediction, judge: Metric, meanings: SameMeaning) -> Verd
 def _readings(each: Prediction, calls: list[Call]) -> Iterator[list[Call]]:
     """What the calls may mean. Without a present, "tomorrow" may be the labelled day."""
     yield calls
-    if each.lacks_present:
+    if each.lacks_present and len(calls) == len(each.labelled):
         for now in drafts.possible_presents(calls, each.labelled, each.tools):
             yield drafts.resolved(calls, each.tools, now)
 
