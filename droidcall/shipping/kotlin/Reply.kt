@@ -12,6 +12,7 @@ sealed class Reply(completion: Completion) {
      * Checked calls, in the order in which to run them.
      *
      * @property isCorrection Whether they replace the calls of the last reply, as after "make it four".
+     *   Confirm that with the user, since a model can mistake an unrelated request for a correction.
      */
     class Calls internal constructor(
         completion: Completion,
