@@ -15,6 +15,8 @@ _NUMBER = re.compile(
     r"(?<![\w.@-])(?:(?P<phone>\+?\(?\d(?:[ ().-]{0,2}\d){6,})|(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"|(?P<ordinal>\d+)(?:st|nd|rd|th)|(?P<plain>-?\d+(?:\.\d+)?))(?=[ap]m\b|(?![\w@]|[.-]\w))"
 )
+_CLOCK = r"\d\d?(?::\d\d)?"
+_SPAN = re.compile(rf"(?<![\w.@-])({_CLOCK}(?: ?[ap]m)?)\.?-(?={_CLOCK} ?[ap]m\b)")
 _SIGNS = {"@": " at ", ".": " dot ", "_": " underscore ", "-": " dash ", "+": " plus "}
 
 
@@ -34,7 +36,8 @@ def as_speech(text: str, language: str | None) -> str:
         return re.sub(r"(?<!\S)\d{1,6}(?!\S)", lambda m: in_words(int(m[0]), language), bare(text))
     if "@" in text:
         text = ADDRESS.sub(lambda found: "".join(_SIGNS.get(c, c) for c in found[0]), text)
-    text = _NUMBER.sub(_spoken_number, re.sub(r"(?<![a-z])([ap])\.m\b", r"\1m", text))
+    text = _SPAN.sub(r"\1 to ", re.sub(r"(?<![a-z])([ap])\.m\b", r"\1m", text))
+    text = _NUMBER.sub(_spoken_number, text)
     return bare(text.replace("%", " percent").replace("&", " and "))
 
 

@@ -255,6 +255,8 @@ def test_a_drawn_time_is_never_read_as_another(seed, today):
         ),
         ("19.5% at 15:00 on d-17", "en", "nineteen point five percent at fifteen o'clock on d-17"),
         ("-3 at 7pm in 2026", "en", "minus three at seven pm in twenty twenty six"),
+        ("from 2:00-3pm", "en", "from two to three pm"),
+        ("from 11:30 a.m.-1 p.m.", "en", "from eleven thirty am to one pm"),
         ("Auf 21 Grad, bitte.", "de", "auf einundzwanzig grad bitte"),
         ("Auf 21 Grad, bitte.", None, "auf 21 grad bitte"),
     ],
