@@ -239,6 +239,16 @@ def test_the_shipped_patterns_call_all_seven_and_carry_their_credit(run):
     assert "model-written sentence patterns" in Path("out/README.md").read_text()
 
 
+def test_the_shipped_patterns_ask_for_every_required_value_and_keep_what_was_given():
+    given = {"rows": 400, "ask_share": 1, "decline_share": 0}
+    droidcall.generate("mobile-actions", "r.jsonl", patterns="mobile-actions", **given)
+    questions = [row["messages"][1] for row in read("r.jsonl")]
+    asked = {name for each in questions for name in each["asks"]}
+    assert asked == {"title", "datetime", "to", "subject", "first_name", "last_name", "query"}
+    drafts = [each["as_said"][0]["arguments"] for each in questions]
+    assert sum(each.get("last_name") == "?" and "phone_number" in each for each in drafts) > 10
+
+
 @given(st.integers(), st.dates(date(2024, 1, 1), date(2033, 1, 1)))
 def test_a_drawn_time_is_never_read_as_another(seed, today):
     words, form, lead = wordings.draw_day_and_clock(Random(seed), today, is_spoken=False)

@@ -4,17 +4,31 @@
 # time gives its start. A map's query keeps "nearest", as in Mobile Actions, and has no "the" or "near
 # me". A name is no address, so `to` is then asked for. What an email should say is its body, and only a
 # stated topic is its subject.
+#
+# A model declines whatever looks unfamiliar. So each function has statements, questions and fragments
+# beside its commands, and the refusals begin with the same words.
 most_joined: 3
 rules:
-  pl: "(||||please|can you|could you|can you please|would you|will you|I need you to|I want you to|I'd like you to|hey,|go ahead and)"
-  wish: "(<pl>|<pl>|I need to|I want to|I'd like to|I would like to|let's|help me)"
-  end: "(||||||||please|for me|, please|, thanks)"
-  add: "(add|add|put|schedule|schedule|book|set up|create|make|plan|enter|pencil in|put in|put down|set)"
+  lead: "(hey|hi|ok|okay|so|right|alright|oh|um|now|listen|quick one|one more thing|before I forget|when you get a chance|real quick)[,]"
+  polite: "(would you be able to|is it possible to|do me a favor and|be a dear and|see if you can|any chance you could|do you think you could|I was hoping you could|I wonder if you could|why don't you|make sure to|don't forget to|remember to|kindly|just|quickly)"
+  pl: "(||||||please|can you|could you|can you please|would you|will you|I need you to|I want you to|I'd like you to|go ahead and|<lead>|<lead> (can you|could you|please)|<polite>|<polite>)"
+  urge: "(I have to|I've got to|I gotta|I wanna|I should|I must|I ought to|I'd better|I'd love to|I'm trying to|I was going to|I forgot to|I still need to|need to|want to|we need to|we should|can I|could I|can we|could we|shall we|may I|let me|time to|it's time to|how about we|I think I'll)"
+  wish: "(<pl>|<pl>|<pl>|<pl>|I need to|I want to|I'd like to|I would like to|let's|help me|<urge>|<urge>|<lead> <urge>)"
+  want: "(I need|I want|I'd like|I would like|I'd love|I could use|I'm going to need|I'll need|we need|need|can I get|can I have|could I get|could we have|let's have|let's get|how about|give me|get me)"
+  end: "(||||||||||||please|please|for me|, please|, thanks|<tail>|<tail>)"
+  tail: "(, will you|, would you|, ok|, thank you|if you can|if possible|if you don't mind|real quick|when you can|as well|too|so I don't forget|while I remember)"
+  stop: "(,|,|.| -|, so|and)"
+  add: "(add|add|put|schedule|schedule|book|set up|create|make|plan|enter|pencil in|put in|put down|set|<note>|<note>|<note>)"
+  note: "(note down|write down|write in|mark down|fit in|slot in|book in|plug in|key in|lock in|line up|arrange|organize|record|save|insert|register|reserve|fix up|sort out|block out time for|make time for|make room for|set aside time for|make an entry for)"
+  put: "(add|add|put|put|get|pop|stick|throw|write|enter|slot|fit|log|note|save|place|mark|pencil|plug|include|record|insert|book|schedule|jot|squeeze|drop)"
+  done: "(added|put|entered|written|saved|booked|noted|marked|)"
   make: "(create|create|make|add|schedule|set up|set|book|put in|start)"
-  event: "(an event|an event|a new event|a calendar event|event|a calendar entry|an entry|something)"
-  cal: "(to|on|in|into) (my|my|the) (calendar|calendar|calendar|schedule|diary|agenda)"
+  event: "(an event|an event|a new event|a calendar event|event|a calendar entry|an entry|something|a new entry|an item|a calendar invite|a slot|a thing)"
+  cal: "(to|on|in|into) (my|my|the) (calendar|calendar|calendar|calendar|schedule|diary|agenda|planner|work calendar)"
+  ever: "(||<when>|<when>|[for] {datetime.day})"
+  addit: "<pl> (<put> (it|that|this) <cal>|(add|book|schedule|save|note|log) (it|that)|(put|pencil|write) (it|that) (in|down)|get (it|that) <cal>)"
   called: "(called|named|titled|for|for)"
-  it: "({title}|{title}|{title}|(a|a|my) {activity:title}|a {meeting:title})"
+  it: "({title}|{title}|{title}|(a|a|my|my|the|our) {plan:title}|(a|a|the) {meeting:title})"
   when: "({datetime}|{datetime}|{datetime}|for {datetime}|for {datetime}|<span>)"
   span: "({datetime.day} {span:datetime.clock}|{span:datetime.clock} {datetime.day})"
   long: "(for {duration:_}|for {duration:_}|lasting {duration:_})"
@@ -28,18 +42,34 @@ rules:
   to: "({place:query}|{place:query}|the {landmark:query}|the {spot:query}|a {spot:query}|<nearest>|<nearest>)"
   way: "(directions|directions|driving directions|the directions|walking directions|a route|the route|the way|the (best|fastest|quickest|shortest) (way|route))"
   by: "(||||||||from here|by car|on foot|by bus|by bike|right now|avoiding (tolls|highways|traffic))"
-  mail: "(an email|an email|a mail|email|an e-mail|a new email|a quick email)"
-  send: "(send|send|send|write|compose|draft|shoot|start|create)"
+  maps: "(the map|a map|maps|the maps app|my map|navigation|the GPS)"
+  somewhere: "(a place|somewhere|something|a location|an address|a spot|a destination|this place|someplace|where I'm going)"
+  mail: "(an email|an email|an email|a mail|email|an e-mail|a new email|a quick email|a short email|another email|an email message)"
+  send: "(send|send|send|send|write|compose|draft|shoot|start|create|<pen>|<pen>)"
+  pen: "(send off|send out|send over|write up|type up|type|put together|prepare|begin|make|do|get|dash off|shoot off|knock out|whip up|set up|open|dictate|fire off|pop|drop)"
+  whom: "(<who>|<who>|{to})"
+  topic: "(about|about|about|regarding|concerning|re|re:|on the subject of|to ask about|asking about|with the subject) {subject}"
+  gist: "(||<topic>|<topic>|<saying> {body})"
   who: "({person:_}|{first_name:_}|my {relative:_}|{parent:_}|the {office:_})"
   saying: "(saying|saying that|that says|and say|to say|and tell them|telling them|and let them know)"
   about: "(about|about|regarding|with the subject|with subject|titled|subject)"
-  book: "(to|to|in) (contacts|my (contacts|contacts|address book|phone book|contact list|phone))"
-  save: "(add|add|save|store|put)"
+  book: "(to|to|in|into) (contacts|my (contacts|contacts|contacts|address book|phone book|contact list|phone))"
+  save: "(add|add|add|save|save|store|put|enter|get|keep|pop|stick|file|record|register|input|program)"
+  card: "(a contact|a new contact|a new contact|new contact|a contact card|another contact|a contact entry|an address book entry)"
+  new: "(create|add|make|save|set up|start|enter|store|put in|open)"
+  given: "({first_name}|{first_name}|{first_name}|{first_name}|my (friend|neighbor|coworker|colleague|cousin|plumber|dentist|new boss) {first_name})"
+  their: "(his|her|their|the)"
+  reach: "(<detail>|<detail>|<their> <number> is {phone_number}|<their> email is {email}|(on|at|with) {phone_number}|(at|with) {email})"
+  keep: "<pl> (<save> (him|her|them|it|that) <book>|(save|add|store) (him|her|them|it|that)|<new> <card>)"
   full: "{first_name} {last_name}"
   number: "(number|phone number|phone|mobile|cell|cell number)"
   detail: "(<number> {phone_number}|{phone_number}|email {email}|<number> {phone_number} [and] email {email}|email [address] {email} and <number> {phone_number})"
   torch: "[the|my] (flashlight|flashlight|torch|flash light|phone light|phone's light)"
   wifi: "(wifi|Wi-Fi|wi-fi|WiFi|wireless)"
+  um: "(|um|uh|er|erm|hm|hmm|oh|ah|okay|ok|right|sorry|oh sorry|oh right|oh yeah|yeah|yes|yep|sure|well|so|alright|of course|oops|let me think|let me see|let's see|one sec|hang on|good question|my bad)[,]"
+  choose: "(it's|it's|it is|that's|that's|that would be|that'd be|it would be|it'll be|it should be|should be|make it|make that|use|just use|put|just put|put down|write|say|let's say|let's do|let's go with|go for|I'll go with|try|do|call it|you can use|can you do|how about|what about|maybe|probably|just|I think|I think it's|I guess|I believe it's|I'd say|I want|I'd like|I meant|I was thinking|here it is:)"
+  okay: "(|please|please|, please|, thanks|, thank you|thanks|, cheers|, I think|, I guess|, I believe|, maybe|then|, okay|, sorry|if possible|, if that works|if you can|for now|.|!)"
+  suits: "(works|works for me|is fine|is good|is best|will do|should do|should do it|would be great|would be good|would work|sounds good|sounds right|it is|is the one|is what I want|, that's it|, that's the one)"
 functions:
   create_calendar_event:
     - weight: 3
@@ -73,7 +103,34 @@ functions:
     - "<wish> <add> <it> <when> and (invite|include|add) <folks>"
     - "(my|the) {activity:title} is {datetime}[,] <pl> (add|put) it <cal>"
     - "<wish> (make|create|add|set up|schedule) a {activity:title} event <when> <extra>"
+    # With or without a time.
+    - weight: 2
+      sentences:
+        - "<wish> <put> <it> (<cal> <ever>|<ever> <cal>) <end>"
+        - "<want> <it> (<done> <cal> <ever>|<ever> <done> <cal>|(scheduled|booked|set up|planned|arranged|pencilled in|put in) <ever>)"
+        - "(I have|I've got|there's|we have|we've got|we're having|got|I've booked|I signed up for|I'm doing|don't let me miss) <it> [coming up] [{datetime}] <stop> <addit>"
+        - "<wish> <note> <it> <ever> <end>"
+    - "{title} [{datetime}] (needs to|has to|should|ought to|must|can) (go|be|be added|be put|get) <cal>"
+    - "{title} (goes|belongs|is missing from my calendar, put it|isn't in my calendar yet, add it) <cal> <ever>"
+    - "(my|the) (calendar|schedule|diary|agenda) (should (have|show|say|include)|is missing|could use|has to have|needs an entry for) <it> <ever>"
+    - "(would|do) you mind (adding|putting|scheduling|booking|entering) <it> [<cal>] <ever>"
+    - "<wish> (get|have) <it> (scheduled|booked|booked in|set up|planned|sorted|arranged|written down|in the diary) <ever>"
+    - "<wish> (pencil|book|slot|fit|write|put|work|squeeze|lock) <it> in <ever> <end>"
+    - "<wish> (put|write|note|mark|jot) <it> down <ever> [<cal>]"
+    - "<wish> (update|mark|fill in) my (calendar|schedule|diary) (with|for) <it> <ever>"
+    - "<wish> (add|put|enter|save) <cal>[:|,] <it> <ever>"
+    - "(book|put|sign|pencil|count) me (in|down|up) for <it> <ever>"
+    - "<wish> (block|block off|block out|reserve|set aside|save|keep|find|make) (time|some time|a slot|an hour|the date) for <it> <ever>"
+    - "({title}|{title} {datetime}|{title} is {datetime}|{title} is coming up) <stop> <addit>"
+    - "({title} <ever> <cal>|<cal>[,] {title} <ever>|{title} {datetime.day}) <end>"
+    - "(new|another) (event|calendar event|calendar entry|entry|calendar item) (<called> {title} <ever>|<ever>) <end>"
+    - "I'm (planning|hosting|organizing|setting up|booking|scheduling) <it> <ever>"
     # No clock time, or no title.
+    - "<wish> <put> <event> (<cal> <ever>|<ever> <cal>) <end>"
+    - "<want> (an event|a new event|a calendar event|a calendar entry|something <cal>) [(added|set up|created)] <ever>"
+    - "(I have|I've got|there's) (something|a thing|an event|plans) [on|happening|coming up] [{datetime}] <stop> <addit>"
+    - "(I have|I've got|there's) (something|an event|a new entry) to (add|put|go) <cal> <ever>"
+    - "<wish> (schedule|book|plan|pencil in|arrange) something <ever> <end>"
     - weight: 2
       sentences:
         - "<wish> <add> <it> [<cal>] <end>"
@@ -88,13 +145,13 @@ functions:
     - "I (need|want|would like) a {meeting:title} [{vague:_}]"
     - "<wish> <make> (<event>|an appointment) to {errand:title} [{vague:_}]"
   show_map:
-    - weight: 3
+    - weight: 5
       sentences:
         - "<pl> (give me|get me|get|show me|find|find me|pull up|look up|tell me) <way> to <to> <by>"
         - "(how do I|how can I|how would I|what's the best way to|what is the (fastest|quickest) way to|tell me how to|how to) get to <to> <by>"
         - "<wish> (find|find|locate|search for|look for|look up) (<nearest>|<nearest>|a <good> {spot_in:query}|a <good> {spot:query} <near>|{spots:query} <near>)"
         - "(where is|where's) (<to>|<to>|<to> located|a {spot:query} <near>)"
-    - weight: 2
+    - weight: 3
       sentences:
         - "(directions|driving directions|route|best route|fastest route|shortest way|navigation) to <to> <by> <end>"
         - "(I need|I want|I'd like|can I get|can I have|what are|what's) <way> to <to> <by>"
@@ -118,7 +175,19 @@ functions:
     - "(map of|a map of|map|show me a map of|open a map of|open maps and search for) {place:query}"
     - "(I need|I want|I have|I'm trying) to (get|go|drive|walk) to <to>[(,|.) (how do I get there|show me the way|which way is it)]"
     - "(which way is|what's the location of|what is the address of|which road do I take to|what route should I take to) <to>"
-    - "<pl> (give me directions|start navigation|show me on the map|open the map|find it on the map|get directions|navigate)"
+    - "<want> (<way> to <to>|a map of {place:query}|<to> on <maps>) <end>"
+    - "<wish> (see|check|find out|know|look at) (where <to> is|how to get to <to>|<to> on <maps>)"
+    - "(whereabouts is|do you know where to find|any idea where I can find|point me to|help me get to|I can't find|I'm lost, where is|map out a route to) <to>"
+    - "(I'm|we're) (heading|going|driving|off|on the way) to <to> <stop> (show me the way|pull up the map|get me directions|map it|where is it)"
+    # No place.
+    - weight: 3
+      sentences:
+        - "<wish> (show|find|look up|pull up|bring up|search for|locate|see|check|put|look for) <somewhere> (on|in) <maps> <end>"
+        - "<wish> (open|open up|pull up|bring up|launch|start|see|look at|use|search|check|view) <maps> <end>"
+        - "(<want>|<pl> (get|find|show me|look up|pull up)) (directions|some directions|a route|a map|driving directions|help finding <somewhere>) <end>"
+    - "<pl> (give me directions|start navigation|show me on the map|find it on the map|navigate|map it|show me the way|take me there)"
+    - "<wish> (find|get to|navigate to|get directions to|locate|look up where to find) (a place|somewhere|an address|a location|someplace)"
+    - "(how do I get there|where is (it|that|this place) [on the map]|which way do I go|I'm lost[, show me <maps>]|(map|maps|directions|map search) [please]|<pl> show me (<maps>|<somewhere> on <maps>))"
   send_email:
     - weight: 2
       sentences:
@@ -137,6 +206,26 @@ functions:
     - "<wish> (send|write) <who> <mail> [(about|regarding) {subject}|<saying> {body}]"
     - "<wish> <send> <mail> [(about|regarding) {subject}] <end>"
     - "<wish> <send> <mail> (about|regarding) {subject} to (<who>|{to})"
+    - weight: 3
+      sentences:
+        - "<wish> <send> <mail> (to|to|for|over to|out to|off to) <whom> <gist> <end>"
+        - "<wish> (send|write|shoot|drop|get|ping|pop|flick) <whom> (<mail>|<mail>|a (line|note|message) (by|via|over) email) <gist> <end>"
+        - "<wish> (email|e-mail|mail) <whom> <gist> <end>"
+    - weight: 2
+      sentences:
+        - "<want> <mail> (sent|written|drafted|going out|to go|to go out|started|) to <whom> <gist>"
+        - "<wish> (contact|reach|reach out to|write to|message|get in touch with|follow up with|get hold of) <whom> (by|via|over|through) email <gist>"
+        - "(new email|email|new mail|quick email|an email|mail) (to|for) <whom>[,] <gist> <end>"
+        - "<wish> <send> <mail> [to (someone|somebody)] <gist> <end>"
+    - "<wish> (let <who> know|tell <who>) (by email [that] {body}|(by|in an|via) email about {subject}|about {subject} (by|over) email)"
+    - "<whom> (needs|should get|is waiting for|is expecting|has to get|is owed|asked for) <mail> [from me] [<topic>]"
+    - "<mail> (needs to|has to|should|must) (go|go out|be sent) [to <whom>] [<topic>]"
+    - "(I have|I've got|there's) <mail> (to (send|write)|I need to (send|write)) [to <whom>] [<topic>]"
+    - "I (promised|never sent|haven't sent|still owe|meant to send) <who> <mail> [<topic>]"
+    - "(would|do) you mind (emailing|sending <mail> to|writing <mail> to) <whom> <gist>"
+    - "<wish> (get|have) <mail> (started|ready|written|drafted|sent|out) [(to|for) <whom>] [<topic>]"
+    - "(new email|email|compose email|new mail|email time|<want> <mail>) [<topic>] <end>"
+    - "<wish> (email|mail) (someone|somebody) <gist>"
   create_contact:
     - weight: 2
       sentences:
@@ -147,8 +236,29 @@ functions:
     - "<wish> (save|store) ({phone_number}|{email}) (as|under|for) <full>"
     - "<full>'s (<number> is {phone_number}|email is {email})(,|.) <pl> (save|add) (it|them) [<book>]"
     - "I (just met|have a new colleague,|need a contact for) <full>(,|.) (save|add) (the contact|them)[(,| with) <detail>]"
-    - "<wish> <save> {first_name} <book> [with <detail>]"
-    - "<wish> (create|add|make|save) a [new] contact [for {first_name}] <end>"
+    - "(<full>|<full>[,] <detail>[,]) (needs to|should|has to) (go|be|be added|be saved) <book>"
+    - "(<want> <card> for|I just met|this is|I ran into) <full>[(,|.) <reach>] <stop> <keep>"
+    # No last name, or no name.
+    - weight: 3
+      sentences:
+        - "<wish> <save> <given> (<book>|<book>|as a [new] contact) [[,] <reach>] <end>"
+        - "<wish> <new> <card> (for <given>|for <given>|(named|called|under) {first_name}) [[,] <reach>] <end>"
+        - "<wish> (save|add|store|keep|put in) {first_name}'s ((number|details|contact|info|contact details) [<book>]|<number>[,] {phone_number} [<book>]|email[,] {email} [<book>])"
+    - weight: 2
+      sentences:
+        - "<wish> <new> <card> [(with|for) <detail>] <end>"
+        - "<wish> (save|store|add|put) ({phone_number}|{email}|this number) [<book>] (as|under|for) {first_name}"
+        - "(new contact|add contact|save contact|contact card|another contact)[[:|,] {first_name} [[,] <reach>]] <end>"
+        - "(I just met|I met|I ran into|this is|I have a new (friend|colleague|client|neighbor),|there's someone called) {first_name} [[,] <reach>] <stop> <keep>"
+        - "<wish> (save|add|store) <given>[,] <reach>"
+    - "<given> (needs to|should|has to|ought to|can) (go|be|be added|be saved) <book> [[,] <reach>]"
+    - "<given> (isn't in my (contacts|phone) [yet]|gave me <their> number|is new here) <stop> <keep>"
+    - "{first_name}'s (<number> is {phone_number}|email is {email}) <stop> <keep>"
+    - "<want> (<given> (added|saved|put|stored|) <book>|<card> [made|set up] [for <given>]) [[,] <reach>]"
+    - "(I have|I've got|there's|here's) (<card>|someone|a new number) [(to|for you to) (add|save|put in)] [<book>][[:|,] {first_name}] [[,] <reach>]"
+    - "(would|do) you mind (adding|saving|putting) <given> <book> [[,] <reach>]"
+    - "<wish> <save> (someone|somebody|a person|someone new|a friend|my {relative:_}|a new number) <book> <end>"
+    - "my (contacts|address book|phone book) (should have|could use|should include) <given> [[,] <reach>]"
     - "<wish> (save|add) (this email|a new email|an email|email|an email address|a number|this number|{phone_number}|{email}) (<book>|as a [new] contact)"
   turn_on_flashlight:
     - "<pl> ((turn|switch|put|flip) on <torch>|(turn|switch|put|flip) <torch> on) <end>"
@@ -200,7 +310,24 @@ decline:
   - "what (is|will be) the weather [like] [in {city}|at my {activity:_}] [{day}]"
   - "(what time does|when does) (the {spot}|{chain}) (open|close) [{day}]"
   - "<wish> (book|reserve|get) (a table at {venue}|a taxi to {place}|a flight to {city}|a train ticket to {city}|a hotel in {city}) [{time}]"
-  - "[no,|actually,] (make (it|that)|change (it|that) to|I meant) ({clock}|{day}|{first_name}|{place})"
+  - "(my|the) {activity:_} [{day}] (needs to|has to|should) (be (moved|cancelled|deleted)|come off my calendar)"
+  - "<want> ((my|the) {activity:_} (cancelled|moved|removed|taken off my calendar)|a text sent to <who>|a taxi|some music|a recipe|the news)"
+  - "(would|do) you mind (calling <who>|texting <who>|cancelling my {activity:_}|reading my email|checking my calendar|playing a song)"
+  - "<wish> <put> {goods} (on|to) my (shopping|grocery) list <end>"
+  - "<wish> (play some music|take a photo|order {goods}|check the weather|hear a joke|turn the volume up|check my balance) <end>"
+  # Alone, a correction is declined. The app then tries it against the last calls.
+  - "[no,|actually,|sorry,] (make (it|that)|change (it|that) to|I meant) ({clock}|{day}|{first_name}|{place})"
+  - "(no|actually|sorry|wait)[,] ({clock}|{day}|{first_name}|{town}) [instead]"
+answers:
+  - "{value}"
+  - "{value}"
+  - "<um> {value} <okay>"
+  - "<um> <choose> {value}"
+  - "[<um>] <choose> {value} [<okay>]"
+  - "{value} (<okay>|<suits>)"
+  - "[<um>] {value} <suits>"
+  - "(the {name} is|{name}|{name} is|the {name} should be|for the {name}, use|set the {name} to|the {name} would be) {value}"
+  - "[<um>] ({value} (is|as|for) the {name}|the {name} is {value}) [<okay>]"
 unserved:
   without: [calendar, email, maps, flashlight, wifi, contacts, reminders, alarms]
 values:
@@ -217,6 +344,14 @@ values:
     - "{first_name}'s {occasion}"
     - "{word} (review|class|workshop|training|session|party|club|practice|event planning)"
     - "{company} (call|demo|interview|visit|pitch)"
+    - "{thing} {doing}"
+    - "{thing} {doing}"
+  plan: ["{activity}", "{activity}", "{thing} {doing}"]
+  thing: [guitar, chess, garden, kitchen, furnace, bike, visa, mortgage, insurance, pension, puppy, ballet, chemistry,
+    history, salsa, fence, window, carpet, laptop, sofa, hockey, rugby, karate, museum, library, charity, school, office,
+    product, website, payroll, lease, blood, hearing, skin, tyre, gutter, piano, camping, ski, "{word}", "{word}"]
+  doing: [lesson, class, practice, repair, delivery, pickup, fitting, cleaning, check, test, renewal, consultation, tour, trip,
+    match, tryouts, rehearsal, seminar, briefing, launch, deadline, audit, installation, fundraiser, meetup, night, viewing]
   activity: [dentist appointment, doctor's appointment, haircut, yoga, yoga class, workout, gym, piano lesson,
     soccer practice, team meeting, staff meeting, budget review, oil change, vet appointment, book club,
     movie night, game night, date night, birthday party, conference call, job interview, lunch, dinner,
@@ -283,6 +418,8 @@ values:
   state: [Texas, Ohio, Florida, Oregon, Maine, Georgia, CA, NY, TX, North Carolina]
   subject: ["[the] {activity}", "{Activity}", "the {word} (report|project|plan|order|contract|invoice)", "{word} {word}",
     "(tomorrow's|today's|Friday's|next week's) {activity}", "my (leave|order|application|trip|rent|resignation)",
+    "[the|our|my] {thing} {doing}", "[the|our|my] [new|late|missing|updated|final] {thing} (bill|quote|schedule|photos|plans|payment|form|keys)",
+    "[the] (budget|rent|invoice|contract|agenda|deposit|report|proposal|timesheet|parking|travel dates|meeting notes)",
     "(Invoice|Order|Ticket) {2..999:_}", "Running late", "Thank you", "Quick question", "the weather", "weekend plans", "Update"]
   body: ["I (will be|am|might be) (late|there soon|out sick|working from home|on my way|{duration} late) [today]",
     "(the|our) {activity} is (cancelled|confirmed|moved to {day}|at {clock})", "I (can't|can|won't) (make it|come|attend) [{day}]",
