@@ -1,5 +1,5 @@
-# Model-written requests that lack a value. No row of these patterns is trained on, and neither are
-# these wordings of an answer.
+# Model-written requests that lack a value. No row of these patterns is trained on, but a model's
+# mistakes on them shaped the shipped patterns, so they only validate.
 functions:
   create_calendar_event:
     - "jot {title} down in my calendar [for {datetime.day}]"
