@@ -90,16 +90,6 @@ def labelled_rows(texts: dict[str, str]) -> list[dict]:
     return rows
 
 
-def changes_of_topic(
-    drawn: list[dict], declines: list[dict], count: int, rng: Random
-) -> list[dict]:
-    """An app tries a declined turn as a correction of its last call, and most are none."""
-    single = [row for row in drawn if len(row["messages"]) == 2 and len(calls_of(row)) == 1]
-    whole = [row for row in single if '?"' not in row["messages"][1]["content"]]
-    pairs = zip(rng.sample(whole, count), rng.sample(declines, count), strict=True)
-    return [first | {"messages": first["messages"] + then["messages"]} for first, then in pairs]
-
-
 def write_mix(mix: dict, source: str, people: Path, share: float, out: Path) -> None:
     rng, parts, corpora = Random(mix["seed"]), out / "parts", mix["corpora"]
     parts.mkdir(parents=True, exist_ok=True)
@@ -124,16 +114,14 @@ def write_mix(mix: dict, source: str, people: Path, share: float, out: Path) -> 
     # Nothing in a request tells which way its label goes, so only the commoner way is taught.
     usual = [row for row in real[held:] if copies_its_link(row) is not False]
     rows = chosen(usual, wanted["rows"] * share, wanted["hard"], rng)
-    rows += (drawn := pattern_rows(mix["patterns"], share, parts))
-    served, declines = labelled_rows(texts), []
+    rows += pattern_rows(mix["patterns"], share, parts)
+    served = labelled_rows(texts)
     for name, count in corpora["declines"].items():
         corpus = trainable(in_app(people / name, parts / f"{name}.jsonl", intents=name))
         served += filter(calls_of, corpus)
         refused = [row for row in corpus if not calls_of(row)]
         rows += chosen(refused, count * share, corpora["hard"], rng)
-        declines += refused
     served *= corpora["repeats"]
     rows += rng.sample(served, round(len(served) * share))
-    rows += changes_of_topic(drawn, declines, round(corpora["after_a_call"] * share), rng)
     rows = trainable(rows)
     write_jsonl(out / "train.jsonl", rng.sample(rows, len(rows)))
