@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -75,6 +76,7 @@ def compile_template(template: Any, rules: Mapping[Text, Any], slot: SlotCompile
         raise error_at(template, "It is nested too deeply. Flatten it.") from None
 
 
+@lru_cache(maxsize=1024)  # a rule is met again in each pattern that uses it
 def _parsed(text: Text) -> tree.Expression:
     if len(text) > _LONGEST_TEMPLATE:
         raise error_at(text, f"A pattern may have {_LONGEST_TEMPLATE:,} characters. Split it.")
