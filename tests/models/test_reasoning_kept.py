@@ -1,16 +1,16 @@
 """Templates that delete reasoning: `check` says so, and `train` learns it all the same."""
 
 import pytest
-from helpers import SMOL, TEMPLATES, TOOLS, call, conversation_of, droid
+from helpers import SMOL, TEMPLATES, TEXT, TOOLS, call, chat, conversation_of, droid, function
 
 from droidcall import check
 from droidcall.builders.config import View
-from droidcall.builders.options import RowSettings
+from droidcall.builders.options import Context, RowSettings
 from droidcall.core.tokenizers import load_tokenizer
 from droidcall.models.inference.exchange import Request
 from droidcall.models.inference.local import Vocabulary
 from droidcall.models.inference.template import Template, grammar_of
-from droidcall.models.training.data import examples_of
+from droidcall.models.training.data import examples_of, views_to_learn
 
 pytestmark = pytest.mark.slow
 
@@ -102,3 +102,14 @@ def test_the_grammar_goes_on_from_a_thought_that_the_prompt_opens(template_named
     matcher = Vocabulary(template.tokenizer).matcher(template.reply_grammar(request))
     assert matcher.consume_tokens(template.encode(f"I need a photo.</think>\n{CALL}"))
     assert matcher.is_accepting()
+
+
+def test_a_row_that_ends_at_its_call_teaches_that_call(template_named):
+    row = chat({"city": "Oslo"}, function("get_weather", city=TEXT))
+    (view,) = views_to_learn(conversation_of(row), "rectified", Context())
+    ((_, labels),) = prompts_and_labels(view.messages, template_named("qwen2_5"))
+    thought, _, written = labels.partition("</think>\n")
+    assert thought.startswith("<think>") and "get the weather" in thought
+    assert written == (
+        '<tool_call>{"name": "get_weather", "arguments": {"city": "Oslo"}}</tool_call><|im_end|>'
+    )
