@@ -15,21 +15,6 @@ from droidcall.reading.catalog import Catalog
 from droidcall.reading.files.records import Record, split_called, split_of_row
 from droidcall.reading.shapes import RAW_KEYS, read_shape, unwrap_raw
 
-REPAIRS = {
-    "null-arguments": "null arguments dropped",
-    "null-properties": "null schema entries dropped",
-    "null-fields": "null `content`, `tool_calls` or `default` dropped",
-    "times": "times restored to YYYY-MM-DDTHH:MM:SS",
-    "roles": "`developer` renamed to `system`",
-    "types": "type names changed to JSON Schema's",
-    "tagged-calls": "calls read from the text of a reply",
-    "end-tokens": "a model's end token removed from a reply",
-    "system-tools": "tools read from the system text",
-    "parallel-calls": "calls in consecutive messages joined into one turn",
-    "now": "the row's `now` stated in its system text",
-    "declines": "a declining reply written for an empty list of answers",
-}
-
 
 def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
     """Drop a call's null padding and restore its times, in place."""
