@@ -69,7 +69,7 @@ class DroidCallConfig(datasets.BuilderConfig):  # type: ignore[misc]
     num_tools: int | None = None
     separators: tuple[str, str] = ("$", "$")
     prompt: str | Path | None = None
-    reasoning: str = "derived"
+    reasoning: str = "templates"
     system: str | Path | None = None
     one_call_per_turn: bool = False
     reply_config: str | None = None

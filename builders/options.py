@@ -47,11 +47,11 @@ class RowOptions(OptionGroup):
     reasoning: Annotated[
         str,
         Option(
-            "The thoughts of `rectified`: templates with worked-out dates, values from results and "
-            "the order of calls, or the templates alone.",
-            choices=("derived", "templates"),
+            "The thoughts of `rectified`: templates alone, or with worked-out dates, values from "
+            "results and the order of calls.",
+            choices=("templates", "derived"),
         ),
-    ] = "derived"
+    ] = "templates"
     system: Annotated[
         str | Path | None,
         Option(
@@ -151,6 +151,7 @@ class RowSettings(TwinOptions, ReplyOptions):
         """Read what `to_json` stored, in this release or an earlier one."""
         options = {
             "system": tags.EARLIER_SYSTEM_TEMPLATE,
+            "reasoning": "derived",
             **stored,
             "prompt": Prompt(**stored["prompt"]),
         }

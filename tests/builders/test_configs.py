@@ -68,9 +68,8 @@ def test_all_48_templates_occur(mobile):
     pool = {template for each in templates.POOLS for template in each}
     assert len(pool) == 48
     for template in pool:
-        assert re.search(
-            r"(>|\. )" + re.sub(r"\\\{\w+\\\}", ".+", re.escape(template)) + "<", said
-        ), template
+        pattern = re.sub(r"\\\{\w+\\\}", ".+", re.escape(template.replace("{steps}", "")))
+        assert re.search(f">{pattern}<", said), template
 
 
 @pytest.mark.parametrize("config", CONFIGS)

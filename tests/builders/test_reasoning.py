@@ -34,7 +34,7 @@ NOW = "Current date and time: 2025-07-24T09:30:21"
 
 
 def said(row, role="reasoning"):
-    return " ".join(contents(built([row], "rectified")[0], role))
+    return " ".join(contents(built([row], "rectified", reasoning="derived")[0], role))
 
 
 def event(query, when, system=NOW):
@@ -84,7 +84,7 @@ def test_next_weekday_is_in_next_week_and_a_stated_time_reads_back(today, day):
 def test_nine_in_ten_real_relative_dates_are_derived_and_none_wrongly(shared):
     relative = re.compile(r"\b(tomorrow|today|tonight|(next|this|coming) \w+day|next week)\b", re.I)
     shown = []
-    for row in built(shared / "mobile_actions/dataset.jsonl.gz", "rectified"):
+    for row in built(shared / "mobile_actions/dataset.jsonl.gz", "rectified", reasoning="derived"):
         labels = [
             datetime.fromisoformat(a["datetime"]) for _, a in calls_of(row) if "datetime" in a
         ]
@@ -223,11 +223,11 @@ def test_a_thought_is_a_template_and_only_the_steps_that_do_work():
     plan = "My plan is to turn on the flashlight, and then add an event to the calendar. "
     steps = "Today is Thursday 24 July, so tomorrow is 25 July. "
     steps += "3:00 PM is 15:00 on the 24-hour clock. "
-    first, second, last = thoughts_of()
+    first, second, last = thoughts_of(reasoning="derived")
     assert first.startswith(plan)
     note, _, rest = second.partition(steps)
     assert "turned on the flashlight" in note and 'add "Tea"' in rest
-    bare = thoughts_of(reasoning="templates")
+    bare = thoughts_of()
     assert bare == [first.removeprefix(plan), note + rest, last]
     blanks = {"steps": "", "do": "turn on the flashlight"}
     assert bare[0] in [template.format(**blanks) for template in templates.BEFORE_FIRST_CALL]

@@ -66,7 +66,7 @@ def event(**more):
     "now", ["2032-03-10", "2032-03-10T08:00:00+01:00", "10 March 2032", 1962518400]
 )
 def test_now_is_told_to_the_model_and_used(now):
-    (row,) = built([event(now=now, system="Sois bref.")], "rectified")
+    (row,) = built([event(now=now, system="Sois bref.")], "rectified", reasoning="derived")
     assert "Sois bref.\nThe current date" in contents(row, "system")[0]
     assert "Today is Wednesday 10 March, so tomorrow is 11 March." in contents(row, "reasoning")[0]
 
