@@ -27,7 +27,7 @@ from droidcall.dataset.rows import read_valid
 from droidcall.models.evaluation.dialogue import first_request
 from droidcall.models.evaluation.tasks import Task
 from droidcall.models.inference.model import Model
-from droidcall.models.inference.template import TRAINABLE, Template, view_of
+from droidcall.models.inference.template import TRAINABLE, Template, drop_stock_system, view_of
 from droidcall.models.training import trainer
 from droidcall.models.training.data import examples_of, prepare
 
@@ -286,3 +286,40 @@ def test_a_masked_turn_is_never_learned():
             "train": 1,
             "set_aside": 1,
         }
+
+
+def test_app_takes_one_pass_over_all_rows_with_no_stock_system_text(run, tiny):
+    rows = write("rows.jsonl", numbered_rows(8))
+    run("train", rows, "--config", "app", "--model", tiny, "--out", "adapter")
+    settings = [recipe()["settings"][name] for name in ("epochs", "learning_rate", "rank")]
+    assert (settings, recipe()["rows"]) == ([1, 8e-4, 32], {"set_aside": 0, "train": 8})
+    prompt = Template(load_tokenizer("adapter")).render([{"role": "user", "content": "Hi"}], [])
+    assert prompt == "<|im_start|>user\nHi<|im_end|>\n"
+
+
+def test_one_pass_is_validated_only_at_its_end(run, tiny):
+    rows = write("rows.jsonl", [*numbered_rows(12), droid(call("photo"), split="validation")])
+    printed = run("train", rows, "--config", "app", "--model", tiny, "--out", "adapter").out
+    state = json.loads(Path("adapter/checkpoints/checkpoint-3/trainer_state.json").read_text())
+    assert not any("eval_loss" in entry for entry in state["log_history"])
+    assert f"Its validation loss is {recipe()['result']['validation_loss']:.4f}." in printed
+
+
+def test_an_app_run_of_release_0_3_goes_on_as_it_began(run, tiny):
+    Path("stock.jinja").write_text(load_tokenizer(tiny).chat_template)
+    words = ["train", write("rows.jsonl", numbered_rows(8)), "--config", "app", "--model", tiny]
+    words += ["--out", "adapter", "--save-steps", "1", "--max-steps"]
+    run(*words, "1", "--preset", "small", "--chat-template", "stock.jinja")
+    earlier = {key: value for key, value in recipe().items() if key != "preset"}
+    Path("adapter/droidcall.json").write_text(json.dumps(earlier))
+    assert "Going on from step 1" in run(*words, "2").err
+
+
+@pytest.mark.parametrize("name", ["qwen2_5", "qwen3", "llama3_1", "gemma"])
+def test_dropping_the_stock_system_text_keeps_a_rows_own(name):
+    tokenizer = load_tokenizer(SMOL, TEMPLATES / f"{name}.jinja")
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
+    before = Template(tokenizer).render(messages, [])
+    drop_stock_system(tokenizer)
+    assert Template(tokenizer).render(messages, []) == before
+    assert "assistant." not in Template(tokenizer).render(messages[1:], [])

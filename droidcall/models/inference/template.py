@@ -1,5 +1,6 @@
 """A row fitted to a model's chat template, in the same way for training and evaluation."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,7 @@ from droidcall.builders.config import View
 from droidcall.builders.configs import CONFIGS, chat, config_named
 from droidcall.builders.options import Context, RowSettings
 from droidcall.core.conversation import Conversation, Tool
-from droidcall.core.errors import DroidCallError, RowError
+from droidcall.core.errors import DroidCallError, RowError, require
 from droidcall.core.jsontext import Object
 from droidcall.core.syntax.grammar import PROSE
 from droidcall.core.tokenizers import render
@@ -31,7 +32,8 @@ class Template:
         self.tokenizer = tokenizer
 
     @cached_property
-    def _has_system_role(self) -> bool:
+    def has_system_role(self) -> bool:
+        """Whether the template keeps a system message."""
         probe = [{"role": "system", "content": _PROBE}, _HELLO]
         try:
             return _PROBE in render(self.tokenizer, probe, None)
@@ -59,7 +61,7 @@ class Template:
     def fit(self, messages: list[Object]) -> list[Object]:
         """Move the system text into the first user turn if the template has no system role."""
         messages = [*map(self._with_whole_thought, messages[:-1]), messages[-1]]
-        if self._has_system_role or messages[0]["role"] != "system":
+        if self.has_system_role or messages[0]["role"] != "system":
             return messages
         system, first, *rest = messages
         return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
@@ -96,6 +98,23 @@ class Template:
         if opening in grammar and opens_thought(self.prompt_text(request)):
             return grammar.replace(opening, "::= ", 1)
         return grammar
+
+
+def drop_stock_system(tokenizer: Any) -> None:
+    """Take out of the chat template the system text that it adds where a row has none.
+
+    That of SmolLM2 is half of a short request's prompt, and a tuned model has no use for it.
+    """
+    if not isinstance(tokenizer.chat_template, str) or not Template(tokenizer).has_system_role:
+        return
+    plain = render(tokenizer, [_HELLO], None)
+    probed = render(tokenizer, [{"role": "system", "content": _PROBE}, _HELLO], None)
+    before, _, after = probed.partition(_PROBE)
+    if stock := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", plain, re.DOTALL):
+        # The whole quoted text goes, as in {{ '<|im_start|>system\nYou are SmolLM<|im_end|>' }}.
+        for _, kind, text in require("jinja2", "train").Environment().lex(tokenizer.chat_template):
+            if kind == "string" and stock[1] in text:
+                tokenizer.chat_template = tokenizer.chat_template.replace(text, "''")
 
 
 def view_of(conversation: Conversation, config: str, context: Context) -> View:

@@ -16,8 +16,14 @@ from droidcall.core.reports import Report, say
 from droidcall.core.tokenizers import load_tokenizer
 from droidcall.dataset.rows import read_valid
 from droidcall.models.inference.options import TrustRemoteCode
-from droidcall.models.inference.recipe import FORMAT_VERSION, RECIPE, describe_app, earlier_run
-from droidcall.models.inference.template import TRAINABLE, Template
+from droidcall.models.inference.recipe import (
+    FORMAT_VERSION,
+    RECIPE,
+    describe_app,
+    earlier_run,
+    read_recipe,
+)
+from droidcall.models.inference.template import TRAINABLE, Template, drop_stock_system
 from droidcall.models.inference.weights import load_model
 from droidcall.models.tagger.train import is_encoder, train_tagger
 from droidcall.models.training.data import prepare
@@ -44,8 +50,13 @@ class TrainOptions(TrainingOptions, SourceOptions, TwinOptions):
     ]
     _: KW_ONLY
     preset: Annotated[
-        str, Option("Gives the training settings that you leave out.", choices=tuple(PRESETS))
-    ] = "small"
+        str | None,
+        Option(
+            "Gives the training settings that you leave out (default: app for that config, and "
+            "else small).",
+            choices=tuple(PRESETS),
+        ),
+    ] = None
     chat_template: ChatTemplate = None
     trust_remote_code: TrustRemoteCode = False
 
@@ -73,6 +84,8 @@ def train(options: TrainOptions) -> Report:
             f"The best checkpoint is kept: step {result['best_step']}, "
             f"validation loss {result['validation_loss']:.4f}."
         )
+    elif result["validation_loss"] is not None:
+        lines.append(f"Its validation loss is {result['validation_loss']:.4f}.")
     return Report(recipe, lines)
 
 
@@ -82,7 +95,11 @@ def _fit(options: TrainOptions) -> Object | None:
     out, config, model = Path(options.out), options.config, str(options.model)
     row_settings = RowSettings.of(options)
     _check_config(config, row_settings)
-    settings = replace(PRESETS[options.preset], **options.given(TrainingOptions))
+    # Up to 0.3, `app` had no preset of its own, and a run stored none. It goes on as it began.
+    stored = read_recipe(out) if out.is_dir() else None
+    is_for_app = config == "app" and (stored is None or "preset" in stored)
+    preset = options.preset or ("app" if is_for_app else "small")
+    settings = replace(PRESETS[preset], **options.given(TrainingOptions))
     # With the usual mean over tokens, such a model learns only to decline, which it writes as `[]`.
     if config_named(config).is_as_said:
         settings = replace(settings, balance_rows=True)
@@ -101,6 +118,10 @@ def _fit(options: TrainOptions) -> Object | None:
         return train_tagger(valid, recipe, row_settings, chosen, out, options.trust_remote_code)
     require("trl", "train")
     tokenizer = load_tokenizer(model, options.chat_template, options.trust_remote_code)
+    if is_for_app:
+        recipe["preset"] = preset
+        if not options.chat_template:
+            drop_stock_system(tokenizer)
     template = Template(tokenizer)
     data = prepare(valid, config, row_settings, template, settings.validation, settings.max_length)
     recipe |= {
@@ -125,12 +146,13 @@ def _fit(options: TrainOptions) -> Object | None:
     trainer.train(resume_from_checkpoint=_last_checkpoint(out))
     if not is_first_process:
         return None
+    losses = [entry["eval_loss"] for entry in trainer.state.log_history if "eval_loss" in entry]
     trainer.model.save_pretrained(out)  # the best checkpoint, where there are validation rows
     tokenizer.save_pretrained(out)
     recipe["result"] = {
         "steps": trainer.state.global_step,
         "best_step": trainer.state.best_global_step,
-        "validation_loss": trainer.state.best_metric,
+        "validation_loss": min(losses, default=None),
     }
     write_json(out / RECIPE, recipe)
     return recipe

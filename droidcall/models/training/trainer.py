@@ -47,6 +47,8 @@ class TrainingOptions(OptionGroup):
 
 PRESETS = {
     "small": TrainingOptions(),
+    # Thousands of short rows. One pass can't overfit them, so none need be held out.
+    "app": TrainingOptions(epochs=1, learning_rate=8e-4, rank=32, validation=0),
     # The DroidCall paper's LoRA. Its code sets alpha to 32.
     "paper": TrainingOptions(
         epochs=24, learning_rate=1.41e-5, rank=8, alpha=16, gradient_accumulation=16, dropout=0.08
@@ -61,6 +63,9 @@ def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prep
     batch_size = settings.batch_size if not on_cpu or has_short_rows else 1
     rows_per_step = settings.gradient_accumulation * settings.batch_size
     save_steps = settings.save_steps or 0.1  # a fraction is a share of the whole run
+    # In one pass the last checkpoint is the best, so it is validated only at the end.
+    is_one_pass = settings.epochs <= 1 and not (settings.max_steps or settings.save_steps)
+    when_to_validate = "epoch" if is_one_pass else "steps"
 
     # Two arguments have another name in the older releases of transformers and trl.
     config_class = require("trl", "train").SFTConfig
@@ -84,11 +89,11 @@ def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prep
         per_device_train_batch_size=batch_size,
         gradient_accumulation_steps=rows_per_step // batch_size,
         per_device_eval_batch_size=1 if on_cpu else batch_size,
-        eval_strategy="steps" if data.validation else "no",
+        eval_strategy=when_to_validate if data.validation else "no",
         eval_steps=save_steps,
         save_steps=save_steps,
         save_total_limit=2,
-        load_best_model_at_end=bool(data.validation),
+        load_best_model_at_end=bool(data.validation) and not is_one_pass,
         logging_steps=10,
         use_cpu=on_cpu,
         bf16=trains_in_bfloat16(),
