@@ -40,16 +40,17 @@ def decoded(turns, example, heads, columns):
     outputs = np.zeros((len(example.words), heads.columns), np.float32)
     outputs[:, 0] = 30
     # Two calls are parted at the word "then".
-    border = example.words.index("then") if example.calls > 1 else len(example.words)
+    texts = [word.text for word in example.words]
+    border = texts.index("then") if example.calls > 1 else len(texts)
     places = [slice(0, border), slice(border, None)]
     for owner, place in enumerate(places):
         outputs[place, heads.owners + owner] = 30
-    for start, end, _, tag in example.spans:
-        outputs[start, columns[tag]] = outputs[start + 1 : end, columns[tag] + 1] = 60
+    for start, end, _, tag, opening in example.spans:
+        outputs[start, columns[tag] + opening] = outputs[start + 1 : end, columns[tag] + 1] = 60
     for name, label, owner, _ in example.targets:
-        head = heads.heads[name]
         place = slice(None) if name == "count" else places[owner]
-        outputs[place, head.start + head.labels.index(label)] = 30
+        if head := heads.heads.get(name):
+            outputs[place, head.start + head.labels.index(label)] = 30
     decoder = Decoder(turns, words_in(turns), outputs, heads)
     return decoder.calls(), decoder.confidence
 
@@ -65,8 +66,24 @@ def round_trip(turns, calls):
         (["Sing to me"], []),
         (["Lamp off in the guest room"], [Call("lamp", {"on": False, "room": "guest room"})]),
         (["Lamp on at 19,5"], [Call("lamp", {"on": True, "level": 19.5})]),
+        (["Buy 'Gold' tea, which is loose"], [Call("buy", {"items": ["Gold tea, loose"]})]),
+        (
+            ["Shed lamp off, then remind me of it"],
+            [
+                Call("lamp", {"on": False, "room": "Shed"}),
+                Call("remind", {"what": "Shed", "when": "?"}),
+            ],
+        ),
+        (
+            ["Remind jo2 at example dot org"],
+            [Call("remind", {"what": "jo2@example.org", "when": "?"})],
+        ),
+        (["Lamp off in forty seven"], [Call("lamp", {"on": False, "room": "47"})]),
+        (["Buy plus four oh four"], [Call("buy", {"items": ["+404"]})]),
         (["Do the lamp"], [Call("lamp", {"on": "?"})]),
         (["A timer of twenty-five minutes"], [Call("timer", {"seconds": 1500})]),
+        (["A timer of half an hour"], [Call("timer", {"seconds": 1800})]),
+        (["A timer of a minute"], [Call("timer", {"seconds": 60})]),
         (
             ["Buy oat milk, 米 and Jo's tea"],
             [Call("buy", {"items": ["oat milk", "米", "Jo's tea"]})],
@@ -91,9 +108,37 @@ def test_the_targets_of_a_reply_decode_to_that_reply(turns, calls):
     assert (calls_again, confidence) == (calls, pytest.approx(1, abs=1e-3))
 
 
+def heads_and_outputs(words):
+    """A model that is sure of one call of `remind`, and takes no word for a value."""
+    example = example_of([" ".join(words)], [Call("remind", {})], TOOLS)
+    both = function("remind", what=TEXT, where=TEXT)
+    heads, columns = lay_out(read_tools([both], set()), [example], [], TOKENS, 4)
+    outputs = np.zeros((len(words), heads.columns), np.float32)
+    outputs[:, 0] = outputs[:, heads.heads["function"].start + 1] = 30
+    return heads, columns, outputs
+
+
+def test_a_sure_value_does_not_swallow_its_neighbour():
+    heads, columns, outputs = heads_and_outputs(["bins", "yard"])
+    what, where = columns["text what"], columns["text where"]
+    outputs[:, 0] = 0
+    outputs[0, what], outputs[1, what + 1], outputs[1, where] = 30, 15, 20
+    decoder = Decoder(["bins yard"], words_in(["bins yard"]), outputs, heads)
+    assert decoder.calls() == [Call("remind", {"what": "bins", "where": "yard"})]
+
+
+@pytest.mark.parametrize(("least", "calls"), [(0.2, 1), (0.3, 0)])
+def test_calls_that_are_too_unsure_give_way_to_a_refusal(least, calls):
+    heads, columns, outputs = heads_and_outputs(["bins", "yard"])
+    outputs[0, columns["text what"]] = outputs[1, columns["text where"]] = 30  # even odds, twice
+    heads.least_confidence = least
+    decoder = Decoder(["bins yard"], words_in(["bins yard"]), outputs, heads)
+    assert (len(decoder.calls()), decoder.confidence) == (calls, pytest.approx(0.25))
+
+
 def test_every_drawn_time_decodes_to_a_time_that_resolves():
     for example in drawn_times(200, [TOOLS["remind"]], Random(0)):
-        turns = [" ".join(example.words)]
+        turns = [" ".join(word.text for word in example.words)]
         example.targets += example_of(["x"], [Call("remind", {})], TOOLS).targets[:2]
         (made,), _ = decoded(turns, example, *lay_out([TOOLS["remind"]], [example], [], TOKENS, 4))
         assert resolve(made.arguments["when"], datetime(2031, 5, 5)), turns
@@ -109,8 +154,10 @@ def test_a_clock_of_24_hours_is_learned_as_the_same_time():
     [
         ("Lamp on in the lounge", [Call("lamp", {"room": "living room"})], "only copies"),
         ("Lamp on in the denmark", [Call("lamp", {"room": "den"})], "only copies"),
+        ("Green is what I like when I buy tea", [Call("buy", {"items": ["Green tea"]})], "copies"),
         ("Buy tea", [Call("buy", {"items": ["tea", "tea"]})], "only copies"),
-        ("A timer of half an hour", [Call("timer", {"seconds": 1800})], "only copies"),
+        ("A timer of some minutes", [Call("timer", {"seconds": 180})], "only copies"),
+        ("Lamp on, lamp on", [Call("lamp", {"on": True})] * 2, "repeats another's values"),
         ("Invite Jo", [Call("invite", {"guest": {"name": "Jo"}})], "fills no object"),
         ("Lamps", [Call("lamp", {"on": True})] * 4, "at most 3 calls"),
     ],
@@ -140,12 +187,12 @@ def test_each_word_is_a_piece_of_its_turn(turns):
 def test_the_heads_read_back_and_a_damaged_or_later_file_is_refused():
     examples = drawn_times(20, [TOOLS["remind"]], Random(0))
     heads, _ = lay_out(list(TOOLS.values()), examples, ["pm"], TOKENS, 4)
-    shapes = [(heads.columns, 4), (heads.columns,), (1, heads.columns - heads.lexicon_start)]
+    shapes = [(heads.columns, 4), (heads.columns,), (1, heads.columns)]
     arrays = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
     save_heads(Path(), heads, Weights(*arrays))
     heads_again, weights = load_heads(Path())
     assert heads_again == heads
-    assert all(map(np.array_equal, arrays, [weights.matrix, weights.bias, weights.lexicon]))
+    assert all(map(np.array_equal, arrays, [weights.matrix, weights.bias, weights.features]))
     Path("heads.bin").write_bytes(Path("heads.bin").read_bytes()[:-4])
     with pytest.raises(DroidCallError, match="damaged"):
         load_heads(Path())

@@ -245,7 +245,7 @@ def _write_tagger(
 
     examples = []
     for text, reply in zip(texts, replies, strict=True):
-        words = [word.text for word in words_in([text], heads.word)]
+        words = words_in([text], heads.word)
         examples.append(
             {
                 **_BLANKS,
@@ -390,7 +390,8 @@ def _write_for_the_app(folder: Path, app: App, recipe: Object) -> None:
     """Write the files with which an app in any language reads the model's replies."""
     syntax = config_named(app.config).syntax
     tools = [tool.declaration() for tool in app.tools]
-    (folder / "README.md").write_bytes(_README.read_bytes())
+    engine = b"(TaggerEngine(" if app.is_tagger else b"(LlamaEngine("
+    (folder / "README.md").write_bytes(_README.read_bytes().replace(b"(LlamaEngine(", engine))
     write_json(folder / "tools.json", tools)
     shipped_recipe = {key: recipe[key] for key in _SHIPPED_KEYS if key in recipe}
     write_json(folder / RECIPE, shipped_recipe | {"tools": tools})

@@ -77,8 +77,7 @@ class Tagger:
         words = words_in(turns, heads.word)
         if not words:
             return Reply(SYNTAX.write([]), confidence=1.0)
-        texts = [word.text for word in words]
-        tokens, word_of_token = tokens_of(texts, self._encoder.tokenize, heads.tokens)
+        tokens, word_of_token = tokens_of(words, self._encoder.tokenize, heads.tokens)
         if len(tokens) > heads.tokens.most:
             cause = f"The request has {len(tokens):,} tokens, and the encoder reads"
             return Reply(error=f"{cause} {heads.tokens.most}. Say it in fewer words.")

@@ -10,19 +10,42 @@ import numpy as np
 
 from droidcall.core.conversation import Call
 from droidcall.core.times import NOT_GIVEN
-from droidcall.models.tagger.heads import CHOICE, NUMBER, TIME, Floats, Heads, Slot, Weights
-from droidcall.models.tagger.words import Word, number_in
+from droidcall.models.tagger.heads import (
+    CHOICE,
+    FIRST,
+    JOINTS,
+    NEXT,
+    NUMBER,
+    RESUMED,
+    SPELLED,
+    TAGS,
+    TEXT,
+    TIME,
+    Floats,
+    Heads,
+    Slot,
+    Weights,
+)
+from droidcall.models.tagger.words import Word, features_of, number_in, spelled
 
 _BLANK = re.compile(r"\{(\w+)\}")  # in a time's label, as in "next {weekday}"
 _ISO_DATE = re.compile(r"(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
+_BEAM = 12  # how many labellings of the words are carried on
 
 
 class _Span(NamedTuple):
-    gain: float  # in log probability, over these words being no value
     call: int
     slot: Slot
     first: int
     last: int
+    opening: int  # the tag of its first word
+
+
+class _Labelling(NamedTuple):
+    """The values among the words so far."""
+
+    log_probability: float
+    spans: tuple[_Span, ...]
 
 
 def log_softmax(scores: Floats) -> Floats:
@@ -35,10 +58,10 @@ def log_softmax(scores: Floats) -> Floats:
 def outputs_of(words: Sequence[Word], vectors: Floats, heads: Heads, weights: Weights) -> Floats:
     """A row of outputs for each word."""
     outputs: Floats = vectors @ weights.matrix.T + weights.bias
-    rows = {word: row for row, word in enumerate(heads.lexicon)}
-    for place, word in enumerate(words):
-        if (row := rows.get(word.text.lower())) is not None:
-            outputs[place, heads.lexicon_start :] += weights.lexicon[row]
+    rows = {feature: row for row, feature in enumerate(heads.features)}
+    for place, features in enumerate(features_of(words)):
+        for feature in filter(rows.__contains__, features):
+            outputs[place] += weights.features[rows[feature]]
     return outputs
 
 
@@ -63,18 +86,25 @@ class Decoder:
         names = [self._choose("function", owners[:, call]) for call in range(count)]
         slots = [self._heads.functions[name] if name else [] for name in names]
         spans = self._spans(slots, owners)
+        texts = self._texts(spans)
         calls = []
         for call, name in enumerate(names):
             arguments = {}
             for slot in slots[call]:
-                own = [span for span in spans if span.call == call and span.slot is slot]
+                own = texts.get((call, slot.name), [])
+                if slot.kind == TEXT and slot.heads and count > 1 and not own:
+                    lender = self._choose(slot.heads[0], owners[:, call])
+                    lent = [texts.get((other, lender)) for other in range(count) if other != call]
+                    own = next(filter(None, lent), [])
                 if values := list(self._values(slot, own, owners[:, call])):
                     arguments[slot.name] = values if slot.is_list else values[0]
                 elif slot.is_required:
                     arguments[slot.name] = NOT_GIVEN
             if name:
                 calls.append(Call(name, arguments))
-        return calls
+        if calls and self.confidence < self._heads.least_confidence:
+            return []
+        return without_repeats(calls)
 
     def _votes(self, name: str, bias: Floats) -> Floats:
         """The log probability of each of a head's labels. `bias` adds to the words' attention."""
@@ -88,39 +118,67 @@ class Decoder:
         self._log_probability += float(votes.max())
         return self._heads.heads[name].labels[int(votes.argmax())]
 
-    def _spans(self, slots: list[list[Slot]], owners: Floats) -> list[_Span]:
-        """The copied values, in the order of the words. The surest is taken first, and so on."""
+    def _spans(self, slots: list[list[Slot]], owners: Floats) -> tuple[_Span, ...]:
+        """The likeliest values that a beam search finds. Only a list's slot may have several."""
         wanting = [(call, slot) for call, own in enumerate(slots) for slot in own if slot.tag]
-        columns = sorted({0, *(slot.tag + rest for _, slot in wanting for rest in (0, 1))})
-        tags = dict(zip(columns, log_softmax(self._outputs[:, columns]).T, strict=True))
-        self._log_probability += float(tags[0].sum())
-        is_free = [bool(word.text) for word in self._words]
-        spans: list[_Span] = []
-        while wanting:
-            candidates = []
-            for call, slot in wanting:
-                first, rest = (tags[slot.tag + n] + owners[:, call] - tags[0] for n in (0, 1))
-                gain, start, end = _best_run(first.tolist(), rest.tolist(), is_free)
-                candidates.append(_Span(gain, call, slot, start, end))
-            place = max(range(len(wanting)), key=lambda place: candidates[place].gain)
-            if (best := candidates[place]).gain <= 0:
-                break
-            spans.append(best)
-            self._log_probability += best.gain
-            is_free[best.first : best.last + 1] = [False] * (best.last + 1 - best.first)
-            if not best.slot.is_list:
-                del wanting[place]
-        return sorted(spans, key=lambda span: span.first)
+        columns = sorted({0, *(slot.tag + rest for _, slot in wanting for rest in range(TAGS))})
+        beam = [_Labelling(0.0, ())]
+        for place, row in enumerate(log_softmax(self._outputs[:, columns]).tolist()):
+            tags, owner = dict(zip(columns, row, strict=True)), owners[place].tolist()
+            longer = []
+            for so_far, spans in beam:
+                longer.append(_Labelling(so_far + tags[0], spans))
+                for call, slot, tag in self._tags_allowed(place, spans, wanting):
+                    score = so_far + tags[slot.tag + tag] + owner[call]
+                    if tag == NEXT:
+                        new_spans = (*spans[:-1], spans[-1]._replace(last=place))
+                    else:
+                        new_spans = (*spans, _Span(call, slot, place, place, tag))
+                    longer.append(_Labelling(score, new_spans))
+            beam = sorted(longer, key=lambda labelling: -labelling.log_probability)[:_BEAM]
+        self._log_probability += beam[0].log_probability
+        return beam[0].spans
 
-    def _values(self, slot: Slot, spans: list[_Span], owner: Floats) -> Iterator[Any]:
+    def _tags_allowed(
+        self, place: int, spans: tuple[_Span, ...], wanting: list[tuple[int, Slot]]
+    ) -> Iterator[tuple[int, Slot, int]]:
+        """Each call, slot and tag that a word may have after these spans."""
+        word = self._words[place]
+        if not word.text:
+            return
+        if spans and self._words[(span := spans[-1]).last].turn == word.turn:
+            if span.last == place - 1:
+                yield span.call, span.slot, NEXT
+            elif span.slot.kind == TEXT:
+                yield from ((span.call, span.slot, tag) for tag in range(RESUMED, TAGS))
+        filled = {(span.call, span.slot.tag) for span in spans if not span.slot.is_list}
+        for call, slot in wanting:
+            if (call, slot.tag) not in filled:
+                yield call, slot, FIRST
+                if slot.kind == TEXT:
+                    yield call, slot, SPELLED
+
+    def _texts(self, spans: Sequence[_Span]) -> dict[tuple[int, str], list[str]]:
+        """The copied texts, by their call and parameter."""
+        texts: dict[tuple[int, str], list[str]] = {}
+        for span in spans:
+            words = self._words[span.first : span.last + 1]
+            text = self._turns[words[0].turn][words[0].start : words[-1].end]
+            own = texts.setdefault((span.call, span.slot.name), [])
+            if span.opening == SPELLED:
+                text = spelled(words, self._heads.spelling, self._heads.number_words)
+            elif span.opening >= RESUMED:
+                text = own.pop() + JOINTS[span.opening - RESUMED] + text
+            own.append(text)
+        return texts
+
+    def _values(self, slot: Slot, texts: list[str], owner: Floats) -> Iterator[Any]:
         if slot.kind == CHOICE:
             labels = [self._choose(name, owner) for name in slot.heads]
             yield from (label for label in labels if label is not None)
         if slot.kind == TIME and (time := self._time(slot, owner + self._outputs[:, slot.focus])):
             yield time
-        for span in spans:
-            first, last = self._words[span.first], self._words[span.last]
-            text = self._turns[first.turn][first.start : last.end]
+        for text in texts:
             if slot.kind != NUMBER:
                 yield text
             elif (number := number_in(text, self._heads.number_words)) is not None:
@@ -152,21 +210,21 @@ class Decoder:
         return None
 
 
-def _best_run(first: list[float], rest: list[float], is_free: list[bool]) -> tuple[float, int, int]:
-    """The greatest gain of a run of free words, with its first and its last word.
+def without_repeats(calls: Sequence[Call]) -> list[Call]:
+    """The calls without one that only repeats a part of another, as a wordy request may seem to.
 
-    >>> _best_run([-1, 2, 0, 0], [0, -1, 3, -1], [True] * 4)
-    (5, 1, 2)
+    >>> without_repeats([Call("dim", {}), Call("dim", {"room": "den"})])[0].arguments
+    {'room': 'den'}
     """
-    best, start = (0.0, 0, 0), 0
-    gain = float("-inf")  # of the best run that ends at this word
-    for place, may_be_used in enumerate(is_free):
-        if not may_be_used:
-            gain = float("-inf")
-        elif first[place] > gain + rest[place]:
-            gain, start = first[place], place
-        else:
-            gain += rest[place]
-        if gain > best[0]:
-            best = (gain, start, place)
-    return best
+
+    def covers(whole: Call, part: Call) -> bool:
+        return whole.name == part.name and all(
+            value in (NOT_GIVEN, whole.arguments.get(name))
+            for name, value in part.arguments.items()
+        )
+
+    kept: list[Call] = []
+    for call in calls:
+        if not any(covers(earlier, call) for earlier in kept):
+            kept = [earlier for earlier in kept if not covers(call, earlier)] + [call]
+    return kept

@@ -16,10 +16,14 @@ from droidcall.core.errors import RowError, clip, require
 from droidcall.core.jsontext import Object, digest
 from droidcall.core.schemas import items_of, types_of, without_null
 from droidcall.core.times import NOT_GIVEN, PATTERNS, WEEKDAYS, time_rule
+from droidcall.models.tagger.decode import without_repeats
+from droidcall.models.tagger.finding import FACTORS, Finder
 from droidcall.models.tagger.heads import (
     CHOICE,
+    FIRST,
     MOST_CALLS,
     NUMBER,
+    TAGS,
     TEXT,
     TIME,
     Head,
@@ -27,11 +31,9 @@ from droidcall.models.tagger.heads import (
     Slot,
     Tokens,
 )
-from droidcall.models.tagger.words import NUMBER_WORDS, Word, number_in, words_in
+from droidcall.models.tagger.words import NUMBER_WORDS, SPELLING, Word, words_in
 
-# What a said number may be multiplied by: "2 minutes" is 120 seconds.
-_FACTORS = (1, 60, 3600, 1000, 0.01)
-_LONGEST_NUMBER = 8  # words
+_LENDER = "lender of "  # starts the name of a text's head
 # The forms of a day and of a clock. The head of each blank's name learns what stands there.
 _DAY_FORMS = [
     *("", "today", "tomorrow", "yesterday", "{weekday}", "next {weekday}", "+{days}d"),
@@ -51,6 +53,7 @@ class Span(NamedTuple):
     end: int
     call: int
     tag: str
+    opening: int = FIRST  # the tag of its first word
 
 
 class Target(NamedTuple):
@@ -66,7 +69,7 @@ class Target(NamedTuple):
 class Example:
     """The words of a dialogue's user turns, and all that is to be learned of them."""
 
-    words: list[str]
+    words: list[Word]
     calls: int = 1  # a refusal is one call of no function
     spans: list[Span] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)  # those that its functions allow
@@ -116,7 +119,7 @@ def _parameter(name: str, tool: Tool) -> _Parameter | None:
         slot.kind, slot.pattern, labels = TIME, PATTERNS[rule], {}
     elif types and types <= {"integer", "number"}:
         slot.kind, slot.is_integer = NUMBER, "number" not in types
-        labels = {f"{name} factor": list(_FACTORS)}
+        labels = {f"{name} factor": list(FACTORS)}
     elif "string" in types or not types:
         labels = {}
     else:
@@ -129,10 +132,12 @@ def example_of(turns: Sequence[str], calls: Sequence[Call], tools: dict[str, Too
     """The example of the user's turns and the reply of `app`. Raises RowError if there is none."""
     if len(calls) > MOST_CALLS:
         raise _unfit(f"makes at most {MOST_CALLS} calls")
+    if without_repeats(calls) != list(calls):
+        raise _unfit("makes no call that repeats another's values and adds none")
     words = words_in(turns)
     if not words:
         raise _unfit("needs a request with words")
-    example = Example([word.text for word in words], max(len(calls), 1))
+    example = Example(words, max(len(calls), 1))
     example.targets.append(Target("count", example.calls))
     for place, name in enumerate([call.name for call in calls] or [None]):
         example.targets.append(Target("function", name, place))
@@ -148,14 +153,37 @@ def example_of(turns: Sequence[str], calls: Sequence[Call], tools: dict[str, Too
             if parameter.slot.kind in (TEXT, NUMBER):
                 example.tags.append(parameter.key)
                 copied += [(place, parameter, item) for item in values]
+                if parameter.slot.kind == TEXT and len(calls) > 1 and not values:
+                    example.targets.append(Target(_LENDER + name, None, place))
             else:
                 example.targets += _targets(parameter, values, place)
-    # A long value goes first, since a short one may also stand within it.
-    for place, parameter, value in sorted(copied, key=lambda entry: -len(str(entry[2]))):
-        start, end, factor = _find(value, parameter.slot, turns, words, example.spans)
-        example.spans.append(Span(start, end, place, parameter.key))
-        example.targets += [Target(head, factor, place) for head in parameter.slot.heads]
+    example.targets += _copy(copied, turns, example)
     return example
+
+
+def _copy(
+    values: list[tuple[int, _Parameter, Any]], turns: Sequence[str], example: Example
+) -> Iterator[Target]:
+    """Add the spans of each call's texts and numbers, and give the targets that go with them."""
+    finder = Finder(turns, example.words)
+    found: list[tuple[int, str, Any]] = []
+    # A long value goes first, since a short one may also stand within it.
+    for call, parameter, value in sorted(values, key=lambda entry: -len(str(entry[2]))):
+        slot, key = parameter.slot, parameter.key
+        lenders = [name for other, name, lent in found if other != call and lent == value]
+        if slot.kind == NUMBER and (number := finder.number(value)):
+            start, end, factor = number
+            example.spans.append(Span(start, end, call, key))
+            yield Target(slot.heads[0], factor, call)
+        elif slot.kind == TEXT and (pieces := finder.text(str(value))):
+            example.spans += [Span(start, end, call, key, tag) for start, end, tag in pieces]
+            found.append((call, slot.name, value))
+        elif slot.kind == TEXT and lenders and not slot.is_list:
+            yield Target(_LENDER + slot.name, lenders[0], call)
+        else:
+            raise _unfit(
+                f"only copies, and the request has no words of their own for {clip(value)}"
+            )
 
 
 def _targets(parameter: _Parameter, values: list[Any], call: int) -> list[Target]:
@@ -196,47 +224,6 @@ def _form_pattern(form: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _find(
-    value: Any, slot: Slot, turns: Sequence[str], words: list[Word], taken: list[Span]
-) -> tuple[int, int, float]:
-    """Where the user says a value, and by what a number is to be multiplied to give it."""
-    used = {place for span in taken for place in range(span.start, span.end)}
-    places = []
-    for start, end, text in _runs(value, slot, turns, words):
-        if used.isdisjoint(range(start, end)):
-            factor = _factor(value, text) if slot.kind == NUMBER else 1
-            if factor:
-                # A later turn corrects an earlier one. Then the very same letters count most.
-                rank = (words[start].turn, factor == 1, text == value, end - start, -start)
-                places.append((rank, (start, end, factor)))
-    if not places:
-        raise _unfit(f"only copies, and the request has no words of their own for {clip(value)}")
-    return max(places)[1]
-
-
-def _runs(
-    value: Any, slot: Slot, turns: Sequence[str], words: list[Word]
-) -> Iterator[tuple[int, int, str]]:
-    """Each run of words within one turn that is a text value, or that may be a number."""
-    wanted = [word.text.lower() for word in words_in([str(value)])]
-    lengths = range(1, _LONGEST_NUMBER + 1) if slot.kind == NUMBER else [len(wanted)]
-    for length in filter(None, lengths):
-        for start in range(len(words) - length + 1):
-            run = words[start : start + length]
-            if slot.kind == NUMBER or [word.text.lower() for word in run] == wanted:
-                text = turns[run[0].turn][run[0].start : run[-1].end]
-                is_same = slot.kind == NUMBER or text.lower() == str(value).strip().lower()
-                if is_same and all(word.text for word in run):
-                    yield start, start + length, text
-
-
-def _factor(value: Any, text: str) -> float | None:
-    number = number_in(text, NUMBER_WORDS)
-    if number is None:
-        return None
-    return next((factor for factor in _FACTORS if round(number * factor, 6) == value), None)
-
-
 def drawn_times(count: int, tools: Sequence[Tool], rng: Random) -> list[Example]:
     """Short examples of English times. An app's own rows have too few to learn every form from."""
     parameters = [parameter for tool in tools for parameter in _parameters_of(tool).values()]
@@ -258,15 +245,15 @@ def drawn_times(count: int, tools: Sequence[Tool], rng: Random) -> list[Example]
             wording = wordings.draw_day_and_clock(rng, today, is_spoken)
         text = f"{wording.preposition or ''} {wording.words}"
         text = wordings.as_speech(text, "en") if is_spoken else text
-        words = [word.text for word in words_in([text])]
-        examples.append(Example(words, targets=_time_targets(wording.value, 0, parameter.key)))
+        targets = _time_targets(wording.value, 0, parameter.key)
+        examples.append(Example(words_in([text]), targets=targets))
     return examples
 
 
 def lay_out(
     tools: Sequence[Tool],
     examples: Sequence[Example],
-    lexicon: list[str],
+    features: list[str],
     tokens: Tokens,
     width: int,
 ) -> tuple[Heads, dict[str, int]]:
@@ -283,7 +270,7 @@ def lay_out(
 
     parameters = [parameter for tool in tools for parameter in _parameters_of(tool).values()]
     kinds = {parameter.key: parameter.slot.kind for parameter in parameters}
-    by_key = {key: take(2) for key, kind in kinds.items() if kind in (TEXT, NUMBER)}
+    by_key = {key: take(TAGS) for key, kind in kinds.items() if kind in (TEXT, NUMBER)}
     owners = take(MOST_CALLS)
     most_calls = max(example.calls for example in examples)
     heads = {
@@ -294,25 +281,29 @@ def lay_out(
     own_labels: Object = {}
     for parameter in parameters:
         own_labels |= parameter.labels
+    targets = [target for example in examples for target in example.targets]
+    lent = {(name, label) for name, label, *_ in targets if name.startswith(_LENDER) and label}
+    for name, lender in sorted(lent):
+        own_labels.setdefault(name, [None]).append(lender)
     heads |= {name: head(labels) for name, labels in own_labels.items()}
 
-    lexicon_start = columns
     by_key |= {key: take(1) for key, kind in kinds.items() if kind == TIME}
     time_labels: dict[str, set[str]] = {}
-    for example in examples:
-        for target in example.targets:
-            if target.focus:
-                time_labels.setdefault(target.head, set()).add(target.label)
+    for target in targets:
+        if target.focus:
+            time_labels.setdefault(target.head, set()).add(target.label)
     for name in ("day", "clock") if time_labels else ():
         time_labels[name].add("")
     heads |= {name: head(sorted(time_labels[name])) for name in sorted(time_labels)}
 
     def placed(parameter: _Parameter) -> Slot:
-        column = {"focus" if parameter.slot.kind == TIME else "tag": by_key.get(parameter.key, 0)}
-        return structs.replace(parameter.slot, **column)
+        slot, column = parameter.slot, by_key.get(parameter.key, 0)
+        if slot.kind == TIME:
+            return structs.replace(slot, focus=column)
+        if slot.kind == TEXT and not slot.is_list and _LENDER + slot.name in heads:
+            return structs.replace(slot, tag=column, heads=[_LENDER + slot.name])
+        return structs.replace(slot, tag=column)
 
     functions = {tool.name: list(map(placed, _parameters_of(tool).values())) for tool in tools}
-    laid_out = Heads(
-        columns, owners, heads, functions, lexicon, lexicon_start, NUMBER_WORDS, tokens, width
-    )
-    return laid_out, by_key
+    english = NUMBER_WORDS, SPELLING
+    return Heads(columns, owners, heads, functions, features, *english, tokens, width), by_key

@@ -4,23 +4,29 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import torch
-from torch.nn import functional
+from torch.nn import ModuleList, functional
 
 from droidcall.core.files import replacing
 from droidcall.core.reports import progress, say
 from droidcall.models.inference.weights import best_device
-from droidcall.models.tagger.examples import Example
-from droidcall.models.tagger.heads import MOST_CALLS, TEXT, Heads, Weights
-from droidcall.models.tagger.words import tokens_of
+from droidcall.models.tagger.examples import Example, Span
+from droidcall.models.tagger.heads import FIRST, MOST_CALLS, NEXT, TAGS, TEXT, TIME, Heads, Weights
+from droidcall.models.tagger.words import Word, features_of, tokens_of
 
-_HEADS_RATE, _LEXICON_RATE = 4e-3, 6e-2
+_HEADS_RATE, _FEATURES_RATE = 4e-3, 6e-2
 _WARM_UP = 0.06  # the share of the steps in which the rate rises
 _SWAPPED = 0.3  # the share of texts that another row's takes the place of, in each pass
+_LENGTHENED = 0.15  # the share of those that get a second text added, so that lengths vary
+_LOWERED = 0.2  # the share of rows that lose their capitals, as speech does
+_TIMES_A_PASS = 1000
+_ROWS_A_RUN, _FEWEST_PASSES, _MOST_PASSES = 16_000, 2, 24
+_BORDER_WEIGHT = 0.3  # so that borders learn more slowly than the words of times
 _NEVER = -1e4  # a score that a softmax gives no weight
 _UNKNOWN = -100  # a target that the loss leaves out
 _CHECKPOINTS = 5  # a run
@@ -30,9 +36,9 @@ _CHECKPOINTS = 5  # a run
 class Settings:
     """The options of `train` that a tagger takes."""
 
-    epochs: float = 4.0
+    epochs: float | None = None  # by default, few rows get more passes than many
     max_steps: int | None = None
-    learning_rate: float = 8e-5  # the encoder's
+    learning_rate: float = 2.2e-4  # the encoder's
     batch_size: int = 16
     save_steps: int | None = None
 
@@ -49,19 +55,41 @@ class Network(torch.nn.Module):
     ) -> None:
         super().__init__()
         self.encoder, self._tokenize, self._heads, self._columns = encoder, tokenize, heads, columns
-        # Words that no row has should stay near the words that mean the same.
-        encoder.get_input_embeddings().requires_grad_(False)
+        # The lowest third stays as it is. That saves a quarter of the time, and words that no row
+        # has stay near the words that mean the same.
+        layers = max((part for part in encoder.modules() if isinstance(part, ModuleList)), key=len)
+        encoder.requires_grad_(False)
+        layers[len(layers) // 3 :].requires_grad_(True)
         self.linear = torch.nn.Linear(heads.width, heads.columns)
-        time_columns = heads.columns - heads.lexicon_start
-        self.lexicon = torch.nn.Embedding(len(heads.lexicon) + 1, time_columns, padding_idx=0)
-        for weights in (*self.linear.parameters(), self.lexicon.weight):
+        self.features = torch.nn.Embedding(len(heads.features) + 1, heads.columns, padding_idx=0)
+        for weights in (*self.linear.parameters(), self.features.weight):
             torch.nn.init.zeros_(weights)
-        self._lexicon_rows = {word: row for row, word in enumerate(heads.lexicon, 1)}
+        self._feature_rows = {feature: row for row, feature in enumerate(heads.features, 1)}
+        # A word's letters vote only on times, and its borders only on tags. More would let the
+        # model learn the train rows' words by heart.
+        focuses = [column for key, column in columns.items() if key.startswith(TIME)]
+        self._times_start = min(focuses, default=heads.columns)
+        reach = torch.zeros(len(heads.features) + 1, heads.columns)
+        for feature, row in self._feature_rows.items():
+            if len(feature) > 1 and feature[0] in "<>":
+                reach[row, : heads.owners] = _BORDER_WEIGHT
+            else:
+                reach[row, self._times_start :] = 1
+        self._reach: torch.Tensor
+        self.register_buffer("_reach", reach, persistent=False)
 
     def weights(self) -> Weights:
         """The heads' weights, as they are stored."""
-        tensors = (self.linear.weight, self.linear.bias, self.lexicon.weight[1:])
+        tensors = (self.linear.weight, self.linear.bias, (self.features.weight * self._reach)[1:])
         return Weights(*(tensor.detach().cpu().numpy() for tensor in tensors))
+
+    def length_of(self, example: Example) -> int:
+        """The number of its tokens."""
+        return len(tokens_of(example.words, self._tokenize, self._heads.tokens)[0])
+
+    def fits(self, example: Example) -> bool:
+        """Whether the encoder reads all of it."""
+        return self.length_of(example) <= self._heads.tokens.most
 
     def _padded(self, rows: Sequence[Sequence[int]], filler: int) -> torch.Tensor:
         width = max(map(len, rows))
@@ -80,11 +108,13 @@ class Network(torch.nn.Module):
         is_in_word = (word_of_token[:, None] == places[:, None]).float()
         counts = is_in_word.sum(-1, keepdim=True)
         outputs = self.linear(is_in_word @ states / counts.clamp(min=1))
-        rows = [[self._lexicon_rows.get(word.lower(), 0) for word in e.words] for e in batch]
-        own_votes = self.lexicon(self._padded(rows, 0))
-        return outputs + functional.pad(own_votes, (self._heads.lexicon_start, 0)), counts[
-            ..., 0
-        ] > 0
+        features = [chain(*features_of(example.words)) for example in batch]
+        rows = self._padded(
+            [[self._feature_rows.get(name, 0) for name in own] for own in features], 0
+        )
+        rows = rows.view(*outputs.shape[:2], -1)
+        outputs = outputs + (self.features(rows) * self._reach[rows]).sum(2)
+        return outputs, counts[..., 0] > 0
 
     def loss(self, batch: list[Example]) -> torch.Tensor:
         """The negative log probability of all that `decode` is to choose, for an average row."""
@@ -106,12 +136,11 @@ class Network(torch.nn.Module):
         targets = []
         for row, example in enumerate(batch):
             for tag in example.tags:
-                is_allowed[row, 0, self._columns[tag] : self._columns[tag] + 2] = True
+                is_allowed[row, 0, self._columns[tag] : self._columns[tag] + TAGS] = True
             tags = [0] * len(example.words)
-            for start, end, _, tag in example.spans:
-                tags[start:end] = [self._columns[tag]] + [self._columns[tag] + 1] * (
-                    end - start - 1
-                )
+            for start, end, _, tag, opening in example.spans:
+                tags[start:end] = [self._columns[tag] + NEXT] * (end - start)
+                tags[start] = self._columns[tag] + opening
             targets.append(tags)
         scores = outputs[..., : self._heads.owners]
         scores = scores.masked_fill(~is_allowed.to(outputs.device), _NEVER).flatten(0, 1)
@@ -124,6 +153,8 @@ class Network(torch.nn.Module):
         by_head = defaultdict(list)
         for row, example in enumerate(batch):
             for name, label, call, focus in example.targets:
+                if name not in self._heads.heads:  # a text that no row lets borrow
+                    continue
                 label_place = self._heads.heads[name].labels.index(label)
                 by_head[name].append([row, call, self._columns[focus] if focus else 0, label_place])
         loss = outputs.new_zeros(())
@@ -135,7 +166,7 @@ class Network(torch.nn.Module):
                 attention = torch.where(owners[rows].amax(-1) > _NEVER, 0.0, _NEVER)
             if head.attention is not None:
                 attention = attention + outputs[rows, :, head.attention]
-            if head.start >= self._heads.lexicon_start:
+            if head.start >= self._times_start:
                 attention = attention + outputs[rows, :, focuses]
             votes = outputs[..., head.start : head.start + len(head.labels)][rows]
             scores = (attention.softmax(-1)[..., None] * votes).sum(1)
@@ -148,42 +179,54 @@ def _owners_of(example: Example) -> list[int]:
     owners = [_UNKNOWN] * len(example.words)
     if example.calls > 1:
         in_order = [span.call for span in sorted(example.spans)]
-        if in_order == sorted(in_order) and "" not in example.words:
+        if in_order == sorted(in_order) and example.words[-1].turn == 0:
             owners[0], owners[-1] = 0, example.calls - 1
-        for start, end, call, _ in example.spans:
+        for start, end, call, *_ in example.spans:
             owners[start:end] = [call] * (end - start)
     return owners
 
 
-def _with_swapped_texts(
-    example: Example, texts: dict[str, list[list[str]]], rng: Random
-) -> Example:
+def _whole_texts(example: Example) -> list[Span]:
+    """The spans that are each a whole text, just as it is said."""
+    others = {span.tag for span in example.spans if span.opening != FIRST}
+    return [span for span in example.spans if span.tag.startswith(TEXT) and span.tag not in others]
+
+
+def _varied(example: Example, texts: dict[str, list[list[Word]]], rng: Random) -> Example:
     """The example with other rows' values, so that a value is found by the words around it."""
-    words: list[str] = []
-    spans, copied_up_to = [], 0
+    words: list[Word] = []
+    spans, copied_up_to, whole_texts = [], 0, _whole_texts(example)
     for span in sorted(example.spans):
         words += example.words[copied_up_to : span.start]
         value = example.words[span.start : span.end]
-        if span.tag.startswith(TEXT) and rng.random() < _SWAPPED:
-            value = rng.choice(texts[span.tag])
+        if span in whole_texts and rng.random() < _SWAPPED:
+            other = rng.choice(texts[span.tag])
+            if rng.random() < _LENGTHENED:
+                other = other + rng.choice(texts[span.tag])
+            value = [word._replace(turn=value[0].turn) for word in other]
+            value[0] = value[0]._replace(is_joined=example.words[span.start].is_joined)
         spans.append(span._replace(start=len(words), end=len(words) + len(value)))
         words += value
         copied_up_to = span.end
-    return replace(example, words=words + example.words[copied_up_to:], spans=spans)
+    words += example.words[copied_up_to:]
+    if rng.random() < _LOWERED:
+        words = [word._replace(text=word.text.lower()) for word in words]
+    return replace(example, words=words, spans=spans)
 
 
 def _batches(
-    examples: Sequence[Example], size: int, fits: Callable[[Example], bool], rng: Random
+    examples: Sequence[Example], size: int, network: Network, rng: Random
 ) -> list[list[Example]]:
     """One pass, in batches of rows of similar length."""
     texts = defaultdict(list)
     for example in examples:
-        for start, end, _, tag in example.spans:
-            texts[tag].append(example.words[start:end])
-    swapped = [_with_swapped_texts(example, texts, rng) for example in examples]
-    rows = [new if fits(new) else old for old, new in zip(examples, swapped, strict=True)]
+        for start, end, _, tag, _ in _whole_texts(example):
+            first, *rest = example.words[start:end]
+            texts[tag].append([first._replace(is_joined=False), *rest])
+    varied = [_varied(example, texts, rng) for example in examples]
+    rows = [new if network.fits(new) else old for old, new in zip(examples, varied, strict=True)]
     # The noise mixes the kinds of row, as refusals and drawn times are the shortest.
-    rows.sort(key=lambda example: len(example.words) * rng.uniform(0.7, 1.4))
+    rows.sort(key=lambda example: network.length_of(example) * rng.uniform(0.85, 1.15))
     batches = [rows[start : start + size] for start in range(0, len(rows), size)]
     rng.shuffle(batches)
     return batches
@@ -192,19 +235,22 @@ def _batches(
 def fit(
     network: Network,
     examples: Sequence[Example],
-    fits: Callable[[Example], bool],
+    times: Sequence[Example],
     settings: Settings,
     seed: int,
     checkpoint: Path,
 ) -> int:
     """Train, or go on from the checkpoint, and return the number of steps."""
-    steps_per_pass = math.ceil(len(examples) / settings.batch_size)
-    steps = settings.max_steps or math.ceil(settings.epochs * steps_per_pass)
+    times_a_pass = min(_TIMES_A_PASS, len(times))
+    steps_per_pass = math.ceil((len(examples) + times_a_pass) / settings.batch_size)
+    passes = _ROWS_A_RUN / (steps_per_pass * settings.batch_size)
+    passes = settings.epochs or min(max(passes, _FEWEST_PASSES), _MOST_PASSES)
+    steps = settings.max_steps or math.ceil(passes * steps_per_pass)
     network.to(best_device()).train()
     learned = {
         name: weights for name, weights in network.named_parameters() if weights.requires_grad
     }
-    rates = {"encoder": settings.learning_rate, "linear": _HEADS_RATE, "lexicon": _LEXICON_RATE}
+    rates = {"encoder": settings.learning_rate, "linear": _HEADS_RATE, "features": _FEATURES_RATE}
     groups = [
         {"params": [learned[name] for name in learned if name.startswith(part)]} for part in rates
     ]
@@ -222,7 +268,9 @@ def fit(
         for step in range(first_step, steps):
             epoch, place = divmod(step, steps_per_pass)
             if not (batches and place):
-                batches = _batches(examples, settings.batch_size, fits, Random(f"{seed} {epoch}"))
+                rng = Random(f"{seed} {epoch}")
+                rows = [*examples, *rng.sample(times, times_a_pass)]
+                batches = _batches(rows, settings.batch_size, network, rng)
             share = min((step + 1) / (_WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps))
             for group, rate in zip(optimizer.param_groups, rates.values(), strict=True):
                 group["lr"] = rate * share

@@ -3,8 +3,8 @@
 The encoder gives a vector for each word, and one linear layer turns that into a row of outputs.
 Everything here is a column of that row:
 
-- Tags. Column 0 is a word that is no value. A slot that is copied has two, for the first word of
-  its value and for the others.
+- Tags. Column 0 is a word that is no value. A slot that is copied has one for the first word of
+  its value, and one for the others. A text may also be spelled out, or go on after a gap.
 - Owners. Three columns say to which of the calls a word belongs.
 - Heads. Each word votes for a head's labels, and the votes are averaged by the head's attention.
 """
@@ -25,6 +25,10 @@ HEADS_FILE, WEIGHTS_FILE = "heads.json", "heads.bin"
 MOST_CALLS = 3
 # A Chinese character, a run of letters, a run of digits, or any other sign: "7", ":", "30", "pm".
 WORD = r"\p{script=Han}|[^\P{L}\p{script=Han}][\p{L}\p{M}]*|[0-9]+|[^\s\p{Z}\p{C}]"
+# What may stand between the pieces of a text, as when "'Luna' in Rome" gives "Luna in Rome".
+JOINTS = (" ", ", ")
+FIRST, NEXT, SPELLED, RESUMED = range(4)  # a tag's distance from its slot's first column
+TAGS = RESUMED + len(JOINTS)
 TEXT, NUMBER, CHOICE, TIME = "text", "number", "choice", "time"
 
 Floats = NDArray[np.float32]
@@ -45,9 +49,10 @@ class Slot(msgspec.Struct, omit_defaults=True):
     kind: str
     is_required: bool = False
     is_list: bool = False
-    tag: int = 0  # of a text or a number: the column of its first word; the next is for the rest
+    tag: int = 0  # of a text or a number: the first of its tags' columns
     # A choice has one head, and a list of choices one for each. Their label None gives no value.
-    # A number has one for its factor, as "2 minutes" may be 120 seconds.
+    # A number has one for its factor, as "2 minutes" may be 120 seconds. A text may have one that
+    # names another call's parameter to take the value from, as for "save it, and mail her".
     heads: list[str] = []
     is_integer: bool = False
     focus: int = 0  # of a time: the column that draws the shared heads to this slot's words
@@ -70,14 +75,13 @@ class Heads(msgspec.Struct):
     owners: int  # the first of their columns
     heads: dict[str, Head]
     functions: dict[str, list[Slot]]
-    # These words add a row of their own to the columns from `lexicon_start` on, those of times.
-    # An encoder's last layer blurs which number or weekday a word is.
-    lexicon: list[str]
-    lexicon_start: int
-    number_words: dict[str, int]
+    features: list[str]  # each adds a row of its own to the outputs of a word that has it
+    number_words: dict[str, float]
+    spelling: dict[str, str]  # the signs that words stand for in a text that is spelled out
     tokens: Tokens
     width: int  # of the encoder's vectors
     word: str = WORD
+    least_confidence: float = 0.0  # calls that are less sure give way to a refusal
 
 
 class Weights(msgspec.Struct):
@@ -85,7 +89,7 @@ class Weights(msgspec.Struct):
 
     matrix: Floats  # columns x width
     bias: Floats  # columns
-    lexicon: Floats  # words x (columns - lexicon_start)
+    features: Floats  # features x columns
 
 
 def save_heads(folder: Path, heads: Heads, weights: Weights) -> None:
@@ -108,11 +112,10 @@ def load_heads(folder: Path) -> tuple[Heads, Weights]:
     numbers = np.fromfile(folder / WEIGHTS_FILE, "<f4")
     matrix_end = heads.columns * heads.width
     bias_end = matrix_end + heads.columns
-    time_columns = heads.columns - heads.lexicon_start
-    if len(numbers) != bias_end + len(heads.lexicon) * time_columns:
+    if len(numbers) != bias_end + len(heads.features) * heads.columns:
         raise DroidCallError(f"{folder / WEIGHTS_FILE} is damaged. Copy the whole folder again.")
     return heads, Weights(
         numbers[:matrix_end].reshape(heads.columns, heads.width),
         numbers[matrix_end:bias_end],
-        numbers[bias_end:].reshape(len(heads.lexicon), time_columns),
+        numbers[bias_end:].reshape(len(heads.features), heads.columns),
     )

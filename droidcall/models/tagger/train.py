@@ -18,10 +18,11 @@ from droidcall.models.inference.recipe import RECIPE, describe_app, earlier_run
 from droidcall.models.tagger.backend import TorchEncoder
 from droidcall.models.tagger.examples import Example, drawn_times, example_of, lay_out
 from droidcall.models.tagger.heads import save_heads
-from droidcall.models.tagger.words import tokens_of
+from droidcall.models.tagger.words import features_of, tokens_of
 from droidcall.models.training.data import views_to_learn
 
-_DRAWN_TIMES = 2000
+_DRAWN_TIMES = 4000
+_LEAST_CONFIDENCE = 0.3  # for a call, where the rows show that the app may decline
 _SET_ASIDE = "set-aside.jsonl"
 _OTHER_ROUTE = "train a language model, such as HuggingFaceTB/SmolLM2-135M-Instruct, on these rows"
 
@@ -64,8 +65,10 @@ def train_tagger(
     tools = rows.served_tools()
     times = drawn_times(_DRAWN_TIMES, tools, Random(row_settings.seed))
     examples = rows.examples + times
-    lexicon = sorted({word.lower() for example in times for word in example.words})
-    heads, columns = lay_out(tools, examples, lexicon, tokens, encoder.model.config.hidden_size)
+    features = _features(examples, times)
+    heads, columns = lay_out(tools, examples, features, tokens, encoder.model.config.hidden_size)
+    if any(target[:2] == ("function", None) for example in examples for target in example.targets):
+        heads.least_confidence = _LEAST_CONFIDENCE
     recipe |= {
         "tagger": True,
         "settings": asdict(settings),
@@ -89,13 +92,22 @@ def train_tagger(
 
     network = Network(encoder.model, encoder.tokenize, heads, columns)
     checkpoint = out / "checkpoints" / "last.pt"
-    steps = fit(network, examples, fits, settings, row_settings.seed, checkpoint)
+    steps = fit(network, rows.examples, times, settings, row_settings.seed, checkpoint)
     encoder.model.save_pretrained(out)
     encoder.tokenizer.save_pretrained(out)
     save_heads(out, heads, network.weights())
     recipe["result"] = {"steps": steps, "best_step": None, "validation_loss": None}
     write_json(out / RECIPE, recipe)
     return recipe
+
+
+def _features(examples: list[Example], times: list[Example]) -> list[str]:
+    """The words of the drawn times, and the borders between words that are not rare."""
+    borders = Counter(
+        border for example in examples for _, *own in features_of(example.words) for border in own
+    )
+    common = {border for border, count in borders.items() if count >= 5}
+    return sorted(common | {word.text.lower() for example in times for word in example.words})
 
 
 class _Rows:

@@ -8,6 +8,12 @@ import kotlin.math.ln
 // In a time's label, as in "next {weekday}". Android needs the closing brace escaped too.
 private val BLANK = Regex("\\{(\\w+)\\}")
 private val ISO_DATE = Regex("(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
+private val JOINTS = listOf(" ", ", ") // between the pieces of a text
+private const val FIRST = 0 // a tag's distance from its slot's first column
+private const val NEXT = 1
+private const val SPELLED = 2
+private const val RESUMED = 3
+private const val BEAM = 12 // how many labellings of the words are carried on
 
 private fun logSoftmax(scores: List<Double>): List<Double> {
     val highest = scores.max()
@@ -27,8 +33,15 @@ internal class Decoder(
     private val outputs: List<DoubleArray>,
     private val heads: Heads,
 ) {
-    /** A run of words as a value. Its [gain] is in log probability, over these words being no value. */
-    private class Span(val gain: Double, val call: Int, val slot: Slot, val first: Int, val last: Int)
+    /** Its [opening] is the tag of its first word. */
+    private data class Span(val call: Int, val slot: Slot, val first: Int, val last: Int, val opening: Int)
+
+    /** The values among the words so far. */
+    private class Labelling(val logProbability: Double, val spans: List<Span>)
+
+    private class Tagged(val name: String, val arguments: Map<String, Any>) {
+        fun covers(part: Tagged) = name == part.name && part.arguments.all { (key, value) -> value == "?" || value == arguments[key] }
+    }
 
     private var logProbability = 0.0
 
@@ -41,19 +54,31 @@ internal class Decoder(
         val owners = softmaxOver((heads.owners until heads.owners + count).toList())
         val names = owners.map { choose("function", it) as String? }
         val slots = names.map { name -> name?.let { heads.functions.getValue(it) }.orEmpty() }
-        val spans = spans(slots, owners)
-        return names.mapIndexedNotNull { call, name ->
+        val texts = texts(spans(slots, owners))
+        val calls = names.mapIndexedNotNull { call, name ->
             val arguments = LinkedHashMap<String, Any>()
             for (slot in slots[call]) {
-                val values = values(slot, spans.filter { it.call == call && it.slot === slot }, owners[call])
+                var own = texts[call to slot.name].orEmpty()
+                if (slot.kind == "text" && slot.heads.isNotEmpty() && count > 1 && own.isEmpty()) {
+                    val lender = choose(slot.heads[0], owners[call]) as String? ?: ""
+                    own = (names.indices - call).firstNotNullOfOrNull { texts[it to lender] }.orEmpty()
+                }
+                val values = values(slot, own, owners[call])
                 if (values.isNotEmpty()) {
                     arguments[slot.name] = if (slot.isList) values else values[0]
                 } else if (slot.isRequired) {
                     arguments[slot.name] = "?"
                 }
             }
-            name?.let { mapOf<String, Any>("name" to it, "arguments" to arguments) }
+            name?.let { Tagged(it, arguments) }
         }
+        if (confidence < heads.leastConfidence) return emptyList()
+        return withoutRepeats(calls).map { mapOf("name" to it.name, "arguments" to it.arguments) }
+    }
+
+    /** The calls without one that only repeats a part of another, as a wordy request may seem to. */
+    private fun withoutRepeats(calls: List<Tagged>) = calls.fold(emptyList<Tagged>()) { kept, call ->
+        if (kept.any { it.covers(call) }) kept else kept.filterNot(call::covers) + call
     }
 
     /** For each of these columns, its log probability among them at each word. */
@@ -79,57 +104,67 @@ internal class Decoder(
         return labels(name)[placeOfMax(votes)]
     }
 
-    /** The copied values, in the order of the words. The surest is taken first, and so on. */
+    /** The likeliest values that a beam search finds. Only a list's slot may have several. */
     private fun spans(slots: List<List<Slot>>, owners: List<List<Double>>): List<Span> {
-        val wanting = slots.flatMapIndexed { call, own -> own.filter { it.tag != 0 }.map { call to it } }.toMutableList()
-        val columns = (listOf(0) + wanting.flatMap { (_, slot) -> listOf(slot.tag, slot.tag + 1) }).distinct()
+        val wanting = slots.flatMapIndexed { call, own -> own.filter { it.tag != 0 }.map { call to it } }
+        val columns = (listOf(0) + wanting.flatMap { (_, slot) -> slot.tag until slot.tag + RESUMED + JOINTS.size }).distinct()
         val tags = columns.zip(softmaxOver(columns)).toMap()
-        val noValue = tags.getValue(0)
-        logProbability += noValue.sum()
-        val isFree = BooleanArray(words.size) { words[it].text.isNotEmpty() }
-        val spans = mutableListOf<Span>()
-        while (wanting.isNotEmpty()) {
-            val candidates = wanting.map { (call, slot) ->
-                bestRun(call, slot, isFree) { tag, place -> tags.getValue(tag)[place] + owners[call][place] - noValue[place] }
-            }
-            val surest = placeOfMax(candidates.map { it.gain })
-            val best = candidates[surest]
-            if (best.gain <= 0) break
-            spans += best
-            logProbability += best.gain
-            isFree.fill(false, best.first, best.last + 1)
-            if (!best.slot.isList) wanting.removeAt(surest)
-        }
-        return spans.sortedBy { it.first }
-    }
-
-    /** The run of free words with the greatest gain. [gainOf] takes a tag and a word's place. */
-    private fun bestRun(call: Int, slot: Slot, isFree: BooleanArray, gainOf: (Int, Int) -> Double): Span {
-        var best = Span(0.0, call, slot, 0, 0)
-        var start = 0
-        var gain = Double.NEGATIVE_INFINITY // of the best run that ends at this word
+        var beam = listOf(Labelling(0.0, emptyList()))
         for (place in words.indices) {
-            val asFirst = gainOf(slot.tag, place)
-            gain += gainOf(slot.tag + 1, place)
-            if (!isFree[place]) {
-                gain = Double.NEGATIVE_INFINITY
-            } else if (asFirst > gain) {
-                gain = asFirst
-                start = place
+            val longer = mutableListOf<Labelling>()
+            for (labelling in beam) {
+                val spans = labelling.spans
+                longer += Labelling(labelling.logProbability + tags.getValue(0)[place], spans)
+                for ((call, slot, tag) in tagsAllowed(place, spans, wanting)) {
+                    val score = labelling.logProbability + tags.getValue(slot.tag + tag)[place] + owners[call][place]
+                    val newSpans = if (tag == NEXT) spans.dropLast(1) + spans.last().copy(last = place) else spans + Span(call, slot, place, place, tag)
+                    longer += Labelling(score, newSpans)
+                }
             }
-            if (gain > best.gain) best = Span(gain, call, slot, start, place)
+            beam = longer.sortedByDescending { it.logProbability }.take(BEAM)
         }
-        return best
+        logProbability += beam[0].logProbability
+        return beam[0].spans
     }
 
-    private fun values(slot: Slot, spans: List<Span>, owner: List<Double>): List<Any> {
-        val texts = spans.map { turns[words[it.first].turn].substring(words[it.first].start, words[it.last].end) }
-        return when (slot.kind) {
-            "choice" -> slot.heads.mapNotNull { choose(it, owner) }
-            "time" -> listOfNotNull(time(slot, withColumn(owner, slot.focus))).filter { it.isNotEmpty() }
-            "number" -> texts.mapNotNull { number(slot, it, owner) }
-            else -> texts
+    /** Each call, slot and tag that a word may have after these spans. */
+    private fun tagsAllowed(place: Int, spans: List<Span>, wanting: List<Pair<Int, Slot>>) = buildList<Triple<Int, Slot, Int>> {
+        if (words[place].text.isEmpty()) return@buildList
+        val span = spans.lastOrNull()?.takeIf { words[it.last].turn == words[place].turn }
+        if (span?.last == place - 1) {
+            add(Triple(span.call, span.slot, NEXT))
+        } else if (span?.slot?.kind == "text") {
+            for (joint in JOINTS.indices) add(Triple(span.call, span.slot, RESUMED + joint))
         }
+        for ((call, slot) in wanting) {
+            if (!slot.isList && spans.any { it.call == call && it.slot === slot }) continue
+            add(Triple(call, slot, FIRST))
+            if (slot.kind == "text") add(Triple(call, slot, SPELLED))
+        }
+    }
+
+    /** The copied texts, by their call and parameter. */
+    private fun texts(spans: List<Span>): Map<Pair<Int, String>, List<String>> {
+        val texts = LinkedHashMap<Pair<Int, String>, MutableList<String>>()
+        for (span in spans) {
+            val own = texts.getOrPut(span.call to span.slot.name) { mutableListOf() }
+            val said = words.slice(span.first..span.last)
+            val text = turns[said[0].turn].substring(said[0].start, said.last().end)
+            val value = when (span.opening) {
+                FIRST -> text
+                SPELLED -> heads.spelled(said)
+                else -> own.removeAt(own.lastIndex) + JOINTS[span.opening - RESUMED] + text
+            }
+            own += value
+        }
+        return texts
+    }
+
+    private fun values(slot: Slot, texts: List<String>, owner: List<Double>): List<Any> = when (slot.kind) {
+        "choice" -> slot.heads.mapNotNull { choose(it, owner) }
+        "time" -> listOfNotNull(time(slot, withColumn(owner, slot.focus))).filter { it.isNotEmpty() }
+        "number" -> texts.mapNotNull { number(slot, it, owner) }
+        else -> texts
     }
 
     private fun number(slot: Slot, text: String, owner: List<Double>): Number? {

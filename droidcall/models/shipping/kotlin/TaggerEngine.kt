@@ -22,7 +22,7 @@ class TaggerEngine(
         val turns = prompt.turns.filterIndexed { place, _ -> place % 2 == 0 }
         val words = heads.wordsIn(turns)
         if (words.isEmpty()) return Completion("[]", 1.0)
-        val outputs = words.zip(vectorsOf(words)) { word, vector -> heads.outputs(word.text, vector) }
+        val outputs = featuresOf(words).zip(vectorsOf(words), heads::outputs)
         val decoder = Decoder(turns, words, outputs, heads)
         val text = written(decoder.calls())
         return Completion(text, decoder.confidence)

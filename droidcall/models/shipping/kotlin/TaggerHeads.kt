@@ -47,8 +47,8 @@ internal class Slot(stored: Map<*, *>) {
     val kind = stored["kind"] as String // "text", "number", "choice" or "time"
     val isRequired = stored["is_required"] == true
     val isList = stored["is_list"] == true
-    val tag = stored.int("tag") // of a text or a number: the column of its first word; the next is for the rest
-    val heads = stored.list("heads").map { "$it" } // of a choice, or of a number's factor
+    val tag = stored.int("tag") // of a text or a number: the first of its tags' columns
+    val heads = stored.list("heads").map { "$it" } // of a choice, of a number's factor, or of the parameter that lends a text
     val isInteger = stored["is_integer"] == true
     val focus = stored.int("focus") // of a time: the column that draws the shared heads to this slot's words
     val pattern = Regex(stored["pattern"] as String? ?: "") // of a time: the forms that it allows
@@ -58,26 +58,26 @@ internal class Slot(stored: Map<*, *>) {
 internal class Heads(folder: File?) {
     private val stored = readStored(File(folder, "heads.json"))
     private val columns = stored.int("columns")
-    private val lexicon = stored.list("lexicon").withIndex().associate { (row, word) -> "$word" to row }
-    private val lexiconStart = stored.int("lexicon_start")
+    private val features = stored.list("features").withIndex().associate { (row, feature) -> "$feature" to row }
     private val tokens = stored.members("tokens")
 
     val width = stored.int("width") // of the encoder's vectors
     val owners = stored.int("owners") // the first of the columns that say to which call a word belongs
     val named = stored.members("heads").mapValues { Head(it.value as Map<*, *>) }
     val functions = stored.members("functions").mapValues { (_, slots) -> (slots as List<*>).map { Slot(it as Map<*, *>) } }
-    val numberWords = stored.members("number_words").mapValues { (it.value as Number).toInt() }
+    val numberWords = stored.members("number_words").mapValues { (it.value as Number).toDouble() }
+    val spelling = stored.members("spelling").mapValues { "${it.value}" }
+    val leastConfidence = (stored["least_confidence"] as Number).toDouble()
     val word = Regex(stored["word"] as String)
     val firstToken = tokens.int("first")
     val separatorToken = tokens.int("separator")
     val unknownToken = tokens.int("unknown")
     val mostTokens = tokens.int("most")
 
-    // The file has the matrix, the bias, and a row for each word of the lexicon.
+    // The file has the matrix, the bias, and a row for each feature.
     private val biasAt = columns * width
-    private val lexiconAt = biasAt + columns
-    private val lexiconWidth = columns - lexiconStart
-    private val weights = FloatArray(lexiconAt + lexicon.size * lexiconWidth)
+    private val featuresAt = biasAt + columns
+    private val weights = FloatArray(featuresAt + features.size * columns)
 
     init {
         val file = File(folder, "heads.bin")
@@ -86,13 +86,13 @@ internal class Heads(folder: File?) {
         ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer().get(weights)
     }
 
-    /** The row of outputs of a word with this vector. */
-    fun outputs(text: String, vector: DoubleArray): DoubleArray {
-        val row = lexicon[text.lowercase()]
+    /** The row of outputs of a word with these features and this vector. */
+    fun outputs(ofWord: List<String>, vector: DoubleArray): DoubleArray {
+        val rows = ofWord.mapNotNull { features[it] }
         return DoubleArray(columns) { column ->
             var sum = weights[biasAt + column].toDouble()
             for (place in 0 until width) sum += weights[column * width + place] * vector[place]
-            if (row != null && column >= lexiconStart) sum += weights[lexiconAt + row * lexiconWidth + column - lexiconStart]
+            for (row in rows) sum += weights[featuresAt + row * columns + column]
             sum
         }
     }
