@@ -12,8 +12,6 @@ ORG_JSON = Path("/usr/share/java/json-android.jar")  # Debian's libandroid-json-
 ARE_HERE = TOOLS.is_dir() and ORG_JSON.exists()
 JDK = TOOLS / "lib/jvm"
 KINDS = {"Calls": "call", "Missing": "ask", "Declined": "decline", "Invalid": "invalid"}
-# The driver names this engine, which only a tagger's client has.
-NO_TAGGER = 'private fun TaggerEngine(path: String, threads: Int): Engine = error("$path $threads")'
 
 
 def execute(*words):
@@ -37,8 +35,7 @@ class Clients:
             head = (folder / "Engine.kt").read_text().splitlines()[0]
             sources.append(work / str(number) / "Driver.kt")
             sources[-1].parent.mkdir()
-            stand_in = "" if (folder / "TaggerEngine.kt").exists() else NO_TAGGER
-            sources[-1].write_text(re.sub(r"(?m)^package .*", head, driver) + stand_in)
+            sources[-1].write_text(re.sub(r"(?m)^package .*", head, driver))
         kotlinc = TOOLS / "libexec/kotlin/bin/kotlinc"
         options = [
             "-J-XX:TieredStopAtLevel=1",

@@ -111,7 +111,9 @@ def clients(phone, tagger, tmp_path_factory):
     for package, app in APPS.items():
         write_client(work / package, app, JOINTS, package)
     lines = ten_lines(phone / "README.md")
-    assert lines == ten_lines(ROOT / "docs/phone.md") and lines.count("\n") <= 10
+    assert lines.replace("Llama", "Tagger") == ten_lines(tagger / "README.md")
+    assert ten_lines(tagger / "README.md") == ten_lines(ROOT / "docs/phone.md")
+    assert lines.count("\n") <= 10
     types = {"run": "Call", "ask": "List<String>", "log": "String", "apologise": "Int = 0"}
     stubs = "".join(f"fun {name}(value: {kind}) = println(value)\n" for name, kind in types.items())
     use = f"{stubs}fun use(modelPath: String) {{\n{lines}}}\n"

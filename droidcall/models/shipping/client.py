@@ -54,8 +54,6 @@ def write_client(folder: Path, app: App, joints: list[str], package: str) -> Non
     package_line = f"package {package_name(package)}\n"
     files = {}
     for path in _SOURCES.rglob("*.*"):
-        if path.name.startswith("Tagger") and not app.is_tagger:
-            continue
         text = path.read_text(encoding="utf-8").replace(f"package {OWN_PACKAGE}\n", package_line)
         # The JNI file names its class as com/example/assistant/….
         text = text.replace(OWN_PACKAGE.replace(".", "/"), package.replace(".", "/"))
