@@ -80,9 +80,7 @@ def main() -> None:
     out, mix = given.out, read_toml(given.mix)
     if not (out / "train.jsonl").exists():
         write_mix(mix, given.source, given.people, given.share, out)
-    # The model's own template adds 21 tokens of a system text to each prompt.
-    settings = {"chat_template": DATA / "chatml.jinja", "validation": 0, "seed": mix["seed"]}
-    settings |= {"catalog": CATALOG, **mix["training"]}
+    settings = {"catalog": CATALOG, "seed": mix["seed"]}
     start = time.monotonic()
     recipe = droidcall.train(out / "train.jsonl", "app", MODEL, out / "adapter", **settings)
     print(f"{recipe['rows']['train']:,} rows, {(time.monotonic() - start) / 3600:.2f} hours")
