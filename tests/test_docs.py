@@ -126,7 +126,7 @@ def test_the_examples_of_a_page_run(
         if kind == "sh":
             text = os.path.expandvars(text.replace("base-url URL", "base-url $BASE_URL"))
             command, *words = shlex.split(text, comments=True)
-            if "MiniLM" in text:  # a whole training takes minutes
+            if "MiniLM" in text and name != "tutorial.md":  # a whole training takes minutes
                 words += ["--max-steps", "20"]
             command_parser(command).parse_args(words)
             program = ["-m", "droidcall.cli.main", command, *words]
@@ -144,6 +144,8 @@ def test_the_examples_of_a_page_run(
             )
             assert done.returncode == 0, done.stderr
         elif kind == "sh":
-            run(command, *words)
+            printed = run(command, *words).out
+            if (name, command) == ("tutorial.md", "predict"):  # it shows what the model replies
+                assert f"\n{printed.splitlines()[0]}\n" in (ROOT / "docs" / name).read_text("utf-8")
         else:
             exec(code, variables)
