@@ -136,6 +136,14 @@ def test_calls_that_are_too_unsure_give_way_to_a_refusal(least, calls):
     assert (len(decoder.calls()), decoder.confidence) == (calls, pytest.approx(0.25))
 
 
+def test_a_long_request_may_be_less_sure():
+    turns = ["bins yard" + " so" * 22]
+    heads, columns, outputs = heads_and_outputs(turns[0].split())
+    outputs[0, columns["text what"]] = outputs[1, columns["text where"]] = 30
+    heads.least_confidence = 0.4  # and 0.16 for twice twelve words
+    assert len(Decoder(turns, words_in(turns), outputs, heads).calls()) == 1
+
+
 def test_every_drawn_time_decodes_to_a_time_that_resolves():
     for example in drawn_times(200, [TOOLS["remind"]], Random(0)):
         turns = [" ".join(word.text for word in example.words)]

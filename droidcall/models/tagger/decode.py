@@ -31,6 +31,7 @@ from droidcall.models.tagger.words import Word, features_of, number_in, spelled
 _BLANK = re.compile(r"\{(\w+)\}")  # in a time's label, as in "next {weekday}"
 _ISO_DATE = re.compile(r"(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
 _BEAM = 12  # how many labellings of the words are carried on
+_SHORT_REQUEST = 12  # words
 
 
 class _Span(NamedTuple):
@@ -102,9 +103,13 @@ class Decoder:
                     arguments[slot.name] = NOT_GIVEN
             if name:
                 calls.append(Call(name, arguments))
-        if calls and self.confidence < self._heads.least_confidence:
-            return []
-        return without_repeats(calls)
+        return [] if self._is_too_doubtful(calls) else without_repeats(calls)
+
+    def _is_too_doubtful(self, calls: list[Call]) -> bool:
+        """A question does no harm, and a long request has more choices to lose probability on."""
+        asks = any(str(v).endswith(NOT_GIVEN) for call in calls for v in call.arguments.values())
+        lengths = max(1.0, len(self._words) / _SHORT_REQUEST)
+        return not asks and self.confidence < self._heads.least_confidence**lengths
 
     def _votes(self, name: str, bias: Floats) -> Floats:
         """The log probability of each of a head's labels. `bias` adds to the words' attention."""

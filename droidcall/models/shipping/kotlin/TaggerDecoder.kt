@@ -4,6 +4,7 @@ import java.math.BigDecimal
 import java.math.RoundingMode
 import kotlin.math.exp
 import kotlin.math.ln
+import kotlin.math.pow
 
 // In a time's label, as in "next {weekday}". Android needs the closing brace escaped too.
 private val BLANK = Regex("\\{(\\w+)\\}")
@@ -14,6 +15,7 @@ private const val NEXT = 1
 private const val SPELLED = 2
 private const val RESUMED = 3
 private const val BEAM = 12 // how many labellings of the words are carried on
+private const val SHORT_REQUEST = 12.0 // words
 
 private fun logSoftmax(scores: List<Double>): List<Double> {
     val highest = scores.max()
@@ -72,7 +74,8 @@ internal class Decoder(
             }
             name?.let { Tagged(it, arguments) }
         }
-        if (confidence < heads.leastConfidence) return emptyList()
+        val asks = calls.any { call -> call.arguments.values.any { "$it".endsWith("?") } }
+        if (!asks && confidence < heads.leastConfidence.pow(maxOf(1.0, words.size / SHORT_REQUEST))) return emptyList()
         return withoutRepeats(calls).map { mapOf("name" to it.name, "arguments" to it.arguments) }
     }
 
