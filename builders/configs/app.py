@@ -69,6 +69,8 @@ def _content(conversation: Conversation, turns: list[Turn], place: int) -> str:
     if turn.calls:
         if drafts.missing_in(turn.calls, tools):
             raise unfit(f'would read the value "{NOT_GIVEN}" as a question')
+        if drafts.with_blanks_as_gaps(turn.calls, tools) != turn.calls:
+            raise unfit("would read a required text that is empty as a question")
         # The source's `as_said` is used only if it resolves to the labelled calls.
         resolved = drafts.resolved(turn.as_said, tools, present_of(conversation))
         calls = turn.as_said if _without_ids(resolved) == _without_ids(turn.calls) else turn.calls

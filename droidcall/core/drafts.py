@@ -105,6 +105,26 @@ def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:
     return list(dict.fromkeys(path for call in marked for path in _gaps(call.arguments, "")))
 
 
+def with_blanks_as_gaps(calls: Sequence[Call], tools: Tools) -> list[Call]:
+    """The calls with "?" for each required text that is empty, since nothing was given there."""
+
+    def marked(value: Any, schema: Object, is_required: bool) -> Any:
+        if isinstance(value, dict):
+            members, required = schema.get("properties", {}), schema.get("required", ())
+            return {
+                name: marked(member, without_null(members.get(name)), name in required)
+                for name, member in value.items()
+            }
+        return NOT_GIVEN if is_required and isinstance(value, str) and not value.strip() else value
+
+    return [
+        structs.replace(
+            call, arguments=marked(call.arguments, schema_of(tools.get(call.name)), True)
+        )
+        for call in calls
+    ]
+
+
 def without_gaps(calls: Sequence[Call], tools: Tools) -> list[Call]:
     """The calls without their missing values."""
 

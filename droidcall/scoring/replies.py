@@ -28,6 +28,7 @@ class Attempt:
     calls: list[Call] = field(default_factory=list)  # with their times resolved
     words: str | None = None  # the text of a first reply that makes no call
     question: list[Call] = field(default_factory=list)  # in `app`: calls that lack a value
+    as_said: list[Call] = field(default_factory=list)  # in `app`: its calls as it wrote them
     error: str | None = None  # why a reply is unparsable
     stopped: str | None = None  # CUT_OFF or REFUSED, where the model did not end its last reply
     after_error: str | None = None  # its last words, once a call has returned an error
@@ -73,12 +74,14 @@ def read_reply(
     if calls and stopped:  # more calls might have followed, so an app runs none
         calls, attempt.error = [], "The reply did not end."
 
-    if not (syntax == "app" or is_as_said):
-        attempt.calls = calls
-    elif drafts.missing_in(calls, tools):
-        attempt.question = calls
+    if syntax == "app" or is_as_said:
+        attempt.as_said = calls = drafts.with_blanks_as_gaps(calls, tools)
+        if drafts.missing_in(calls, tools):
+            attempt.question = calls
+        else:
+            attempt.calls, attempt.lacks_present = drafts.resolved(calls, tools, now), now is None
     else:
-        attempt.calls, attempt.lacks_present = drafts.resolved(calls, tools, now), now is None
+        attempt.calls = calls
 
     if isinstance(reply, str) and not attempt.tries_to_call:
         attempt.words = reply
