@@ -47,6 +47,7 @@ class Config:
     syntax: Syntax | None = None  # of a model's reply; None leaves it to the chat template
     one_reply: bool = False  # the model makes all its calls at once, before any result
     marks_turns: bool = False  # its rows can mark a turn as not to be learned
+    keeps_before: bool = False  # its rows can hold earlier turns that have no replies
     fills_every_row: bool = False  # every row gets distractors, whatever its shape
     side_file: SideFile | None = None
     # Finds the values of a row that would not survive being stored as Arrow.

@@ -92,6 +92,15 @@ def _groups(steps: list[Step], one_call_per_turn: bool) -> list[list[Step]]:
     return groups
 
 
+def refuse_before(conversation: Conversation) -> None:
+    """Set aside a test row with earlier turns. Without them, its label might be wrong."""
+    if conversation.before:
+        raise RowError(
+            "not-representable",
+            "The turns of `before` have no replies to learn from. Use the row with `evaluate`.",
+        )
+
+
 def refuse_masked(conversation: Conversation) -> None:
     """Set aside a row with a turn of weight 0, where every turn would be learned."""
     if conversation.has_masked_turn:

@@ -11,8 +11,8 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     """The turns and the tools as JSON text."""
     messages = write_messages(conversation.own_system, conversation.turns)
     requests = [message for message in messages if message["role"] == "user"]
-    if conversation.now and requests:
-        requests[0]["now"] = conversation.now
+    if requests:
+        requests[0] |= _not_empty(now=conversation.now, before=conversation.before)
     replies = [message for message in messages if message["role"] == "assistant"]
     turns = [turn for turn in conversation.turns if turn.role == "assistant"]
     for message, turn in zip(replies, turns, strict=True):
@@ -49,4 +49,5 @@ CONFIG = Config(
     build,
     "JSON text in OpenAI's layout, repaired. No result is invented.",
     marks_turns=True,
+    keeps_before=True,
 )

@@ -114,6 +114,7 @@ class Conversation(msgspec.Struct, dict=True):
     has_final_tools: bool = False  # no tool may be added or removed
     now: str = ""  # the row's `now` key: the current date or time, in ISO 8601
     added_system: str = ""  # the end of `system` that we wrote, to tell a model of `now`
+    before: tuple[str, ...] = ()  # a test row's earlier turns of the user, whose replies it lacks
 
     @property
     def own_system(self) -> str:
@@ -128,7 +129,8 @@ class Conversation(msgspec.Struct, dict=True):
     @property
     def request(self) -> str:
         """Everything that the user said."""
-        return "\n".join([turn.text for turn in self.turns if turn.role == "user"])
+        texts = [turn.text for turn in self.turns if turn.role == "user"]
+        return "\n".join([*self.before, *texts])
 
     @property
     def parameters(self) -> dict[str, dict[str, Object]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from droidcall.builders.configs import config_named, outside_configs, raw, require_messages
 from droidcall.builders.options import TWINS, Context, RowSettings
-from droidcall.builders.turns import refuse_masked
+from droidcall.builders.turns import refuse_before, refuse_masked
 from droidcall.builders.twins import BY_OPTION, with_twins
 from droidcall.core.conversation import Conversation
 from droidcall.core.errors import Problem, RowError
@@ -237,6 +237,8 @@ class _Converter:
         assert config.build is not None
         if not config.marks_turns:
             refuse_masked(conversation)
+        if not config.keeps_before:
+            refuse_before(conversation)
         rows = config.build(conversation, self.context)
         if not rows:
             hint = "Has it a reply?"

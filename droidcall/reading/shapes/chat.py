@@ -14,7 +14,13 @@ from droidcall.core.syntax import declarations, marked
 from droidcall.reading.shapes import labels, results, transcript
 from droidcall.reading.shapes.results import as_output
 from droidcall.reading.shapes.shape import SDK_KEYS, Keys, Shape
-from droidcall.reading.shapes.stated import REASONS, refuse_unfinished, state_kind, state_labels
+from droidcall.reading.shapes.stated import (
+    REASONS,
+    read_before,
+    refuse_unfinished,
+    state_kind,
+    state_labels,
+)
 from droidcall.reading.shapes.transcript import as_list, as_text
 
 _TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
@@ -42,7 +48,7 @@ _MESSAGE = Keys(
     f"role content masked {' '.join(_LEARNED_KEYS)}",
     f"name id timestamp created_at status usage model eot {SDK_KEYS} {' '.join(REASONS)}",
 )
-_PROMPT = _MESSAGE.using(f"now {' '.join(_TOOL_KEYS)}")
+_PROMPT = _MESSAGE.using(f"now before {' '.join(_TOOL_KEYS)}")
 _REPLY = _MESSAGE.using(
     f"function_call tool_responses refusal {' '.join(_STATED_KEYS + _CALL_KEYS + _REASONING_KEYS)}"
 )
@@ -232,6 +238,7 @@ def _add_prompt(conversation: Conversation, message: Object, is_plain: bool) -> 
         transcript.add_tools(conversation, one_of(message, _TOOL_KEYS))
         if now := message.get("now"):  # where `cleaned` keeps it
             conversation.now = one_of({"now": now, "an earlier now": conversation.now}, _NOW_KEYS)
+        conversation.before += read_before(message.get("before"))
     role, messages_before = message["role"], len(conversation.roles)
     text = _prompt(conversation, message.get("content"), takes_results=role == "user")
     if role == "developer":

@@ -9,12 +9,13 @@ from droidcall.core.jsontext import Object
 from droidcall.reading.files.columns import messages_in
 from droidcall.reading.shapes import transcript
 from droidcall.reading.shapes.shape import Shape, Tools
-from droidcall.reading.shapes.stated import state_kind, state_labels
+from droidcall.reading.shapes.stated import read_before, state_kind, state_labels
 from droidcall.reading.shapes.transcript import DECLINING_REPLY, as_list, as_text
 
 _ANSWERS_ROW = transcript.ROW.using("query answers tools system reply asks user_reply")
 _PEOPLE_ROW = transcript.ROW.using(
-    "request calls missing accept as_said tools system", "corpus source_id group intent annotation"
+    "request before calls missing accept as_said tools system",
+    "corpus source_id group intent annotation",
 )
 
 
@@ -78,6 +79,7 @@ def _read_people(row: Object, catalog: Tools) -> Conversation:
     if bool(calls) != (kind != DECLINE) or bool(missing) != (kind == ASK):
         fix = "A call has `calls`, a question has `missing` too, and a refusal has neither."
         raise RowError("malformed-row", f"`kind` is {clip(kind)}, which does not fit. {fix}")
+    conversation.before = read_before(row.get("before"))
     if kind == ASK:
         draft = with_gaps(calls, missing, request, conversation)
         reply = Turn(

@@ -70,6 +70,14 @@ def state_labels(conversation: Conversation, turn: Turn, item: Object) -> None:
         turn.accept = read_accept(item["accept"])
 
 
+def read_before(value: Any) -> tuple[str, ...]:
+    """What the user said in earlier turns."""
+    texts = as_list(value or [], "before")
+    if not all(isinstance(text, str) and text.strip() for text in texts):
+        raise RowError("malformed-row", f"`before` is {clip(value)}. List the earlier turns.")
+    return tuple(texts)
+
+
 def read_accept(value: Any) -> Object:
     """A list of other right values for each argument that has any."""
     (accept,) = as_objects([value], "accept")
