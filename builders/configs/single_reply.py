@@ -20,22 +20,20 @@ from droidcall.core.simulation import SUCCESS
 
 
 def before_the_reply(conversation: Conversation) -> list[Turn]:
-    """The turns up to the user's last. A reply among them must ask, or be corrected later."""
+    """The turns up to the user's last. A reply among them must ask, or be nothing but calls."""
     roles = [turn.role for turn in conversation.turns]
     end = len(roles) - roles[::-1].index("user") if "user" in roles else 0
-    earlier, replies = conversation.turns[:end], conversation.turns[end:]
+    earlier = conversation.turns[:end]
     alternates = roles[:end] == ["user", "assistant"] * (end // 2) + ["user"]
-    final_names = [call.name for turn in replies for call in turn.calls]
-    only_asks = all(may_ask(turn) or _is_corrected(turn, final_names) for turn in earlier[1::2])
-    if not (alternates and only_asks and set(roles[end:]) == {"assistant"}):
-        raise unfit("has one request a row, and at most some questions about it")
+    are_plain = all(may_ask(turn) or _only_calls(turn) for turn in earlier[1::2])
+    if not (alternates and are_plain and set(roles[end:]) == {"assistant"}):
+        raise unfit("has no earlier turns but questions, and calls without words or results")
     return earlier
 
 
-def _is_corrected(turn: Turn, final_names: list[str]) -> bool:
-    """Whether a turn calls the same functions as the final reply, with no prose or result."""
+def _only_calls(turn: Turn) -> bool:
     has_more = turn.text or turn.reasoning or any(call.result is not None for call in turn.calls)
-    return bool(final_names) and [call.name for call in turn.calls] == final_names and not has_more
+    return bool(turn.calls) and not has_more
 
 
 def text_of(conversation: Conversation, turn: Turn, write: Callable[[list[Call]], str]) -> str:

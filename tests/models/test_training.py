@@ -24,8 +24,8 @@ from helpers import (
 from droidcall.builders.options import Context, RowSettings
 from droidcall.core.tokenizers import load_tokenizer
 from droidcall.dataset.rows import read_valid
-from droidcall.models.evaluation.dialogue import first_request
 from droidcall.models.evaluation.tasks import Task
+from droidcall.models.evaluation.trial import first_request
 from droidcall.models.inference.model import Model
 from droidcall.models.inference.template import TRAINABLE, Template, drop_stock_system, view_of
 from droidcall.models.training import trainer

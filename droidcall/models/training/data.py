@@ -10,7 +10,7 @@ from droidcall.audit.check import check_rendering, take_thought
 from droidcall.builders.config import View
 from droidcall.builders.configs import config_named
 from droidcall.builders.options import Context, RowSettings
-from droidcall.builders.turns import refuse_masked
+from droidcall.builders.turns import refuse_before, refuse_masked
 from droidcall.builders.twins import with_twins
 from droidcall.core.conversation import Conversation
 from droidcall.core.errors import DataError, DroidCallError, RowError
@@ -186,6 +186,7 @@ def _hold_out(valid: ValidRows, share: float, seed: int) -> tuple[list[Row], lis
 
 def views_to_learn(conversation: Conversation, config: str, context: Context) -> list[View]:
     """The views of a row and its twins. Raises RowError if the config can't hold the row."""
+    refuse_before(conversation)
     conversation, twins = with_twins(conversation, config_named(config), context)
     view = view_of(conversation, config, context)
     weights = {message.get("weight") for message in view.messages if message["role"] == "assistant"}
