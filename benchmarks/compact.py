@@ -13,7 +13,7 @@ import droidcall
 from droidcall.builders.options import Context
 from droidcall.core.tokenizers import load_tokenizer
 from droidcall.dataset.rows import read_valid
-from droidcall.models.evaluation.dialogue import first_request
+from droidcall.models.evaluation.trial import first_request
 from droidcall.models.inference.template import Template
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

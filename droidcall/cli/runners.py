@@ -94,6 +94,8 @@ def predict(_: Function, keywords: dict[str, Any], as_json: bool) -> int:
     for report in converse(options, _typed_lines() if is_dialogue else [options.request]):
         status = _print(report, as_json)
         sys.stdout.flush()
+        if report["is_correction"] and not as_json:
+            print("This corrects the last calls.", file=sys.stderr)
         if report["confidence"] is not None and not as_json:
             print(f"confidence: {report['confidence']:.2f}", file=sys.stderr)
     return 0 if is_dialogue else status

@@ -25,12 +25,12 @@ from droidcall.core.syntax.jsoncalls import calls_from
 from droidcall.dataset.rows import read_valid
 from droidcall.models.evaluation import recorder
 from droidcall.models.evaluation.diagnosis import write_held_out
-from droidcall.models.evaluation.dialogue import Dialogue
-from droidcall.models.evaluation.first_requests import choose_rows, open_dialogues
+from droidcall.models.evaluation.first_requests import choose_rows, open_trials
 from droidcall.models.evaluation.results import HtmlFile, save_page
 from droidcall.models.evaluation.runs import FORMAT_VERSION, describe_scores, load_results, save_run
 from droidcall.models.evaluation.score import Prediction, score_predictions
 from droidcall.models.evaluation.tasks import Task, TaskOptions, read_plan
+from droidcall.models.evaluation.trial import Trial
 from droidcall.models.inference.exchange import Backend, Reply, Request, describe_stops
 from droidcall.models.inference.model import Model
 from droidcall.models.inference.options import ModelOptions
@@ -51,26 +51,26 @@ def run_task(
     if preferences:
         _refuse_as_pairs(split, config)
     context = Context(options, valid.catalog)
-    numbered, unfit = open_dialogues(valid, rows, task, config, context)
-    dialogues = list(numbered.values())
-    run = _run_id(model, dialogues, task, context)
+    numbered, unfit = open_trials(valid, rows, task, config, context)
+    trials = list(numbered.values())
+    run = _run_id(model, trials, task, context)
     folder = Path(out) / f"{_slug(model.label)}--{_slug(valid.source.name)}-{config}--{run}"
 
-    replies = _converse(model, dialogues, folder / "replies.jsonl")
-    saved_rows = [_saved_row(number, dialogue) for number, dialogue in numbered.items()]
+    replies = _converse(model, trials, folder / "replies.jsonl")
+    saved_rows = [_saved_row(number, trial) for number, trial in numbered.items()]
     write_jsonl(folder / "predictions.jsonl", saved_rows)
-    _report_failures(dialogues, task)
+    _report_failures(trials, task)
     if split == "validation":
         write_held_out(folder, valid)
 
     predictions = [
-        Prediction(dialogue.attempt, dialogue.due, row)
-        for dialogue, row in zip(dialogues, saved_rows, strict=True)
-        if not dialogue.request_error
+        Prediction(trial.attempt, trial.due, row)
+        for trial, row in zip(trials, saved_rows, strict=True)
+        if not trial.request_error
     ]
-    failed_requests = len(dialogues) - len(predictions)
+    failed_requests = len(trials) - len(predictions)
     scores = score_predictions(predictions, task.metric, task.semantic, failed_requests)
-    endings = Counter(dialogue.attempt.stopped or dialogue.ending for dialogue in dialogues)
+    endings = Counter(trial.attempt.stopped or trial.ending for trial in trials)
     result = {
         "format_version": FORMAT_VERSION,
         "run": f"{run}-{task.metric}-{scores.summary['semantic']}",
@@ -82,37 +82,37 @@ def run_task(
         **scores.summary,
         "rows_set_aside": len(valid.rejects) + unfit,
         "endings": dict(endings),
-        "retrieval_recall": _recall(dialogues) if task.tools == "retrieved" else None,
+        "retrieval_recall": _recall(trials) if task.tools == "retrieved" else None,
         "tokens_per_request": fmean(reply.tokens for reply in replies),
         **_costs(model, replies),
         "scores": {row["id"]: row["score"] for row in scores.rows if "undecided" not in row},
     }
     save_run(folder, result, scores.rows)
     if preferences:
-        pairs = list(_preference_pairs(dialogues, config, context))
+        pairs = list(_preference_pairs(trials, config, context))
         write_jsonl(preferences, pairs, receipt=True)
         result["preferences"] = len(pairs)
     return {**result, "folder": str(folder)}
 
 
-def _run_id(model: Model, dialogues: list[Dialogue], task: Task, context: Context) -> str:
+def _run_id(model: Model, trials: list[Trial], task: Task, context: Context) -> str:
     """A hash of the model and all that it is asked, by which a rerun finds its folder."""
     asked: list[object] = []
-    for dialogue in dialogues:
-        assert dialogue.request is not None
-        asked.append([dialogue.request.to_json(), _as_json(dialogue.due.calls)])
+    for trial in trials:
+        assert trial.request is not None
+        asked.append([trial.request.to_json(), _as_json(trial.due.calls), *trial.to_say])
     if context.options.failures:
         asked.append([context.options.failures, context.options.seed])
     return digest([model.identity(), asked, task.max_turns]).hex()[:12]
 
 
-def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> list[Reply]:
-    """Take all dialogues one step at a time. A saved reply is not asked for again."""
+def _converse(model: Model, trials: list[Trial], path: Path) -> list[Reply]:
+    """Take all trials one step at a time. A saved reply is not asked for again."""
     backend: Backend | None = None  # loaded only when a reply is missing
     header = {"format_version": _REPLIES_VERSION, **model.identity()}
     with open_journal(path, header) as journal, ExitStack() as running:
         replies = {entry["request"]: Reply(**entry["reply"]) for entry in journal.entries}
-        while waiting := list(_next_requests(dialogues)):
+        while waiting := list(_next_requests(trials)):
             missing = {key: request for _, key, request in waiting if key not in replies}
             if missing:
                 backend = backend or running.enter_context(model.running())
@@ -123,46 +123,46 @@ def _converse(model: Model, dialogues: list[Dialogue], path: Path) -> list[Reply
                         if not reply.error:
                             journal.append({"request": keys[index], "reply": reply.to_json()})
                         bar.update()
-            for dialogue, key, _ in waiting:
-                dialogue.advance(replies[key])
+            for trial, key, _ in waiting:
+                trial.advance(replies[key])
     return [reply for reply in replies.values() if not reply.error]
 
 
-def _next_requests(dialogues: list[Dialogue]) -> Iterator[tuple[Dialogue, str, Request]]:
-    """Each open dialogue with its request, and the key under which the reply is saved."""
-    for dialogue in dialogues:
-        if dialogue.request:
-            yield dialogue, digest(dialogue.request.to_json()).hex()[:32], dialogue.request
+def _next_requests(trials: list[Trial]) -> Iterator[tuple[Trial, str, Request]]:
+    """Each open trial with its request, and the key under which the reply is saved."""
+    for trial in trials:
+        if trial.request:
+            yield trial, digest(trial.request.to_json()).hex()[:32], trial.request
 
 
-def _report_failures(dialogues: list[Dialogue], task: Task) -> None:
+def _report_failures(trials: list[Trial], task: Task) -> None:
     """Warn of failed requests and stopped replies. Raise an error if nothing can be scored."""
-    errors = [dialogue.request_error for dialogue in dialogues if dialogue.request_error]
-    if len(errors) == len(dialogues):
+    errors = [trial.request_error for trial in trials if trial.request_error]
+    if len(errors) == len(trials):
         raise DroidCallError(f"All {len(errors):,} requests failed. The first: {errors[0]}")
     if errors:
         warn(
             f"{len(errors):,} rows failed, so the accuracy is a range. Run this again. {errors[0]}"
         )
-    stops = Counter(dialogue.attempt.stopped for dialogue in dialogues)
+    stops = Counter(trial.attempt.stopped for trial in trials)
     for line in describe_stops(stops[CUT_OFF], stops[REFUSED], task.max_tokens):
         warn(line)
 
 
-def _saved_row(number: int, dialogue: Dialogue) -> Object:
+def _saved_row(number: int, trial: Trial) -> Object:
     """A line of predictions.jsonl. It holds all that `droidcall score` needs to judge it alike."""
-    conversation, due, attempt = dialogue.conversation, dialogue.due, dialogue.attempt
+    conversation, due, attempt = trial.conversation, trial.due, trial.attempt
     row: Object = {
         "row": number,
         "id": f"{conversation.identity}.{number}",
         "query": conversation.request,
         "answers": _as_json(due.calls),
     }
-    if dialogue.request_error:
-        return {**row, "response": None, "error": dialogue.request_error}
+    if trial.request_error:
+        return {**row, "response": None, "error": trial.request_error}
     row |= {
         "response": _as_json(attempt.calls),
-        "replies": dialogue.replies,
+        "replies": trial.replies,
         "kind": due.kind,
         "said": attempt.words,
         "reply": due.words,
@@ -176,8 +176,8 @@ def _saved_row(number: int, dialogue: Dialogue) -> Object:
     if due.kind == ASK:
         row["draft"] = _as_json(due.draft)
         row["missing"] = due.missing
-    if None not in dialogue.confidences:
-        row["confidence"] = min(confidence or 0.0 for confidence in dialogue.confidences)
+    if None not in trial.confidences:
+        row["confidence"] = min(confidence or 0.0 for confidence in trial.confidences)
     if attempt.lacks_present:
         row["now"] = None
     notes = {
@@ -210,17 +210,17 @@ def _refuse_as_pairs(split: str, config: str) -> None:
         require_messages(config)
 
 
-def _preference_pairs(dialogues: list[Dialogue], config: str, context: Context) -> Iterator[Object]:
+def _preference_pairs(trials: list[Trial], config: str, context: Context) -> Iterator[Object]:
     """A pair for DPO from each row whose first reply is surely wrong."""
     traits = config_named(config) if config_named(config).view else chat.CONFIG
     context = replace(context, tools_are_chosen=True)
-    for dialogue in dialogues:
-        if dialogue.request_error:
+    for trial in trials:
+        if trial.request_error:
             continue
         with suppress(RowError):  # the config can't write the label, or the reply is no message
-            for exchange in exchanges_of(dialogue.conversation, traits, context):
-                is_asked = exchange.turn is dialogue.first_due_turn
-                if is_asked and (pair := pair_of(exchange, _as_message(dialogue.replies[0]))):
+            for exchange in exchanges_of(trial.conversation, traits, context):
+                is_asked = exchange.turn is trial.first_due_turn
+                if is_asked and (pair := pair_of(exchange, _as_message(trial.replies[0]))):
                     yield pair
 
 
@@ -240,12 +240,12 @@ def _costs(model: Model, replies: list[Reply]) -> Object:
     return {"model_bytes": package["model_bytes"], "seconds_per_request": seconds}
 
 
-def _recall(dialogues: list[Dialogue]) -> float | None:
+def _recall(trials: list[Trial]) -> float | None:
     """The share of labelled functions that were offered."""
     hits = [
-        dialogue.conversation.tool(name) is not None
-        for dialogue in dialogues
-        for name in {call.name for call in dialogue.due.calls}
+        trial.conversation.tool(name) is not None
+        for trial in trials
+        for name in {call.name for call in trial.due.calls}
     ]
     return fmean(hits) if hits else None
 

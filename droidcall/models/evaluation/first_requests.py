@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from msgspec import structs
@@ -15,15 +16,15 @@ from droidcall.builders.distractors import (
     with_distractors,
 )
 from droidcall.builders.options import Context
-from droidcall.builders.turns import refuse_masked
+from droidcall.builders.turns import refuse_before, refuse_masked
 from droidcall.builders.twins import drawn_twin
 from droidcall.core.conversation import Conversation, Tool
 from droidcall.core.errors import DroidCallError, RowError
 from droidcall.core.jsontext import digest
 from droidcall.core.reports import warn
 from droidcall.dataset.rows import Row, ValidRows, read_valid
-from droidcall.models.evaluation.dialogue import Dialogue, first_request
 from droidcall.models.evaluation.tasks import Task
+from droidcall.models.evaluation.trial import Trial, first_request, request_for
 from droidcall.models.inference.template import grammar_of, view_of
 from droidcall.models.inference.weights import embed
 from droidcall.reading.files.records import SPLITS, split_named
@@ -96,10 +97,10 @@ def choose_rows(valid: ValidRows, task: Task) -> tuple[str, list[Row]]:
     return split, valid.of_split(split)[: task.limit]
 
 
-def open_dialogues(
+def open_trials(
     valid: ValidRows, rows: list[Row], task: Task, config: str, context: Context
-) -> tuple[dict[int, Dialogue], int]:
-    """A dialogue for each row's number, and how many rows the config can't hold."""
+) -> tuple[dict[int, Trial], int]:
+    """A trial for each row's number, and how many rows the config can't hold."""
     conversations = [row.conversation for row in rows]
     if context.options.failures:
         if not config_named(config).shows_results:
@@ -111,7 +112,7 @@ def open_dialogues(
             drawn_twin("failures", row, traits, context) or row for row in conversations
         ]
     pool = _example_pool(valid, task, config, context)
-    dialogues, unfit = {}, []
+    trials, unfit = {}, []
     offered: dict[int, Conversation] = {}
     for row, whole in zip(rows, conversations, strict=True):
         try:
@@ -139,12 +140,13 @@ def open_dialogues(
         request = replace(request, max_tokens=task.max_tokens)
         not_offered = [tool for tool in whole.tools if not shown.tool(tool.name)]
         known = definitions([*tools, *not_offered], valid.catalog.stated)
-        dialogues[row.number] = Dialogue(shown, known, request, config, task.max_turns)
-    if not dialogues:
+        prompt = partial(request_for, request, shown, examples, config, chosen)
+        trials[row.number] = Trial(shown, known, request, prompt, config, task.max_turns)
+    if not trials:
         raise DroidCallError(f"No row can be asked in {config}. The first, {unfit[0]}")
     if unfit:
         warn(f"{len(unfit):,} rows can't be asked in {config}. The first, {unfit[0]}")
-    return dialogues, len(unfit)
+    return trials, len(unfit)
 
 
 def _refuse_masked_label(conversation: Conversation) -> None:
@@ -177,6 +179,7 @@ def _example_pool(
 def _fits(conversation: Conversation, config: str, context: Context) -> bool:
     try:
         refuse_masked(conversation)
+        refuse_before(conversation)
         view_of(conversation, config, context)
     except RowError:
         return False

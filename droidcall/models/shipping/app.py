@@ -16,7 +16,8 @@ from droidcall.core.english.present import with_blanks
 from droidcall.core.errors import DroidCallError, Problem, RowError
 from droidcall.core.jsontext import Object
 from droidcall.core.stored import read_stored
-from droidcall.models.evaluation.dialogue import first_request
+from droidcall.models.evaluation.trial import first_request
+from droidcall.models.inference.dialogue import INVALID
 from droidcall.models.inference.exchange import Reply, Request
 from droidcall.models.inference.model import Model
 from droidcall.models.inference.recipe import (
@@ -34,8 +35,6 @@ from droidcall.scoring.kinds import SILENCE, kind_of_attempt, spoken_text
 from droidcall.scoring.replies import read_reply
 from droidcall.scoring.verdict import CUT_OFF
 from droidcall.validators.checks import check_calls, check_draft
-
-INVALID = "invalid"
 
 
 def model_in(folder: str | Path, trust_remote_code: bool = False) -> Model:
@@ -133,7 +132,8 @@ class App:
             return _invalid(cause)
         if attempt.calls:
             calls = [{"name": call.name, "arguments": call.arguments} for call in attempt.calls]
-            return {"kind": CALL, "calls": calls, "text": ""}
+            as_said = {"as_said": [call.to_json() for call in attempt.as_said]}
+            return {"kind": CALL, "calls": calls, "text": ""} | (as_said if self.is_as_said else {})
         if attempt.question:
             missing = drafts.missing_in(attempt.question, tools)
             return {

@@ -6,62 +6,75 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-from droidcall.core.conversation import ASK, CALL, DECLINE, UNDECIDED, Turn
+from droidcall.core.conversation import ASK, CALL, DECLINE, UNDECIDED, Call, Turn
 from droidcall.core.english.replies import may_ask
 from droidcall.core.errors import DroidCallError
 from droidcall.core.jsontext import Object, dumps
 from droidcall.core.options import Option, OptionGroup, command
 from droidcall.core.reports import Report
 from droidcall.core.times import parse_time
+from droidcall.models.inference.dialogue import INVALID, Dialogue, Heard, Outcome
 from droidcall.models.inference.exchange import Backend
 from droidcall.models.inference.options import Constrain, MaxTokens, TrustRemoteCode
-from droidcall.models.shipping.app import INVALID, App, blanks_at, model_in
+from droidcall.models.shipping.app import App, blanks_at, model_in
 from droidcall.reading.options import CatalogFile
 
 
+def _present() -> datetime:
+    return datetime.now().replace(microsecond=0)
+
+
 class Chat:
-    """A dialogue that remembers an open question, and in `app` the last calls."""
+    """A dialogue with a trained model."""
 
     def __init__(
         self, app: App, backend: Backend, constrain: bool, max_tokens: int, now: datetime | None
     ) -> None:
+        """`now` is the present to state. Without it, that is the time of each turn."""
         self._app, self._backend, self._max_tokens, self._now = app, backend, max_tokens, now
         self._grammar = app.grammar() if constrain else None
-        self._open_question: list[Turn] = []  # the turns up to a question that awaits its answer
-        self._last_task: list[Turn] = []  # the turns up to calls that the user may still correct
+        self._dialogue = Dialogue({tool.name: tool for tool in app.tools}, app.is_as_said)
 
-    def say(self, text: str) -> Object:
-        """The model's reply to the user's words."""
+    def say(self, text: str, at: datetime | None = None) -> Object:
+        """The model's reply to the user's words, which are said just now or `at` that time."""
+        outcome = self.hear(text, at)
+        marks = {"is_correction": outcome.is_correction, "drops_question": outcome.drops_question}
+        reply: Object = outcome.heard.reply
+        return reply | marks
+
+    def hear(self, text: str, at: datetime | None = None) -> Outcome:
+        """As `say`, with the turns that the reply rests on."""
         if not (text := self._app.plain(text)):
             raise DroidCallError("The request is empty. Say what the phone should do.")
-        request, last_task = Turn("user", text), self._last_task
-        self._last_task = []
-        turns = [*self._open_question, request]
-        outcome = self._ask(turns)
-        if last_task and outcome["kind"] == DECLINE:  # "Make it four" means nothing alone
-            correction = self._ask([*last_task, request])
-            # The same calls correct nothing, and would run twice.
-            if self._app.plain(correction["reply"]) != last_task[-1].text:
-                turns, outcome = [*last_task, request], correction
-        written = outcome["reply"] if self._app.is_as_said else outcome["text"]
-        turns.append(Turn("assistant", self._app.plain(written), stated_kind=ASK))
-        asks = outcome["kind"] in (ASK, UNDECIDED) and may_ask(Turn("assistant", outcome["text"]))
-        self._open_question = turns if asks else []
-        if self._app.is_as_said and outcome["kind"] == CALL:
-            self._last_task = turns
-        return outcome
+        at = at or _present()
+        steps = self._dialogue.hear(text, at)
+        turns = next(steps)
+        while True:
+            heard = self._ask(turns, self._now or at)
+            try:
+                turns = steps.send(heard)
+            except StopIteration as end:
+                outcome: Outcome = end.value
+                return outcome
 
-    def _ask(self, turns: list[Turn]) -> Object:
-        now = self._now or datetime.now().replace(microsecond=0)
+    def _ask(self, turns: list[Turn], now: datetime) -> Heard:
         request = self._app.request(turns, blanks_at(now), self._max_tokens)
         ((_, reply),) = self._backend.complete([replace(request, grammar=self._grammar)])
-        return {**self._app.read(reply, now), "reply": reply.text, "confidence": reply.confidence}
+        read = {**self._app.read(reply, now), "reply": reply.text, "confidence": reply.confidence}
+        kind = read["kind"]
+        if kind in (ASK, UNDECIDED):
+            kind = ASK if may_ask(Turn("assistant", read["text"])) else UNDECIDED
+        written = self._app.plain(reply.text if self._app.is_as_said else read["text"])
+        drafted = read.get("as_said") or read.get("draft") or []
+        return Heard(kind, written, [Call(**call) for call in drafted], read)
 
 
 def describe_reply(outcome: Object) -> list[str]:
     """A line for each call, or the model's words."""
     if outcome["kind"] == CALL:
         return [f"{call['name']} {dumps(call['arguments'])}" for call in outcome["calls"]]
+    if outcome["kind"] == DECLINE and outcome["drops_question"]:
+        return ["decline: The question is dropped."]
     if outcome["kind"] == INVALID:
         return [f"invalid: {outcome['text']}", f"The model wrote: {outcome['reply']}"]
     return [f"{outcome['kind']}: {outcome['text']}"]
@@ -94,7 +107,8 @@ def predict(options: PredictOptions) -> Report:
     No function is run. The kind is "call", "ask", "decline", "answer" or "invalid", or it is
     "undecided" for words whose kind no rule can tell. In `app`, a question also has the `missing`
     parameters, and its unfinished calls as `draft`. `confidence` is the probability that the model
-    gave this reply, or None where the runtime does not tell.
+    gave this reply, or None where the runtime does not tell. `is_correction` and
+    `drops_question` matter only in a dialogue, which the command reads from the terminal.
 
     Example:
         >>> predict("phone", "Turn on the flashlight.")  # doctest: +SKIP

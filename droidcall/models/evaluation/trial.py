@@ -1,7 +1,9 @@
 """One row's exchange with a model: ask, feed synthetic results back, and collect its calls."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from msgspec import structs
@@ -22,10 +24,11 @@ from droidcall.core.conversation import (
     has_failed,
 )
 from droidcall.core.english.present import present_of
-from droidcall.core.english.replies import kind_of, kind_of_text
+from droidcall.core.english.replies import kind_of, kind_of_text, may_ask
 from droidcall.core.jsontext import Object, dumps
 from droidcall.core.simulation import invent, real_value, synthetic_output
 from droidcall.core.syntax import gemma
+from droidcall.models.inference.dialogue import INVALID, Dialogue, Heard, Steps
 from droidcall.models.inference.exchange import Reply, Request
 from droidcall.models.inference.template import view_of
 from droidcall.reading.shapes.labelled import with_gaps
@@ -33,6 +36,8 @@ from droidcall.scoring.judge import Due
 from droidcall.scoring.kinds import spoken_text
 from droidcall.scoring.replies import Attempt, read_reply
 from droidcall.scoring.verdict import Tools
+
+_WITHOUT_PAUSES = datetime(2000, 1, 1)  # each turn is said at this moment, so none is too late
 
 
 def first_request(
@@ -60,6 +65,23 @@ def first_request(
     messages = view.messages[: request_places(view.messages, traits)[-1] + 1]
     start = 1 if messages[0]["role"] == "system" else 0
     return Request([*messages[:start], *solved, *messages[start:]], view.tools, stop=stop)
+
+
+def request_for(
+    first: Request,
+    conversation: Conversation,
+    examples: list[Conversation],
+    config: str,
+    context: Context,
+    turns: list[Turn],
+) -> Request:
+    """A row's `first` request, with other turns in place of the row's own."""
+    if config_named(config).is_as_said:  # the model's earlier replies stand as it wrote them
+        own = [{"role": turn.role, "content": turn.text} for turn in turns]
+        return replace(first, messages=first.messages[: -_first_reply(conversation)] + own)
+    row = structs.replace(conversation, turns=[*turns, Turn("assistant", "…")])
+    other = first_request(row, examples, config, context)
+    return replace(first, messages=other.messages, text=other.text)
 
 
 def _with_any_reply(conversation: Conversation) -> Conversation:
@@ -148,13 +170,22 @@ def _draft_of(conversation: Conversation, calls: list[Call], tools: Tools) -> li
     return with_gaps(known, missing, before.request, before)
 
 
-class Dialogue:
+class Trial:
     """The state of one row's exchange: the next request, and the model's attempt so far."""
 
     def __init__(
-        self, conversation: Conversation, tools: Tools, request: Request, config: str, turns: int
+        self,
+        conversation: Conversation,
+        tools: Tools,
+        request: Request,
+        prompt: Callable[[list[Turn]], Request],
+        config: str,
+        turns: int,
     ) -> None:
-        """The conversation has the tools that the model is shown, and `tools` all that exist."""
+        """The conversation has the tools that the model is shown, and `tools` all that exist.
+
+        `prompt` gives the request for other turns than those of the first `request`.
+        """
         self.conversation = conversation
         self.request: Request | None = request  # None once it is over
         self.due = _due_of(conversation, tools)
@@ -173,6 +204,44 @@ class Dialogue:
         # The labelled calls that have a result in the source, which the model has not yet got.
         self._recorded = [call for call in self.due.calls if call.result is not None]
 
+        # An app's model hears the earlier turns one by one, as it would on the phone.
+        self._prompt, self._dialogue = prompt, Dialogue(tools, self._config.is_as_said)
+        self._steps: Steps | None = None
+        self.to_say: list[str] = []  # the user's turns that follow, up to the one that is scored
+        if self._config.is_as_said or conversation.before:
+            own = conversation.turns[: _first_reply(conversation)]
+            self.to_say = [
+                *conversation.before,
+                *(turn.text for turn in own if turn.role == "user"),
+            ]
+            self._say(self.to_say.pop(0))
+
+    def _say(self, words: str) -> None:
+        self._steps = self._dialogue.hear(words, _WITHOUT_PAUSES)
+        self.request = self._prompt(next(self._steps))
+
+    def _read(self, reply: Reply) -> Attempt:
+        return read_reply(
+            reply.calls or reply.text,
+            self._config.syntax_name,
+            self.due.tools,
+            now=self.due.now,
+            stopped=reply.stopped,
+            labelled=self.due.calls,
+        )
+
+    def _heard(self, request: Request, reply: Reply) -> Heard:
+        attempt, is_as_said = self._read(reply), self._config.is_as_said
+        text = reply.text.strip() if is_as_said else spoken_text(reply.text)
+        if attempt.error or attempt.stopped:
+            kind = INVALID
+        elif attempt.calls:
+            kind = CALL
+        else:
+            asks = attempt.question if is_as_said else text and may_ask(Turn("assistant", text))
+            kind = ASK if asks else DECLINE
+        return Heard(kind, text, attempt.as_said, (request, reply))
+
     def advance(self, reply: Reply) -> None:
         """Take the reply to `request`, then set the next request or end the exchange."""
         request, self.request = self.request, None
@@ -180,16 +249,22 @@ class Dialogue:
         if reply.error:
             self.request_error, self.ending = reply.error, "error"
             return
-        due, attempt, is_first = self.due, self.attempt, not self.replies
+        if self._steps is None:
+            self._take(request, reply)
+            return
+        try:
+            self.request = self._prompt(self._steps.send(self._heard(request, reply)))
+        except StopIteration as end:
+            self._steps = None
+            if self.to_say:
+                self._say(self.to_say.pop(0))
+            else:
+                self._take(*end.value.heard.reply)
+
+    def _take(self, request: Request, reply: Reply) -> None:
+        """Add a reply to the attempt that is scored."""
+        attempt, is_first, parsed = self.attempt, not self.replies, self._read(reply)
         self.replies.append(reply.calls or reply.text)
-        parsed = read_reply(
-            self.replies[-1],
-            self._config.syntax_name,
-            due.tools,
-            now=due.now,
-            stopped=reply.stopped,
-            labelled=due.calls,
-        )
         if is_first:
             attempt.words, attempt.question = parsed.words, parsed.question
             attempt.may_only_quote = parsed.may_only_quote
@@ -220,7 +295,9 @@ class Dialogue:
         """Play the user's answer, if the row has one."""
         if self._users_answer is None:
             return
-        if request.text is None:
+        if self._config.is_as_said:
+            self._say(self._users_answer)
+        elif request.text is None:
             question = {"role": "assistant", "content": reply.text, **reply.reasoning}
             added = [question, {"role": "user", "content": self._users_answer}]
             self.request = replace(request, messages=request.messages + added)
