@@ -37,6 +37,8 @@ private fun talk(job: Map<*, *>): List<Any?> {
     val engine = object : Engine {
         override fun complete(prompt: Prompt): Completion {
             prompts += prompt.text
+            val turns = prompt.turns.filterIndexed { place, _ -> place % 2 == 0 }.joinToString(" / ")
+            (job["replies"] as Map<*, *>?)?.let { return Completion(it[turns] as String? ?: "[]") }
             return (llama ?: tagger)?.complete(prompt) ?: Completion(script!!.next() as String, 0.875)
         }
 
@@ -45,10 +47,12 @@ private fun talk(job: Map<*, *>): List<Any?> {
             tagger?.close()
         }
     }
-    val seen = Assistant(engine) { LocalDateTime.parse(job["now"] as String).atZone(ZoneOffset.ofHours(1)) }.use { assistant ->
+    var paused = 0L
+    val seen = Assistant(engine) { LocalDateTime.parse(job["now"] as String).plusSeconds(paused).atZone(ZoneOffset.ofHours(1)) }.use { assistant ->
         (job["dialogues"] as List<*>).flatMap { dialogue ->
             assistant.forget()
-            (dialogue as List<*>).map { words ->
+            (dialogue as List<*>).mapNotNull { words ->
+                if (words is Int) return@mapNotNull null.also { paused += words }
                 prompts.clear()
                 val reply = assistant.hear(words as String)
                 val results = (job["results"] as List<*>?)?.iterator()
@@ -61,6 +65,9 @@ private fun talk(job: Map<*, *>): List<Any?> {
                     "calls" to (reply as? Reply.Calls)?.calls.orEmpty().map(::shown),
                     "isCorrection" to (reply as? Reply.Calls)?.isCorrection,
                     "missing" to (reply as? Reply.Missing)?.parameters,
+                    "function" to (reply as? Reply.Missing)?.function,
+                    "values" to (reply as? Reply.Missing)?.values,
+                    "dropsQuestion" to (reply as? Reply.Declined)?.dropsQuestion,
                     "cause" to ((reply as? Reply.Invalid)?.cause ?: failure),
                     "performed" to performed,
                     "prompts" to prompts.toList(),

@@ -7,6 +7,7 @@ import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import dialogues
 import jvm
 import numpy as np
 import pytest
@@ -78,6 +79,7 @@ ODD_TOOLS = read_tools(
 )
 APPS = {
     "app": App("app", RowSettings(), TOOLS, "", ("<end>",)),
+    "table": App("app", RowSettings(), read_tools(dialogues.FUNCTIONS, set()), ""),
     "compact": App("compact", RowSettings(), TOOLS, ""),
     "in.odd_names": App("app", RowSettings(), ODD_TOOLS, ""),
 }
@@ -247,6 +249,17 @@ def test_it_carries_a_dialogue_as_predict_does(clients):
     assert list(map(jvm.comparable, seen)) == [jvm.comparable(chat.say(text)) for text in words]
 
 
+def test_it_carries_the_table_of_dialogues(clients):
+    cases = dialogues.CASES
+    job = {"replies": dialogues.REPLIES, "now": NOW}
+    seen = clients.run("table", [job | {"dialogues": [turns]} for turns, _, _ in cases.values()])
+    for (name, (_, calls, mark)), (*_, reply) in zip(cases.items(), seen, strict=True):
+        marks = jvm.KINDS[reply["kind"]], reply["isCorrection"], bool(reply["dropsQuestion"])
+        assert (json.loads(reply["reply"]), dialogues.mark_of(*marks)) == (calls, mark), name
+    question = seen[0][0]
+    assert (question["function"], question["values"]) == ("buy", {"count": 2})
+
+
 def test_compact_asks_and_declines_in_words(clients):
     booked = [book(title="?", start_time="2030-01-16T10:00:00Z")]
     asked, called, declined, prose = hear(
@@ -310,8 +323,8 @@ SPOKEN = [
 ]
 
 
-def tagged(clients, folder, dialogues):
-    job = {"tagger": str(folder / "model.gguf"), "dialogues": dialogues, "now": NOW}
+def tagged(clients, folder, spoken):
+    job = {"tagger": str(folder / "model.gguf"), "dialogues": spoken, "now": NOW}
     return clients.run(TAGGING, [job])[0]
 
 

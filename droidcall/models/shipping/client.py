@@ -9,6 +9,7 @@ from droidcall.core.jsontext import Object, compact
 from droidcall.core.reports import warn
 from droidcall.core.schemas import inlined, without_null
 from droidcall.core.times import time_rule
+from droidcall.models.inference import dialogue
 from droidcall.models.inference.template import Template
 from droidcall.models.shipping.app import App
 from droidcall.models.shipping.kotlin_classes import is_closed, literal, package_name, write_classes
@@ -72,6 +73,9 @@ def _trained_object(app: App, joints: list[str]) -> str:
 
     facts = {
         "const val IS_AS_SAID": str(app.is_as_said).lower(),
+        "const val SECONDS_TO_CORRECT": f"{dialogue.SECONDS_TO_CORRECT}L",
+        "const val SECONDS_TO_ANSWER": f"{dialogue.SECONDS_TO_ANSWER}L",
+        "val cancel": f"Regex({literal(dialogue.CANCEL)})",
         "val joints": list_of(joints),
         "val system": literal(app.system),
         "val specialTokens": list_of(app.special_tokens),

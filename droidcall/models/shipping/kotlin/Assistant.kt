@@ -1,5 +1,6 @@
 package com.example.assistant
 
+import java.time.Instant
 import java.time.ZonedDateTime
 import java.time.format.DateTimeFormatter
 import java.util.Locale
@@ -10,40 +11,67 @@ class Assistant(
     private val engine: Engine,
     private val present: () -> ZonedDateTime = { ZonedDateTime.now() },
 ) : AutoCloseable {
-    private var asked = emptyList<String>() // the dialogue up to an open question
-    private var called = emptyList<String>() // the last task, which the user may still correct
-    private var isCorrecting = false
+    /** A reply, with the turns that led to it: the user's and the model's in turn, up to its own. */
+    private class Outcome(val reply: Reply, val turns: List<String>, val draft: Draft?, val isCorrection: Boolean)
+
+    private var last: Outcome? = null // an open question, or calls that the user may still correct
+    private var until = Instant.MIN
 
     /** The reply to a request, or to the answer to a question. This blocks, so keep it off the main thread. */
     @Synchronized
     fun hear(words: String): Reply {
         val request = plain(words)
         if (request.isEmpty()) return Reply.Invalid(Completion(""), "The request is empty.")
-        val last = called
-        var turns = asked + request
-        var reply = ask(turns, isCorrecting)
-        var corrects = isCorrecting
-        if (reply is Reply.Declined && last.isNotEmpty()) { // "Make it four" means nothing alone
-            val again = ask(last + request, isCorrection = true)
-            if (plain(again.text) != last.last()) { // the same calls correct nothing, and would run twice
-                corrects = true
-                turns = last + request
-                reply = again
-            }
+        val now = present()
+        val earlier = last?.takeIf { now.toInstant() <= until }
+        last = null
+        val outcome = when (earlier?.reply) {
+            null -> ask(listOf(request), now)
+            is Reply.Missing -> afterQuestion(earlier, request, now)
+            else -> afterCalls(earlier, request, now)
         }
-        turns = turns + plain(reply.text)
-        asked = if (reply is Reply.Missing) turns else emptyList()
-        called = if (reply is Reply.Calls && Trained.IS_AS_SAID) turns else emptyList()
-        isCorrecting = corrects && reply is Reply.Missing
-        return reply
+        val asks = outcome.reply is Reply.Missing
+        if (asks || (outcome.reply is Reply.Calls && Trained.IS_AS_SAID)) {
+            last = outcome
+            until = now.toInstant().plusSeconds(if (asks) Trained.SECONDS_TO_ANSWER else Trained.SECONDS_TO_CORRECT)
+        }
+        return outcome.reply
     }
 
-    /** Drops an open question and the last calls, as when the user cancels or walks away. */
+    /** The turn is first taken as the answer, since "coffee" might also be a request. */
+    private fun afterQuestion(question: Outcome, request: String, now: ZonedDateTime): Outcome {
+        val isCancel = Trained.cancel.matches(request)
+        val answer = if (isCancel) null else ask(question.turns + request, now, question.isCorrection, isAfterQuestion = true)
+        if (answer != null && (!Trained.IS_AS_SAID || goesOn(question, answer, request))) return answer
+        val alone = ask(listOf(request), now, isAfterQuestion = true)
+        // An invalid answer has the cause, such as a number out of bounds.
+        return if (answer?.reply is Reply.Invalid && alone.reply is Reply.Declined) answer else alone
+    }
+
+    /** A turn such as "make it four" means nothing alone, or too little for a call. */
+    private fun afterCalls(calls: Outcome, request: String, now: ZonedDateTime): Outcome {
+        val alone = ask(listOf(request), now)
+        val isPartOfACall = alone.reply is Reply.Missing && alone.draft?.names == calls.draft?.names
+        if (alone.reply !is Reply.Declined && !isPartOfACall) return alone
+        val again = ask(calls.turns + request, now, isCorrection = true)
+        return if (again.draft?.written != alone.draft?.written && goesOn(calls, again, request)) again else alone
+    }
+
+    /** Whether a reply calls the same functions, changes a value, and invents no text. */
+    private fun goesOn(earlier: Outcome, later: Outcome, request: String): Boolean {
+        val (old, new) = (earlier.draft ?: return false) to (later.draft ?: return false)
+        val said = letters(request).joinToString("")
+        val oldWords = old.texts.flatMap(::letters)
+        return new.names == old.names && new.written != old.written && new.texts.flatMap(::letters).all { it in oldWords || it in said }
+    }
+
+    /** The runs of letters. Digits and signs may be spelled out in speech, as in "at" for "@". */
+    private fun letters(text: String) = Regex("\\p{L}+").findAll(text.lowercase()).map { it.value }.toList()
+
+    /** Drops an open question and the last calls, as when the user closes the assistant's screen. */
     @Synchronized
     fun forget() {
-        asked = emptyList()
-        called = emptyList()
-        isCorrecting = false
+        last = null
     }
 
     override fun close() = engine.close()
@@ -54,20 +82,28 @@ class Assistant(
         return if (without == text) text.trim() else plain(without)
     }
 
-    private fun ask(turns: List<String>, isCorrection: Boolean): Reply {
-        val now = present()
-        val completion = try {
-            engine.complete(prompt(turns, now))
+    private fun ask(turns: List<String>, now: ZonedDateTime, isCorrection: Boolean = false, isAfterQuestion: Boolean = false): Outcome {
+        var completion = Completion("")
+        var draft: Draft? = null
+        val reply = try {
+            completion = engine.complete(prompt(turns, now))
+            val read = draftIn(completion, now)
+            val usable = when {
+                read == null && completion.text.any { it in "?？؟" } -> Reply.Missing(completion, emptyList(), emptyList())
+                read == null || read.names.isEmpty() -> Reply.Declined(completion, isAfterQuestion)
+                read.missing.isNotEmpty() -> Reply.Missing(completion, read.missing, read.unfinished())
+                else -> Reply.Calls(completion, read.calls(), isCorrection, read::next)
+            }
+            draft = read
+            usable
         } catch (error: TooLongException) {
-            return Reply.Invalid(Completion(""), error.message.orEmpty())
-        }
-        return try {
-            read(completion, now, isCorrection)
+            Reply.Invalid(completion, error.message.orEmpty())
         } catch (error: Unfit) {
             Reply.Invalid(completion, error.message.orEmpty())
         } catch (error: JSONException) {
             Reply.Invalid(completion, "The reply is no JSON: ${error.message}")
         }
+        return Outcome(reply, turns + plain(reply.text), draft, isCorrection)
     }
 
     private fun prompt(turns: List<String>, now: ZonedDateTime): Prompt {
@@ -81,19 +117,11 @@ class Assistant(
         return Prompt(text, Trained.grammar, filled(Trained.system), turns)
     }
 
-    private fun read(completion: Completion, now: ZonedDateTime, isCorrection: Boolean): Reply {
+    /** A reply's calls, or null for words. */
+    private fun draftIn(completion: Completion, now: ZonedDateTime): Draft? {
         val text = completion.text.trim()
         if (completion.isCutOff) throw Unfit("The reply was cut off.")
         if (text.isEmpty()) throw Unfit("The reply is empty.")
-        if (!Trained.IS_AS_SAID && text.first() !in "[{") {
-            val asks = text.any { it in "?？؟" }
-            return if (asks) Reply.Missing(completion, emptyList()) else Reply.Declined(completion)
-        }
-        val draft = Draft(parseJson(text), now)
-        return when {
-            draft.isEmpty -> Reply.Declined(completion)
-            draft.missing.isNotEmpty() -> Reply.Missing(completion, draft.missing)
-            else -> Reply.Calls(completion, draft.calls(), isCorrection, draft::next)
-        }
+        return if (Trained.IS_AS_SAID || text.first() in "[{") Draft(parseJson(text), now) else null
     }
 }

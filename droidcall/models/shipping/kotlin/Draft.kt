@@ -13,16 +13,24 @@ internal class Draft(reply: Any?, private val now: ZonedDateTime) {
     /** The app's own result, in which "?" and "#0" are only text. */
     private class Given(val value: Any?)
 
-    private val written = (reply as? List<*> ?: throw Unfit("The reply is no JSON list.")).map { call ->
+    /** The name and the arguments of each call, as the model wrote them. */
+    val written = (reply as? List<*> ?: throw Unfit("The reply is no JSON list.")).map { call ->
         val name = (call as? Map<*, *>)?.get("name")
         if (name !is String || name !in functions) throw Unfit("$name is not among the functions.")
         val passed = call["arguments"] ?: emptyMap<String, Any?>()
-        name to (passed as? Map<*, *> ?: throw Unfit("The arguments of $name are no object."))
+        if (passed !is Map<*, *>) throw Unfit("The arguments of $name are no object.")
+        name to if (Trained.IS_AS_SAID) withBlanksAsGaps(passed, functions.getValue(name)) else passed
     }
     private val arguments = written.indices.map { Reading(it, null).arguments() }
 
-    val isEmpty = written.isEmpty()
+    val names = written.map { it.first }
     val missing = leaves(arguments).filterIsInstance<Gap>().map { it.path }.distinct()
+
+    /** The texts that are copied, and not chosen or written as a time. */
+    val texts get() = written.flatMap { (name, values) -> freeTexts(values, functions.getValue(name)) }
+
+    /** The calls with the values that are given so far. */
+    fun unfinished() = names.zip(arguments) { name, values -> Reply.Unfinished(name, given(values), leaves(values).any { it is Gap }) }
 
     fun calls(): List<Call> = written.zip(arguments) { (name, _), values ->
         if (Later in leaves(values)) waiting(name) else decode(name, values)
@@ -108,6 +116,35 @@ internal class Draft(reply: Any?, private val now: ZonedDateTime) {
         // Short, and without a leading zero: "#008000" is a colour.
         val REFERENCE = Regex("(?<![\\p{L}\\p{N}_&])#(0|[1-9][0-9]{0,2})(?![\\p{L}\\p{N}_])")
         val functions = (parseJson(Trained.schemas) as Map<*, *>).entries.associate { "${it.key}" to Schema(it.value) }
+
+        /** A required text that is empty was not given. */
+        fun withBlanksAsGaps(values: Map<*, *>, schema: Schema): Map<*, *> = values.mapValues { (key, value) ->
+            when {
+                value is Map<*, *> -> withBlanksAsGaps(value, schema.member("$key")?.withoutNull ?: Schema(null))
+                value is String && value.isBlank() && key in schema.required -> "?"
+                else -> value
+            }
+        }
+
+        fun freeTexts(value: Any?, nullable: Schema?): List<String> {
+            val schema = nullable?.withoutNull ?: Schema(null)
+            return when (value) {
+                is Map<*, *> -> value.flatMap { (key, member) -> freeTexts(member, schema.member("$key")) }
+                is List<*> -> value.flatMap { freeTexts(it, schema.items) }
+                is String -> if (schema.time != null || (schema.options + schema).any { it.isChosen }) emptyList() else listOf(value)
+                else -> emptyList()
+            }
+        }
+
+        fun given(values: Map<*, *>): Map<String, Any?> = values.entries
+            .filter { (_, value) -> value !is Gap && value !== Later }
+            .associate { (key, value) ->
+                "$key" to when (value) {
+                    is Map<*, *> -> given(value)
+                    is List<*> -> value.filter { item -> leaves(item).none { it is Gap || it === Later } }
+                    else -> value
+                }
+            }
 
         fun number(match: MatchResult) = match.groupValues[1].toInt()
 

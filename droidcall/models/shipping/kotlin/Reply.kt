@@ -12,7 +12,6 @@ sealed class Reply(completion: Completion) {
      * Checked calls, in the order in which to run them.
      *
      * @property isCorrection Whether they replace the calls of the last reply, as after "make it four".
-     *   Confirm that with the user, since a model can mistake an unrelated request for a correction.
      */
     class Calls internal constructor(
         completion: Completion,
@@ -37,13 +36,33 @@ sealed class Reply(completion: Completion) {
      *
      * @property parameters Their names in the catalogue, such as `guest.pin`. In `compact` this is
      *   empty, and [text] is the question.
+     * @property calls The calls so far. In `compact` there are none.
      */
-    class Missing internal constructor(completion: Completion, val parameters: List<String>) : Reply(completion) {
+    class Missing internal constructor(
+        completion: Completion,
+        val parameters: List<String>,
+        val calls: List<Unfinished>,
+    ) : Reply(completion) {
+        private val asking = calls.firstOrNull { it.lacksAValue }
+
+        /** The function that lacks a value, by its name in the catalogue. If several do, it is the first. */
+        val function: String? = asking?.function
+
+        /** The values that it has so far. */
+        val values: Map<String, Any?> = asking?.values.orEmpty()
+
         override fun toString() = "Missing($parameters)"
     }
 
-    /** The model neither calls nor asks. */
-    class Declined internal constructor(completion: Completion) : Reply(completion) {
+    /** A call so far, by the names in the catalogue. A time is among its [values] once it is whole. */
+    data class Unfinished(val function: String, val values: Map<String, Any?>, val lacksAValue: Boolean)
+
+    /**
+     * The model neither calls nor asks.
+     *
+     * @property dropsQuestion Whether a question was open, as before "never mind". That needs no apology.
+     */
+    class Declined internal constructor(completion: Completion, val dropsQuestion: Boolean) : Reply(completion) {
         override fun toString() = "Declined"
     }
 

@@ -32,6 +32,8 @@ internal class Schema(keywords: Any?) {
     val options get() = list("anyOf").map(::Schema)
     val allOf get() = list("allOf").map(::Schema)
     val required get() = list("required")
+    val isChosen get() = "enum" in keywords
+    val withoutNull get() = options.singleOrNull { it.types != listOf("null") } ?: this
 
     /** The schema of an object's member, or null if it may have no such member. */
     fun member(name: String): Schema? {
