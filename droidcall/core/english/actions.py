@@ -330,3 +330,8 @@ def join(parts: list[str]) -> str:
     if len(parts) <= 2:
         return " and ".join(parts)
     return f"{', '.join(parts[:-1])}, and {parts[-1]}"
+
+
+def is_verb(word: str) -> bool:
+    """Whether a word is one of the verbs that we know of tools."""
+    return word in _LOOKS_UP

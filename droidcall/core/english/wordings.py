@@ -58,8 +58,8 @@ _LAST_PREPOSITION = re.compile(
 _SHORT_DAYS = ("Mon", "Tues", "Wed", "Thurs", "Fri", "Sat", "Sun")
 _MINUTES = (0,) * 12 + (30,) * 6 + (15, 15, 45, 45, 5, 10, 20, 25, 40, 50, 55)
 _AM_PM_FORMATS = ("{}m", " {}m", " {}m", " {}.m.")
-# Without "am" or "pm", these mean the daytime. Five to eight could be either.
-_BARE_HOURS = (9, 10, 11, 12, 13, 14, 15, 16)
+# Without "am" or "pm", these surely mean the daytime. The others depend on the request's words.
+DAYTIME_HOURS = range(9, 17)
 _SIGNS = str.maketrans(
     {"@": " at ", ".": " dot ", "_": " underscore ", "-": " dash ", "+": " plus "}
 )
@@ -167,7 +167,7 @@ class Wording(NamedTuple):
     words: str
     value: Any
     preposition: str | None = None  # the one that a time takes, or "". None if it is no time.
-    is_bare_hour: bool = False  # it has no "am" or "pm", and its value takes the daytime
+    is_bare_hour: bool = False  # it has no "am" or "pm", so other words may contradict its value
     is_stated: bool = False  # the patterns file gives these words this value
 
 
@@ -259,7 +259,7 @@ def _draw_date(rng: Random, day: date, today: date, is_spoken: bool) -> Wording:
 
 
 def _draw_hour_and_minute(rng: Random) -> tuple[int, int]:
-    hour = rng.randint(5, 23) if rng.random() < 0.2 else rng.randint(8, 20)
+    hour = rng.randint(5, 23) if rng.random() < 0.3 else rng.randint(7, 20)
     return hour, rng.choice(_MINUTES)
 
 
@@ -303,9 +303,9 @@ def draw_clock(rng: Random, is_spoken: bool) -> Wording:
     if (hour, minute) == (12, 0) or roll < 0.03:
         return Wording(rng.choice(("noon", "noon", "midday", "12 noon", "12pm")), "12:00pm", "at")
     of_24_hours = write_clock(hour, minute, False)
-    if roll < 0.1 and (hour >= _BARE_HOURS[0] or not is_spoken):  # speech loses the 0 of 06:30
-        return Wording(of_24_hours, of_24_hours, "at", is_bare_hour=hour in _BARE_HOURS[:4])
-    if roll < 0.33 and hour in _BARE_HOURS:
+    if roll < 0.1 and (hour >= DAYTIME_HOURS[0] or not is_spoken):  # speech loses the 0 of 06:30
+        return Wording(of_24_hours, of_24_hours, "at", is_bare_hour=hour in DAYTIME_HOURS[:4])
+    if roll < 0.33:
         return Wording(_twelve_hour(hour, minute, rng), of_24_hours, "at", is_bare_hour=True)
     if roll > 0.87:
         words = f"{_twelve_hour(hour, minute, rng)} in the {_part_of_day(hour)}"
@@ -330,13 +330,12 @@ def draw_span(rng: Random) -> Wording:
 def draw_day_and_clock(rng: Random, today: date, is_spoken: bool) -> Wording:
     """A date and time to come, such as "Friday at 3pm", "tonight at eight" or "in an hour"."""
     day, clock, roll = draw_day(rng, today, is_spoken), draw_clock(rng, is_spoken), rng.random()
-    if roll < 0.03:
-        length = draw_length(rng, "minutes")
-        return Wording(length.words, f"+{length.value}m", "in")
     if roll < 0.07:
+        return draw_wait(rng)
+    if roll < 0.2:
         return clock
     is_named_day = re.fullmatch(r"(?:next )?[a-z]+", day.value) and "week" not in day.words
-    if roll < 0.25 and is_named_day:  # "Friday morning at nine"
+    if roll < 0.36 and is_named_day:  # "Friday morning at nine"
         hour, minute = _draw_hour_and_minute(rng)
         part = "night" if hour > 18 and rng.random() < 0.7 else _part_of_day(hour)
         words = f"{day.words} {part}".replace("today night", "tonight").replace("today", "this")
@@ -352,6 +351,14 @@ def draw_day_and_clock(rng: Random, today: date, is_spoken: bool) -> Wording:
     is_terse = clock.value.endswith("m") and day.words[-1].isalpha() and rng.random() < 0.2
     words = f"{day.words} {'' if is_terse else 'at '}{clock.words}"
     return clock._replace(words=words, value=value, preposition=day.preposition)
+
+
+def draw_wait(rng: Random) -> Wording:
+    """A time from now, such as "in half an hour" or "two hours from now"."""
+    length = Wording("half an hour", 30) if rng.random() < 0.12 else draw_length(rng, "minutes")
+    if rng.random() < 0.25:
+        return Wording(f"{length.words} from now", f"+{length.value}m", "")
+    return Wording(length.words, f"+{length.value}m", "in")
 
 
 def draw_length(rng: Random, unit: str) -> Wording:

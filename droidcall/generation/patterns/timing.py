@@ -21,7 +21,7 @@ from droidcall.generation.patterns.sentences import OWN, UNUSED, Sentence, Wrong
 from droidcall.generation.patterns.slots import time_parts
 
 _MORNING, _AFTERNOON, _EVENING = range(12), range(12, 18), range(17, 24)
-_DAWN = 5
+_DAWN, _DAY = 5, range(7, 19)
 _NIGHT = (*range(18, 24), *range(_DAWN))
 # The hours that a word allows.
 _PARTS_OF_DAY = {
@@ -189,7 +189,7 @@ def _check_parts_of_day(hours: list[int], words: str) -> None:
 
 
 def _check_bare_hours(sentence: Sentence, tool: Tool) -> None:
-    """An hour without "am" or "pm" means the daytime only where nothing suggests the other half."""
+    """An hour without "am" or "pm" is in the half that other words suggest, or else by day."""
     wordings: list[Wording] = [wording for _, wording in sentence.parts]
     bare_hours = [_hour_of(wording.value) or 0 for wording in wordings if wording.is_bare_hour]
     if not bare_hours:
@@ -197,8 +197,10 @@ def _check_bare_hours(sentence: Sentence, tool: Tool) -> None:
     words = " ".join([*words_of(tool.name), *(wording.words for wording in wordings)])
     parts = list(_parts_in(_GETTING_UP.sub("wake", words.lower()), _USUAL_HOURS))
     # After "8 pm", "make it nine" is in the evening.
-    other_hours = filter(None, (_hour_of(wording.value) for wording in wordings))
-    parts += [range(hour - 5, hour + 6) for hour in other_hours]
+    hours = [hour for wording in wordings if (hour := _hour_of(wording.value))]
+    if not parts and len(hours) <= len(bare_hours):
+        parts.append(_DAY)
+    parts += [range(hour - 5, hour + 6) for hour in hours]
     if not all(hour in part for hour in bare_hours for part in parts):
         raise WrongDraw("An hour could be in either half of the day. List the clocks to draw.")
 
