@@ -6,18 +6,21 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
-from droidcall.audit.similarity import DisjointSets, Similarity
-from droidcall.core.errors import DroidCallError
+from droidcall.audit.similarity import DisjointSets, Similarity, words
+from droidcall.core.errors import DroidCallError, RowError
 from droidcall.core.files import check_output, output_file, refuse_stdout, write_jsonl
 from droidcall.core.jsontext import digest
 from droidcall.core.options import Option, Overwrite, Seed, command
 from droidcall.core.reports import Report, warn
 from droidcall.dataset.rows import collector_paused
+from droidcall.dataset.tally import Reject
 from droidcall.generation.dedupe import Entry, line_in_split, read_requests
 from droidcall.generation.options import SimilarityOptions
 from droidcall.reading.files.records import SPLITS
 from droidcall.reading.options import SourceOptions, Sources
 from droidcall.reading.source import Source, keep_origin, merged
+
+_LEAK = RowError("leak", "A held-out row has the same request, so this one is not trained on.")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class SplitOptions(SourceOptions, SimilarityOptions):
     out: Annotated[str | Path, Option("The folder for train.jsonl and test.jsonl.", "DIR")]
     _: KW_ONLY
     num_test: Annotated[
-        int, Option("How many rows to hold out. Similar rows stay on one side.", lowest=0)
+        int,
+        Option("How many rows to hold out, unless real test rows come with drawn ones.", lowest=0),
     ] = 200
     seed: Seed = 0
     overwrite: Overwrite = False
@@ -46,31 +50,37 @@ def split(options: SplitOptions) -> Report:
     paths = _output_paths(options, sources)
     with collector_paused():
         requests = read_requests(sources, options.catalog)
-        split_of = _assign_splits(requests.entries, options)
-        counts = Counter(split_of.values()) + Counter(rejected=len(requests.unreadable))
-        if counts["test"] != options.num_test:
-            warn(
-                f"test has {counts['test']:,} rows, not {options.num_test:,}. Similar rows stay "
-                "together, as do those of a pattern. Held-out rows stay so, and each function "
-                "keeps a train row."
-            )
+        entries, rejects = requests.entries, requests.unreadable
+        is_drawn = any(entry.patterns for entry in entries)
+        has_real_test = any(entry.split == "test" and not entry.patterns for entry in entries)
+        assign = _around_real_test if is_drawn and has_real_test else _assign_splits
+        split_of = assign(entries, options)
+        counts = Counter(split_of.values()) + Counter(rejected=len(rejects))
         with ExitStack() as stack:
             files = {
                 name: stack.enter_context(output_file(paths[name]))
                 for name in SPLITS
                 if counts[name]
             }
-            for number, _, _, record, _ in requests.records():
-                if name := split_of.get(number):
+            for number, file, _, record, _ in requests.records():
+                if (name := split_of.get(number)) == "rejected":
+                    rejects.append(Reject.of(file, number, record, _LEAK))
+                elif name:
                     files[name].write(line_in_split(record, name, name))
-    if requests.unreadable:
-        write_jsonl(paths["rejected"], map(vars, requests.unreadable), receipt=True)
+    if rejects:
+        write_jsonl(paths["rejected"], map(vars, rejects), receipt=True)
     for name in paths.keys() - counts.keys():
         paths[name].unlink(missing_ok=True)  # from an earlier split
     for name in SPLITS:
         keep_origin(paths[name], merged(source.origin for source in sources))
     written = {name: counts[name] for name in paths if counts[name]}
-    return Report(written, [f"{paths[name]}: {rows:,} rows" for name, rows in written.items()])
+    lines = [f"{paths[name]}: {rows:,} rows" for name, rows in written.items()]
+    if any(entry.patterns and split_of[entry.number] == "test" for entry in entries):
+        lines.append(
+            "Test has whole patterns, whose wordings train lacks. Train the model that you ship on "
+            "all rows."
+        )
+    return Report(written, lines)
 
 
 def _output_paths(options: SplitOptions, sources: list[Source]) -> dict[str, Path]:
@@ -83,6 +93,23 @@ def _output_paths(options: SplitOptions, sources: list[Source]) -> dict[str, Pat
     for path in paths.values():
         check_output(path, options.overwrite)
     return paths
+
+
+def _around_real_test(entries: list[Entry], options: SplitOptions) -> dict[int, str]:
+    """Real test rows are the whole test. Train keeps its wordings, and loses only their copies."""
+    if "num_test" in options.named:
+        warn("--num-test is not used, since the test rows that you gave are the test.")
+
+    def turns(entry: Entry) -> set[tuple[str, ...]]:
+        return {tuple(words(text)) for text in (entry.request, *entry.request.split("\n"))}
+
+    tested = {tuple(words(entry.request)) for entry in entries if entry.split != "train"}
+    return {
+        entry.number: "rejected"
+        if entry.split == "train" and turns(entry) & tested
+        else entry.split
+        for entry in entries
+    }
 
 
 class _Group:
@@ -104,6 +131,12 @@ def _assign_splits(entries: list[Entry], options: SplitOptions) -> dict[int, str
     # A seeded shuffle that does not depend on the order of the rows.
     groups.sort(key=lambda group: digest([options.seed, min(row.request for row in group.entries)]))
     _choose_test(groups, options.num_test)
+    tested = sum(len(group.entries) for group in groups if group.split == "test")
+    if tested != options.num_test:
+        warn(
+            f"test has {tested:,} rows, not {options.num_test:,}. Similar rows stay together, as "
+            "do those of a pattern. Held-out rows stay so, and each function keeps a train row."
+        )
     return {entry.number: group.split for group in groups for entry in group.entries}
 
 
