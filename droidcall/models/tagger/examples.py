@@ -74,6 +74,12 @@ class Example:
     spans: list[Span] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)  # those that its functions allow
     targets: list[Target] = field(default_factory=list)
+    asks: bool = False
+
+    @property
+    def functions(self) -> list[str | None]:
+        """Those of its calls, or None for a refusal. A drawn time has none at all."""
+        return [target.label for target in self.targets if target.head == "function"]
 
 
 class _Parameter(NamedTuple):
@@ -137,7 +143,7 @@ def example_of(turns: Sequence[str], calls: Sequence[Call], tools: dict[str, Too
     words = words_in(turns)
     if not words:
         raise _unfit("needs a request with words")
-    example = Example(words, max(len(calls), 1))
+    example = Example(words, max(len(calls), 1), asks=bool(drafts.missing_in(calls, tools)))
     example.targets.append(Target("count", example.calls))
     for place, name in enumerate([call.name for call in calls] or [None]):
         example.targets.append(Target("function", name, place))
@@ -233,16 +239,20 @@ def drawn_times(count: int, tools: Sequence[Tool], rng: Random) -> list[Example]
     require("unicode_rbnf", "train")
     from droidcall.core.english import wordings
 
-    examples = []
-    for _ in range(count):
+    examples: list[Example] = []
+    while len(examples) < count:
         parameter, is_spoken = rng.choice(times), rng.random() < 0.5
         today = date(2024, 1, 1) + timedelta(rng.randrange(12 * 365))
         if parameter.slot.pattern == PATTERNS["date"]:
             wording = wordings.draw_day(rng, today, is_spoken)
-        elif parameter.slot.pattern == PATTERNS["time"] or rng.random() < 0.15:
-            wording = wordings.draw_clock(rng, is_spoken)
+        elif parameter.slot.pattern == PATTERNS["time"]:
+            is_wait = rng.random() < 0.1
+            wording = wordings.draw_wait(rng) if is_wait else wordings.draw_clock(rng, is_spoken)
         else:
             wording = wordings.draw_day_and_clock(rng, today, is_spoken)
+        # Only an app's own rows can tell whether its "at seven" is in the morning.
+        if wording.is_bare_hour and int(wording.value[-5:-3]) not in wordings.DAYTIME_HOURS:
+            continue
         text = f"{wording.preposition or ''} {wording.words}"
         text = wordings.as_speech(text, "en") if is_spoken else text
         targets = _time_targets(wording.value, 0, parameter.key)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from random import Random
@@ -15,15 +15,13 @@ from torch.nn import ModuleList, functional
 from droidcall.core.files import replacing
 from droidcall.core.reports import progress, say
 from droidcall.models.inference.weights import best_device
-from droidcall.models.tagger.examples import Example, Span
-from droidcall.models.tagger.heads import FIRST, MOST_CALLS, NEXT, TAGS, TEXT, TIME, Heads, Weights
-from droidcall.models.tagger.words import Word, features_of, tokens_of
+from droidcall.models.tagger.examples import Example
+from droidcall.models.tagger.heads import MOST_CALLS, NEXT, TAGS, TIME, Heads, Weights
+from droidcall.models.tagger.variants import Variants
+from droidcall.models.tagger.words import features_of, tokens_of
 
 _HEADS_RATE, _FEATURES_RATE = 4e-3, 6e-2
 _WARM_UP = 0.06  # the share of the steps in which the rate rises
-_SWAPPED = 0.3  # the share of texts that another row's takes the place of, in each pass
-_LENGTHENED = 0.15  # the share of those that get a second text added, so that lengths vary
-_LOWERED = 0.2  # the share of rows that lose their capitals, as speech does
 _TIMES_A_PASS = 1000
 _ROWS_A_RUN, _FEWEST_PASSES, _MOST_PASSES = 16_000, 2, 24
 _BORDER_WEIGHT = 0.3  # so that borders learn more slowly than the words of times
@@ -186,44 +184,12 @@ def _owners_of(example: Example) -> list[int]:
     return owners
 
 
-def _whole_texts(example: Example) -> list[Span]:
-    """The spans that are each a whole text, just as it is said."""
-    others = {span.tag for span in example.spans if span.opening != FIRST}
-    return [span for span in example.spans if span.tag.startswith(TEXT) and span.tag not in others]
-
-
-def _varied(example: Example, texts: dict[str, list[list[Word]]], rng: Random) -> Example:
-    """The example with other rows' values, so that a value is found by the words around it."""
-    words: list[Word] = []
-    spans, copied_up_to, whole_texts = [], 0, _whole_texts(example)
-    for span in sorted(example.spans):
-        words += example.words[copied_up_to : span.start]
-        value = example.words[span.start : span.end]
-        if span in whole_texts and rng.random() < _SWAPPED:
-            other = rng.choice(texts[span.tag])
-            if rng.random() < _LENGTHENED:
-                other = other + rng.choice(texts[span.tag])
-            value = [word._replace(turn=value[0].turn) for word in other]
-            value[0] = value[0]._replace(is_joined=example.words[span.start].is_joined)
-        spans.append(span._replace(start=len(words), end=len(words) + len(value)))
-        words += value
-        copied_up_to = span.end
-    words += example.words[copied_up_to:]
-    if rng.random() < _LOWERED:
-        words = [word._replace(text=word.text.lower()) for word in words]
-    return replace(example, words=words, spans=spans)
-
-
 def _batches(
     examples: Sequence[Example], size: int, network: Network, rng: Random
 ) -> list[list[Example]]:
     """One pass, in batches of rows of similar length."""
-    texts = defaultdict(list)
-    for example in examples:
-        for start, end, _, tag, _ in _whole_texts(example):
-            first, *rest = example.words[start:end]
-            texts[tag].append([first._replace(is_joined=False), *rest])
-    varied = [_varied(example, texts, rng) for example in examples]
+    variants = Variants(examples)
+    varied = [variants.of(example, rng) for example in examples]
     rows = [new if network.fits(new) else old for old, new in zip(examples, varied, strict=True)]
     # The noise mixes the kinds of row, as refusals and drawn times are the shortest.
     rows.sort(key=lambda example: network.length_of(example) * rng.uniform(0.85, 1.15))

@@ -22,7 +22,7 @@ from droidcall.models.tagger.words import features_of, tokens_of
 from droidcall.models.training.data import views_to_learn
 
 _DRAWN_TIMES = 4000
-_LEAST_CONFIDENCE = 0.3  # for a call, where the rows show that the app may decline
+_LEAST_CONFIDENCE = 0.4  # for a call, where the rows show that the app may decline
 _SET_ASIDE = "set-aside.jsonl"
 _OTHER_ROUTE = "train a language model, such as HuggingFaceTB/SmolLM2-135M-Instruct, on these rows"
 
@@ -67,7 +67,7 @@ def train_tagger(
     examples = rows.examples + times
     features = _features(examples, times)
     heads, columns = lay_out(tools, examples, features, tokens, encoder.model.config.hidden_size)
-    if any(target[:2] == ("function", None) for example in examples for target in example.targets):
+    if any(None in example.functions for example in examples):
         heads.least_confidence = _LEAST_CONFIDENCE
     recipe |= {
         "tagger": True,
