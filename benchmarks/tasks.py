@@ -51,6 +51,31 @@ def has_no_real_room(call: dict) -> bool:
     return room.removeprefix("whole ").startswith(NO_ROOMS)
 
 
+def with_dialogues(requests: Path, app: str, out: Path, is_test: bool) -> dict:
+    """People's requests alone and after an unrelated turn, and each group of our own dialogues."""
+    split, rng = "test" if is_test else "validation", Random(0)
+    own = read(DATA / f"turns_{app}_{split}.jsonl")
+
+    def after(group: str, row: dict) -> dict:
+        functions = {call["name"] for call in row["calls"]}
+        leads = [lead for lead in own if lead["group"] == group]
+        unrelated = [lead for lead in leads if lead["calls"][0]["name"] not in functions]
+        return row | {"before": rng.choice(unrelated)["before"]}
+
+    people = read(requests)
+    sets = {
+        "people": people,
+        "after a call": [after("correction", row) for row in people],
+        "after a question": [after("answer", row) for row in people],
+        "cancels and negations": [row for row in own if not row["calls"]],
+        "answers and corrections": [row for row in own if row["calls"]],
+    }
+    files = {name: out / f"{split}-{name.replace(' ', '_')}.jsonl" for name in sets}
+    for name, rows in sets.items():
+        write_jsonl(files[name], rows)
+    return {name: (file, "matched") for name, file in files.items()}
+
+
 def home(data: Path, out: Path, is_test: bool) -> Task:
     app, catalog, rows = data / "apps/home", out / "api.jsonl", out / "rows.jsonl"
     validation = out / "validation.jsonl"
@@ -58,7 +83,8 @@ def home(data: Path, out: Path, is_test: bool) -> Task:
         droidcall.extract(app / "HomeFunctions.kt", catalog)
         droidcall.generate(catalog, rows, patterns=app / "patterns.yaml", rows=DRAWN_ROWS)
         write_jsonl(validation, real_home_requests(data, catalog, out))
-    return Task(catalog, rows, {"home": (app / "test.jsonl" if is_test else validation, "matched")})
+    requests = app / "test.jsonl" if is_test else validation
+    return Task(catalog, rows, with_dialogues(requests, "home", out, is_test))
 
 
 def german(data: Path, out: Path, is_test: bool) -> Task:
@@ -85,7 +111,7 @@ def mix(data: Path, out: Path, is_test: bool) -> Task:
         write_mix(read_toml(DATA.with_name("mix.toml")), str(google), people.parent, 1.0, out)
     if not is_test:
         google, people = out / "validation_mobile_actions.jsonl", out / "validation_people.jsonl"
-    scored = {"people": (people, "matched"), "Mobile Actions": (google, "exact")}
+    scored = with_dialogues(people, "mobile", out, is_test) | {"Mobile Actions": (google, "exact")}
     return Task(CATALOG, out / "train.jsonl", scored)
 
 
