@@ -144,7 +144,7 @@ def test_a_plan_with_an_intents_file_builds_the_same_rows_again(of_0_3):
 
 
 def test_a_patterns_file_draws_each_of_its_sentences(of_0_3):
-    droidcall.generate("api.jsonl", "again.jsonl", patterns="patterns.yaml", rows=200)
+    droidcall.generate("api.jsonl", "again.jsonl", patterns="patterns.yaml", rows=600)
     requests = " ".join(json.dumps(row["messages"]) for row in read("again.jsonl")).lower()
     assert all(words in requests for words in ("the office", "pay rent", "nag me", "the hatch"))
     assert droidcall.validate("again.jsonl").ok

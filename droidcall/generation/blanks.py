@@ -102,7 +102,12 @@ def form_of(conversation: Conversation) -> Form:
 def _corrected_turns(conversation: Conversation) -> list[int]:
     """The turns whose calls the user goes on to correct. They were never run."""
     with suppress(RowError):
-        return [index for index, turn in enumerate(before_the_reply(conversation)) if turn.calls]
+        earlier = before_the_reply(conversation)
+        last_names = [
+            call.name for turn in conversation.turns[len(earlier) :] for call in turn.calls
+        ]
+        names = [[call.name for call in turn.calls] for turn in earlier]
+        return [index for index, own in enumerate(names) if own and own == last_names]
     return []
 
 

@@ -68,7 +68,7 @@ def generate(options: GenerateOptions) -> Report:
 def _from_patterns(options: GenerateOptions, patterns: str | Path) -> Report:
     for module in ("faker", "hassil", "unicode_rbnf"):
         require(module, "generate")
-    from droidcall.generation.patterns.rows import write_rows
+    from droidcall.generation.patterns.write import write_rows
 
     for name in options.named:
         if name not in (*_PATTERN_OPTIONS, "catalog", "out", "patterns", "functions"):

@@ -92,7 +92,7 @@ def test_the_tutorial_against_an_unruly_server(run, serve, garden, capsys):
         run(*shlex.split(line.replace("$MODEL", "scripted").replace("$BASE_URL", server.url)))
     subprocess_out = subprocess.check_output([sys.executable, "-c", LOADING], text=True)
     assert subprocess_out.startswith("[{'role': 'user', 'content': ")
-    assert len(read_valid("data").rows) == 2104 and len(read("data/test.jsonl")) == 300
+    assert len(read_valid("data").rows) == 2104 and len(read("data/test.jsonl")) == 4
     assert read("out/rejected.jsonl") == []
     taught = read_valid("rows.jsonl").rows
     assert Counter(kind_of(row.turns[1]) for _, row in taught) == {

@@ -23,7 +23,7 @@ TOOLS = [
 
 def drawn(patterns, rows=80, **options):
     Path("p.yaml").write_text(patterns, encoding="utf-8")
-    tools = write("api.jsonl", TOOLS)
+    tools, options = write("api.jsonl", TOOLS), {"decline_share": 0} | options
     droidcall.generate(tools, "rows.jsonl", patterns="p.yaml", rows=rows, **options)
     return read("rows.jsonl")
 
@@ -95,9 +95,12 @@ def test_a_span_ends_after_it_starts_and_on_its_day(sentence):
 
 @pytest.mark.parametrize(
     ("name", "sentence", "hours"),
-    [("set_alarm", "ring {when}", range(12)), ("water", "water after supper, {when}", ())],
+    [
+        ("set_alarm", "ring {when}", range(12)),
+        ("water", "water after supper, {when}", range(17, 24)),
+    ],
 )
-def test_a_bare_hour_is_not_drawn_where_it_may_be_in_the_other_half(name, sentence, hours):
+def test_a_bare_hour_is_in_the_half_of_the_day_that_other_words_suggest(name, sentence, hours):
     rows = drawn(f"functions: {{{name}: ['{sentence}']}}", rows=200, ask_share=0)
     for row in (row for row in rows if len(row["messages"]) == 2):
         form = labels([row])[0]["when"]

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import droidcall
 from droidcall.audit import audit
+from droidcall.audit.similarity import words
 from droidcall.builders.configs import CONFIGS
 from droidcall.core.english import wordings
 from droidcall.core.english.said import read_form
@@ -78,7 +79,7 @@ def last_calls(row):
 
 def test_rows_of_every_kind_are_valid_and_the_same_for_a_seed():
     report, rows = generated()
-    assert len(rows) == 400 and all(report["kinds"].values()) and len(report["kinds"]) == 6
+    assert len(rows) == 400 and all(report["kinds"].values()) and len(report["kinds"]) == 11
     assert droidcall.validate("rows.jsonl")["rows_with_errors"] == 0
     assert generated()[1] == rows != generated(seed=1)[1]
 
@@ -201,7 +202,7 @@ values:
 def test_shipped_declines_leave_out_the_apps_own_topics():
     def declined(patterns):
         return " ".join(
-            user_text(row) for row in generated(patterns, decline_share=0.9, ask_share=0)[1]
+            user_text(row) for row in generated(patterns, rows=800, decline_share=1, ask_share=0)[1]
         )
 
     own = 'functions: {timer: ["count down {duration_minutes}"]}\n'
@@ -319,7 +320,7 @@ def test_speech(text, language, speech):
 
 def test_a_joined_row_never_switches_one_room_twice():
     patterns = PATTERNS.partition('    - "flip')[0] + "rules: {please: please}"
-    joined = [last_calls(row) for row in generated(patterns)[1] if "+" in row["pattern"]]
+    joined = [last_calls(row) for row in generated(patterns)[1] if len(last_calls(row)) > 1]
     assert joined
     assert all(a["arguments"]["room"] != b["arguments"]["room"] for a, b in joined)
 
@@ -339,7 +340,7 @@ def test_rules_that_only_branch_give_rows():
     lines = [f'  n{depth}: "(<n{depth + 1}>|<n{depth + 1}>)"' for depth in range(40)]
     head = 'functions: {timer: ["<n0> {duration_minutes}"]}\nrules:\n'
     _, rows = generated(head + "\n".join([*lines, "  n40: count"]), rows=5)
-    assert [user_text(row)[:6] for row in rows] == ["count "] * 5
+    assert ["count " in user_text(row) for row in rows] == [True] * 5
 
 
 def drawn_values(rows, name):
@@ -377,7 +378,7 @@ values: {heat: [180, 220], mark: [7, 8], level: [2, 3]}
         rows=800,
         decline_share=0,
     )
-    followed = [row for row in rows if len(row["messages"]) == 4]
+    followed = [row for row in rows if len(row["messages"]) == 4 and "+" not in row["pattern"]]
     levels = {
         word: drawn_values([row for row in followed if word in user_text(row)], "level")
         for word in ("oven", "grill", "baking", "fan")
@@ -411,7 +412,9 @@ def test_an_amount_is_written_and_spoken_in_its_languages_way(language, values, 
     patterns = (
         f"language: {language}\nfunctions: {{dose: ['dose {{ml}}']}}\nvalues: {{ml: {values}}}"
     )
-    _, rows = generated(patterns, [function("dose", ["ml"], ml={"type": "number"})], rows=30)
+    tools = [function("dose", ["ml"], ml={"type": "number"})]
+    patterns += "\nopenings: []\nclosings: []"
+    _, rows = generated(patterns, tools, rows=30, decline_share=0)
     assert {user_text(row).rstrip(".") for row in rows} == requests
 
 
@@ -435,3 +438,23 @@ def test_a_question_does_not_ask_for_the_day_that_was_given(questions, with_day,
         for reply in (row["messages"][1] for row in generated(patterns, tools, rows=30)[1])
     }
     assert asked == {(True, with_day), (False, without)}
+
+
+def test_real_test_rows_are_the_test_and_train_loses_only_their_copies(run):
+    _, rows = generated()
+    single = next(row for row in rows if len(row["messages"]) == 2 and last_calls(row))
+    request = single["messages"][0]["content"]
+    real = [
+        {"request": text, "kind": "decline", "calls": []}
+        for text in (request.upper(), "Sing to me")
+    ]
+    printed = run(
+        "split", "rows.jsonl", write("test.jsonl", real), "--catalog", "api.jsonl", "--out", "data"
+    )
+    assert [row["request"] for row in read("data/test.jsonl")] == [request.upper(), "Sing to me"]
+    copies = [
+        row for row in rows if words(request) in (words(m["content"]) for m in row["messages"][::2])
+    ]
+    assert [row["code"] for row in read("data/rejected.jsonl")] == ["leak"] * len(copies)
+    assert (len(read("data/train.jsonl")), "ship" in printed.out) == (400 - len(copies), False)
+    assert "ship on all rows" in run("split", "rows.jsonl", "--out", "drawn").out

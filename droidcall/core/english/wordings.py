@@ -17,7 +17,7 @@ from unicode_rbnf import FormatPurpose, RbnfEngine
 
 from droidcall.core.english.dates import DAYS, MONTHS
 from droidcall.core.english.parameters import ADDRESS
-from droidcall.core.times import write_clock
+from droidcall.core.times import NOT_GIVEN, write_clock
 
 # Punctuation at the edge of a word, as in "(hi!)". That of "o'neil", "-3", ".5" and "50%" stays.
 _PUNCTUATION = regex.compile(r"(?<!\w)(?![-+.]\d)[\p{P}--[%&]]|[\p{P}--[%&]]+(?!\w)", regex.V1)
@@ -283,8 +283,8 @@ def _twelve_hour(hour: int, minute: int, rng: Random) -> str:
         ways.append(f"{'quarter' if minute == 15 else in_words(minute)} past {this_hour}")
     elif minute == 30:
         ways.append(f"half past {this_hour}")
-    elif minute == 45 and hour % 12 != 11:
-        ways.append(f"quarter to {next_hour}")
+    elif hour % 12 != 11:
+        ways.append(f"{'quarter' if minute == 45 else in_words(60 - minute)} to {next_hour}")
     if minute > 9:
         ways.append(f"{this_hour} {in_words(minute)}")
     return rng.choice(ways)
@@ -327,6 +327,23 @@ def draw_span(rng: Random) -> Wording:
     return Wording(way.format(first, last), write_clock(hour, minute, True), "")
 
 
+def _is_named(day: Wording) -> bool:
+    return bool(re.fullmatch(r"(?:next )?[a-z]+", day.value)) and "week" not in day.words
+
+
+def _with_part(day: Wording, part: str) -> Wording:
+    words = f"{day.words} {part}".replace("today night", "tonight").replace("today", "this")
+    return day._replace(words=words)
+
+
+def draw_day_without_clock(rng: Random, today: date, is_spoken: bool) -> Wording:
+    """A date and time that lacks its clock, such as "on Friday" or "tonight"."""
+    day = draw_day(rng, today, is_spoken)
+    if _is_named(day) and rng.random() < 0.35:
+        day = _with_part(day, rng.choice(("morning", "morning", "afternoon", "evening", "night")))
+    return day._replace(value=f"{day.value} {NOT_GIVEN}")
+
+
 def draw_day_and_clock(rng: Random, today: date, is_spoken: bool) -> Wording:
     """A date and time to come, such as "Friday at 3pm", "tonight at eight" or "in an hour"."""
     day, clock, roll = draw_day(rng, today, is_spoken), draw_clock(rng, is_spoken), rng.random()
@@ -334,12 +351,10 @@ def draw_day_and_clock(rng: Random, today: date, is_spoken: bool) -> Wording:
         return draw_wait(rng)
     if roll < 0.2:
         return clock
-    is_named_day = re.fullmatch(r"(?:next )?[a-z]+", day.value) and "week" not in day.words
-    if roll < 0.36 and is_named_day:  # "Friday morning at nine"
+    if roll < 0.36 and _is_named(day):  # "Friday morning at nine"
         hour, minute = _draw_hour_and_minute(rng)
         part = "night" if hour > 18 and rng.random() < 0.7 else _part_of_day(hour)
-        words = f"{day.words} {part}".replace("today night", "tonight").replace("today", "this")
-        day = day._replace(words=words)
+        day = _with_part(day, part)
         if rng.random() < 0.7:
             said = _twelve_hour(hour, minute, rng)
         else:

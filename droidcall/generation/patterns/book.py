@@ -26,7 +26,9 @@ from droidcall.reading.yamltext import (
 
 _SHIPPED = Path(__file__).with_name("shipped")
 SHIPPED_PATTERNS = {"mobile-actions": _SHIPPED / "mobile_actions.yaml"}
-_PHRASES = ("answers", "corrections", "joins", "refusals")
+_PHRASES = (
+    "answers corrections cancels negations openings courtesies closings joins refusals".split()
+)
 _KEYS = (
     *"functions decline unserved values rules language questions most_joined".split(),
     *_PHRASES,

@@ -81,6 +81,11 @@ class Meanings:
                 pattern.draw(sentence)
                 self.note(sentence.text, pattern)
 
+    def is_served(self, text: str) -> bool:
+        """Whether a pattern that calls has drawn these very words."""
+        pattern = self._patterns.get(hash(bare(text)))
+        return bool(pattern and pattern.function)
+
     def note(self, text: str, pattern: Pattern) -> None:
         """Raise an error that names both lines if another pattern gave the text another label."""
         if not (words := bare(text)):

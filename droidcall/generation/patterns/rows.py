@@ -1,16 +1,13 @@
-"""`generate --patterns`: seeded rows that call, ask, answer, correct, join and decline."""
+"""Seeded rows of each kind: those that call, ask and decline, and dialogues of two turns."""
 
 import re
 import zlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from itertools import accumulate
-from pathlib import Path
 from random import Random
-
-import msgspec
 
 from droidcall.builders.narration.templates import DECLINES
 from droidcall.builders.turns import as_function
@@ -18,22 +15,22 @@ from droidcall.core import drafts
 from droidcall.core.conversation import ASK, CALL, DECLINE, Call, Tool, Turn
 from droidcall.core.english.parameters import has_day, question_for
 from droidcall.core.english.wordings import as_speech, punctuated
-from droidcall.core.errors import DroidCallError
-from droidcall.core.files import check_output, json_line, output_file
-from droidcall.core.jsontext import Object, encode
-from droidcall.core.reports import progress, warn
+from droidcall.core.jsontext import Object
 from droidcall.core.times import resolve
-from droidcall.generation.patterns.book import Book, Pattern, read_book
+from droidcall.generation.patterns.book import Book, Pattern
 from droidcall.generation.patterns.checks import Meanings, check_row
+from droidcall.generation.patterns.framing import Frames, draw_text
+from droidcall.generation.patterns.pools import Pool, declined_patterns, partners
 from droidcall.generation.patterns.requests import FollowUps, Request
-from droidcall.generation.patterns.sentences import Draw, Sentence, WrongDraw, tidied
+from droidcall.generation.patterns.sentences import Decks, Draw, Sentence, WrongDraw, tidied
 from droidcall.generation.patterns.slots import leaves
 from droidcall.generation.patterns.timing import check_joined_days
-from droidcall.reading.catalogs.entries import read_catalog
-from droidcall.reading.source import Origin, keep_origin
 from droidcall.reading.yamltext import as_items, error_at
 
-ANSWER, CORRECT, JOIN = "answer", "correct", "join"
+ANSWER, CORRECT, JOIN, NEGATE = "answer", "correct", "join", "negate"
+# After a call or a question: "never mind", another request that is served, and one that is not.
+CANCEL, SWITCH, UNRELATED = "cancel", "switch", "unrelated"
+FRAGMENT = "fragment"  # a correction with nothing before it, which is declined
 _FIRST_DAY, _DAYS = date(2025, 1, 1), 6 * 365  # the current dates that rows get
 _STYLES = ("spoken", "plain", "tidy", "tidy")
 _TRIAL_DRAWS = 24  # to learn whether a pattern can make a kind of row
@@ -44,16 +41,6 @@ _MOST_REPEATS = 2  # after this many repeats of earlier rows, a repeat is accept
 _NO_WORDS = "It can be drawn as no words at all. Require some."
 _ASKS_FOR_DAY = re.compile(r"(?i)\b(?:day|date)\b")
 _SEEN_BYTES = 2**22
-# Where the share of a kind of row goes if the patterns can't make it. The order matters.
-_FALLBACKS = {ANSWER: ASK, ASK: CALL, CORRECT: CALL, JOIN: CALL, DECLINE: CALL, CALL: ASK}
-_SHIPPED_ORIGIN = Origin(
-    "The model-written sentence patterns of droidcall-mobile-actions", "apache-2.0"
-)
-_WARNING_WITHOUT = {
-    CALL: "no row calls. Add sentences that give every required value.",
-    ASK: "no row asks. Add sentences that leave a required value out.",
-    DECLINE: "no row declines, so a model would act on anything. Add `decline` or `unserved`.",
-}
 
 
 @dataclass
@@ -63,17 +50,13 @@ class _Dialogue:
     patterns: Sequence[Pattern]
     turns: list[tuple[str, list[Call]]]
     requests: Sequence[Request] = ()
+    sentences: Sequence[Sentence] = ()  # those of its patterns
+    unframed: str = ""  # its first turn as the pattern drew it, if other words were put around it
+    then: "_Dialogue | None" = None  # a further request, which has nothing to do with this one
 
-
-class _Pool:
-    """Patterns, to draw by their weights."""
-
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self.patterns = patterns
-        self._weights = list(accumulate(pattern.weight for pattern in patterns))
-
-    def draw(self, rng: Random) -> Pattern:
-        return rng.choices(self.patterns, cum_weights=self._weights)[0]
+    @property
+    def parts(self) -> list["_Dialogue"]:
+        return [self, self.then] if self.then else [self]
 
 
 class Writer:
@@ -81,7 +64,9 @@ class Writer:
 
     def __init__(self, book: Book, tools: list[Tool], seed: int) -> None:
         self._book = book
-        self._follow_ups = FollowUps(book)
+        self._follow_ups, self._frames = FollowUps(book), Frames(book)
+        self._decks: Decks = {}
+        self.drawn: set[int] = set()  # the ids of the sentences and listed values that rows have
         self._rng = Random(f"patterns {seed}")
         self._today, self._style = _FIRST_DAY, "plain"  # of the row that is being drawn
         self._tools = {tool.name: tool for tool in tools}
@@ -101,24 +86,41 @@ class Writer:
             CORRECT: self._correct,
             JOIN: self._join,
             DECLINE: self._decline,
+            NEGATE: self._negate,
+            CANCEL: self._cancel,
+            SWITCH: self._switch,
+            UNRELATED: self._unrelated,
+            FRAGMENT: self._fragment,
         }
         self._pools = {
             kind: self._pool(kind, book.calling) for kind in (CALL, ASK, ANSWER, CORRECT)
         }
-        callers = self._pools[CALL].patterns
-        shuffled = self._rng.sample(callers, len(callers))
-        self._partners = _partners(shuffled, book.most_joined)
-        self._pools[JOIN] = self._pool(JOIN, shuffled)
-        self._pools[DECLINE] = _decline_pool(book)
+        callers, askers = self._pools[CALL].patterns, self._pools[ASK].patterns
+        shuffled = self._rng.sample(book.calling, len(book.calling))
+        self._asking = {pattern.id for pattern in askers}
+        self._partners = partners(shuffled, max(book.most_joined, 2))
+        self._pools[JOIN] = self._pool(JOIN, callers if book.most_joined > 1 else [])
+        self._pools[SWITCH] = self._pool(SWITCH, book.calling)
+        self._pools[NEGATE] = self._pool(NEGATE, book.calling)
+        self._pools[CANCEL] = self._pool(CANCEL, askers or callers)
+        self._pools[FRAGMENT] = self._pool(FRAGMENT, self._pools[CORRECT].patterns)
+        declined = declined_patterns(book)
+        self._pools[DECLINE] = Pool(declined, self._rng)
+        # Each declined pattern always follows the same one, for the sake of `split`. After a
+        # question there is most to learn, since any words might be the answer.
+        kinds_of_lead = [askers or callers, book.calling]
+        leads = [self._rng.choice(kinds_of_lead[place % 2]) for place in range(len(declined))]
+        self._leads = {pattern.id: lead for pattern, lead in zip(declined, leads, strict=True)}
+        self._pools[UNRELATED] = Pool(declined, self._rng)
 
     @property
     def kinds(self) -> list[str]:
         """The kinds of row that the patterns allow."""
         return [kind for kind, pool in self._pools.items() if pool.patterns]
 
-    def _pool(self, kind: str, patterns: Sequence[Pattern]) -> _Pool:
+    def _pool(self, kind: str, patterns: Sequence[Pattern]) -> Pool:
         """The patterns that can make this kind of row. Trying them finds their faults early."""
-        return _Pool([pattern for pattern in patterns if self._can_make(kind, pattern)])
+        return Pool([pattern for pattern in patterns if self._can_make(kind, pattern)], self._rng)
 
     def _can_make(self, kind: str, pattern: Pattern) -> bool:
         """Whether trials give a right row. It is an error if a pattern's calls are all wrong."""
@@ -131,7 +133,7 @@ class Writer:
             self._start_row()
             if self._draw_row(kind, pattern, attempts=1, must_be_new=False):
                 return True
-        raise error_at(pattern.text, self._faults[-1])
+        raise error_at(pattern.text, Counter(self._faults).most_common(1)[0][0])
 
     def _start_row(self) -> None:
         self._today = _FIRST_DAY + timedelta(self._rng.randrange(_DAYS))
@@ -141,7 +143,7 @@ class Writer:
         """A row of this kind, without its tools."""
         for _ in range(_PATTERNS_FOR_A_ROW):
             self._start_row()
-            pattern = self._pools[kind].draw(self._rng)
+            pattern = self._pools[kind].draw()
             if row := self._draw_row(kind, pattern, _DRAWS, must_be_new=True):
                 return row
         raise error_at(pattern.text, f"It hardly ever gives a right `{kind}` row. Add sentences.")
@@ -159,21 +161,31 @@ class Writer:
                 if must_be_new and not self._is_new(dialogue) and repeats < _MOST_REPEATS:
                     repeats += 1
                     continue
-                return self._as_row(dialogue)
+                row = self._as_row(dialogue)
+                if must_be_new and kind not in (NEGATE, FRAGMENT):
+                    self._note_what_came(dialogue)
+                return row
             except WrongDraw as fault:
                 self._faults.append(str(fault))
         return None
 
+    def _note_what_came(self, dialogue: _Dialogue) -> None:
+        for part in dialogue.parts:
+            self.drawn.update(id(pattern.text) for pattern in part.patterns)
+            for sentence in part.sentences:
+                self.drawn.update(map(id, sentence.items))
+
     def _is_new(self, dialogue: _Dialogue) -> bool:
         """Whether no earlier row had these words. From now on, one has."""
-        hashed = zlib.crc32("\n".join(text for text, _ in dialogue.turns).lower().encode())
+        texts = [text for part in dialogue.parts for text, _ in part.turns]
+        hashed = zlib.crc32("\n".join(texts).lower().encode())
         byte, bit = divmod(hashed % (8 * _SEEN_BYTES), 8)
         was_seen = self._seen[byte] & (1 << bit)
         self._seen[byte] |= 1 << bit
         return not was_seen
 
     def _sentence(self) -> Sentence:
-        return Sentence(self._rng, self._today, self._book.language, self._style)
+        return Sentence(self._rng, self._today, self._book.language, self._style, decks=self._decks)
 
     def _request(self, pattern: Pattern, is_complete: bool) -> Request | None:
         """A request that gives every required value, or one that doesn't. None if a draw fails."""
@@ -183,29 +195,72 @@ class Writer:
         if not sentence.text.strip():
             raise WrongDraw(_NO_WORDS)
         self._meanings.note(sentence.text, pattern)
+        self._follow_ups.note_contexts(request)
         gives_all = not request.missing
         return request if gives_all == is_complete else None
 
     def _call(self, pattern: Pattern, is_complete: bool = True) -> _Dialogue | None:
-        if request := self._request(pattern, is_complete):
-            return _Dialogue([pattern], [(request.sentence.text, [request.call])], [request])
-        return None
+        if not (request := self._request(pattern, is_complete)):
+            return None
+        drawn, text = tidied(request.sentence.text), self._frames.around(request.sentence)
+        turns, unframed = [(text, [request.call])], drawn if text != drawn else ""
+        return _Dialogue([pattern], turns, [request], [request.sentence], unframed)
 
     def _ask(self, pattern: Pattern) -> _Dialogue | None:
         return self._call(pattern, is_complete=False)
 
     def _answer(self, pattern: Pattern) -> _Dialogue | None:
-        request = self._request(pattern, is_complete=False)
-        return _with_follow_up(request, self._follow_ups.answer) if request else None
+        return _with_follow_up(self._ask(pattern), self._follow_ups.answer)
 
     def _correct(self, pattern: Pattern) -> _Dialogue | None:
+        return _with_follow_up(self._call(pattern), self._follow_ups.correction)
+
+    def _first_turn(self, pattern: Pattern, ask_share: float = 0.75) -> _Dialogue | None:
+        """A question or a call, after which the user says something else."""
+        may_ask = pattern.id in self._asking
+        return self._call(pattern, is_complete=not may_ask or self._rng.random() > ask_share)
+
+    def _cancel(self, pattern: Pattern) -> _Dialogue | None:
+        if not self._frames.cancels or not (first := self._first_turn(pattern, 0.85)):
+            return None
+        cancel = self._declined([pattern], draw_text(self._frames.cancels, self._sentence()))
+        # The app also asks the model about the words alone.
+        return (
+            cancel if cancel is None or self._rng.random() < 0.25 else replace(first, then=cancel)
+        )
+
+    def _switch(self, pattern: Pattern) -> _Dialogue | None:
+        other = self._rng.choice(self._partners[pattern.id])
+        if other.function == pattern.function or not (first := self._first_turn(pattern)):
+            return None
+        second = self._first_turn(other, 0.2)
+        return second and replace(first, then=second)
+
+    def _unrelated(self, pattern: Pattern) -> _Dialogue | None:
+        first = self._first_turn(self._leads[pattern.id])
+        return first and replace(first, then=self._decline(pattern))
+
+    def _negate(self, pattern: Pattern) -> _Dialogue | None:
         request = self._request(pattern, is_complete=True)
-        return _with_follow_up(request, self._follow_ups.correction) if request else None
+        text = request and self._frames.negation(request.sentence)
+        if not text or not (negation := self._declined([pattern], text)):
+            return None
+        lead = self._rng.choice(self._partners[pattern.id])
+        first = self._first_turn(lead) if self._rng.random() < 0.2 else None
+        return replace(first, then=negation) if first else negation
+
+    def _fragment(self, pattern: Pattern) -> _Dialogue | None:
+        corrected = self._correct(pattern)
+        return corrected and self._declined([pattern], corrected.turns[1][0])
+
+    def _declined(self, patterns: list[Pattern], text: str) -> _Dialogue | None:
+        """A refusal of words that no pattern drew, unless the file's own patterns serve them."""
+        return None if self._meanings.is_served(text) else _Dialogue(patterns, [(text, [])])
 
     def _join(self, pattern: Pattern) -> _Dialogue | None:
-        if not (partners := self._partners.get(pattern.id)):
+        if len(group := self._partners[pattern.id]) < 2:
             return None
-        patterns = self._rng.sample(partners, self._rng.randint(2, len(partners)))
+        patterns = self._rng.sample(group, self._rng.randint(2, len(group)))
         text = ""
         requests: list[Request] = []
         for partner in patterns:
@@ -221,7 +276,7 @@ class Writer:
             requests.append(request)
         calls = [request.call for request in requests]
         check_joined_days(calls, self._tools)
-        return _Dialogue(patterns, [(text, calls)], requests)
+        return _Dialogue(patterns, [(text, calls)], requests, [part.sentence for part in requests])
 
     def _decline(self, pattern: Pattern) -> _Dialogue:
         sentence = self._sentence()
@@ -229,19 +284,29 @@ class Writer:
         if not sentence.text.strip():
             raise error_at(pattern.text, _NO_WORDS)
         self._meanings.note(sentence.text, pattern)
-        return _Dialogue([pattern], [(sentence.text, [])])
+        return _Dialogue([pattern], [(self._frames.around(sentence), [])], sentences=[sentence])
 
     def _as_row(self, dialogue: _Dialogue) -> Object:
         """Raises WrongDraw unless the row passes the checks."""
-        now = self._now([call for _, calls in dialogue.turns for call in calls])
-        turns: list[Turn] = []
-        for text, calls in dialogue.turns:
-            turns.append(Turn("user", self._styled(tidied(text), calls, is_first=not turns)))
-            turns.append(self._reply(calls, now))
-        messages = [_as_message(turn) for turn in turns]
-        if dialogue.requests:
-            check_row(turns, dialogue.requests, list(self._tools.values()), now)
-        pattern_ids = "+".join(pattern.id for pattern in dialogue.patterns)
+        now = self._now(
+            [call for part in dialogue.parts for _, calls in part.turns for call in calls]
+        )
+        messages: list[Object] = []
+        for part in dialogue.parts:
+            turns: list[Turn] = []
+            for text, calls in part.turns:
+                turns.append(Turn("user", self._styled(tidied(text), calls, is_first=not turns)))
+                turns.append(self._reply(calls, now))
+            messages += map(_as_message, turns)
+            if part.unframed:  # the added words might keep `audit` from reading the request
+                first = Turn("user", self._styled(part.unframed, part.turns[0][1], is_first=True))
+                plain_turns = [first, *map(copy, turns[1:])]
+                check_row(plain_turns, part.requests, list(self._tools.values()), now)
+            if part.requests:
+                check_row(turns, part.requests, list(self._tools.values()), now)
+        pattern_ids = "+".join(
+            dict.fromkeys(pattern.id for part in dialogue.parts for pattern in part.patterns)
+        )
         return {"messages": messages, "now": now.isoformat(), "pattern": pattern_ids}
 
     def _now(self, calls: list[Call]) -> datetime:
@@ -271,9 +336,7 @@ class Writer:
         return text
 
     def _draw_text(self, templates: Sequence[Draw]) -> str:
-        sentence = replace(self._sentence(), style="plain")
-        self._rng.choice(templates)(sentence)
-        return sentence.text
+        return draw_text(templates, self._sentence())
 
     def _reply(self, as_said: list[Call], now: datetime) -> Turn:
         """A refusal, a question for missing values, or the calls."""
@@ -316,36 +379,20 @@ def _as_message(turn: Turn) -> Object:
     return {key: value for key, value in message.items() if value}
 
 
-def _partners(patterns: list[Pattern], most_joined: int) -> dict[str, list[Pattern]]:
-    """The few patterns that each one may be joined with.
-
-    `split` keeps joined patterns together, so it could part none if any two could be joined.
-    """
-    groups = [
-        patterns[start : start + most_joined] for start in range(0, len(patterns), most_joined)
-    ]
-    return {pattern.id: group for group in groups if len(group) > 1 for pattern in group}
-
-
-def _decline_pool(book: Book) -> _Pool:
-    """Half of the draws are the file's own, unless it has so few that they would only repeat."""
-    own = [replace(pattern, weight=1 / max(len(book.declined), 10)) for pattern in book.declined]
-    shipped = [replace(pattern, weight=1 / len(book.unserved)) for pattern in book.unserved]
-    return _Pool(own + shipped)
-
-
 def _with_follow_up(
-    request: Request, follow_up: Callable[[Request], str | None]
+    first: _Dialogue | None, follow_up: Callable[[Request], str | None]
 ) -> _Dialogue | None:
     """The request and a second turn, if that turn changes the call and leaves nothing missing."""
-    first_text, first_call = request.sentence.text, request.call
+    if first is None:
+        return None
+    (request,) = first.requests
+    first_call = request.call
     if not (second_text := follow_up(request)):
         return None
     request.update()
     if request.missing or request.call == first_call:
         return None
-    turns = [(first_text, [first_call]), (second_text, [request.call])]
-    return _Dialogue([request.pattern], turns, [request])
+    return replace(first, turns=[*first.turns, (second_text, [request.call])])
 
 
 def _clash(first: Request, second: Request) -> bool:
@@ -356,73 +403,3 @@ def _clash(first: Request, second: Request) -> bool:
     ours, theirs = first.call.arguments, second.call.arguments
     subject = next((name for name in first.slots.tool.properties if name in ours), "")
     return first.call.name == second.call.name and ours.get(subject) == theirs.get(subject)
-
-
-def write_rows(
-    catalog: str | Path,
-    patterns: str | Path,
-    out: Path,
-    functions: Sequence[str],
-    rows: int = 2000,
-    seed: int = 0,
-    ask_share: float = 0.22,
-    decline_share: float = 0.2,
-    overwrite: bool = False,
-) -> dict[str, int]:
-    """Write the rows, and return how many there are of each kind."""
-    is_shipped = not Path(patterns).is_file()
-    tools = read_catalog(catalog)
-    book = _only(read_book(patterns, tools), functions)
-    check_output(out, overwrite)
-    writer = Writer(book, tools, seed)
-    shares = _shares(ask_share, decline_share, writer.kinds)
-    called = {pattern.function for pattern in book.calling}
-    if (uncalled := [tool.name for tool in tools if tool.name not in called]) and not functions:
-        warn(f"no pattern calls {', '.join(uncalled[:20])}.")
-    if book.language != "en" and not (book.phrases["refusals"] and book.questions):
-        warn("without `questions` and `refusals`, replies in words are English. `app` has none.")
-    encoded_tools = msgspec.Raw(encode([as_function(tool.declaration()) for tool in tools]))
-    rng, counts = Random(f"kinds {seed}"), dict.fromkeys(shares, 0)
-    with output_file(out) as file, progress("Generating", rows) as bar:
-        for _ in range(rows):
-            (kind,) = rng.choices(list(shares), list(shares.values()))
-            file.write(json_line({**writer.row(kind), "tools": encoded_tools}))
-            counts[kind] += 1
-            bar.update()
-    keep_origin(out, _SHIPPED_ORIGIN if is_shipped else Origin())
-    return counts
-
-
-def _only(book: Book, functions: Sequence[str]) -> Book:
-    """The book without the patterns of other functions. With none named, all stay."""
-    known = dict.fromkeys(pattern.function for pattern in book.calling)
-    for name in functions:
-        if name not in known:
-            raise DroidCallError(f"No pattern calls {name}. Choose from {', '.join(known)}.")
-    chosen = [pattern for pattern in book.calling if pattern.function in functions]
-    return replace(book, calling=chosen or book.calling)
-
-
-def _shares(ask: float, decline: float, possible: Sequence[str]) -> dict[str, float]:
-    """Each kind's share. That of a kind that the patterns can't make goes to a similar kind."""
-    if ask + decline > 1:
-        raise DroidCallError("--ask-share and --decline-share add up to over 1. Lower one.")
-    rest = 1 - ask - decline
-    shares = {
-        CALL: 0.74 * rest,
-        ASK: 0.36 * ask,
-        ANSWER: 0.64 * ask,
-        CORRECT: 0.09 * rest,
-        JOIN: 0.17 * rest,
-        DECLINE: decline,
-    }
-    for kind, fallback in _FALLBACKS.items():
-        if kind not in possible:
-            if shares[kind] and kind in _WARNING_WITHOUT:
-                warn(_WARNING_WITHOUT[kind])
-            shares[fallback] += shares[kind]
-            shares[kind] = 0
-    shares = {kind: share if kind in possible else 0 for kind, share in shares.items()}
-    if not any(shares.values()):
-        raise DroidCallError("The patterns give no row. Add sentences that have words.")
-    return shares

@@ -1,13 +1,14 @@
 """Home Assistant's template syntax, compiled to functions that each draw one sentence."""
 
+import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from itertools import count
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from hassil import expression as tree
 from hassil.parse_expression import parse_sentence
@@ -16,6 +17,7 @@ from hassil.parser import ParseError
 from droidcall.core.english.wordings import Wording, added_to, written
 from droidcall.core.errors import clip
 from droidcall.core.jsontext import try_loads
+from droidcall.generation.patterns import german
 from droidcall.reading.yamltext import Text, as_text, check_name, error_at
 
 _LONGEST_TEMPLATE = 5000
@@ -23,6 +25,8 @@ _MOST_STEPS = 300  # the rules and list items that one sentence may draw
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _UNESCAPED_BRACKET = re.compile(r"\\.|([][(){}<>])")  # the group holds `(`, and is empty for `\(`
 OWN, UNUSED = "", "_"  # in place of a slot's name: a template's own words, and those of `{city:_}`
+_Item = TypeVar("_Item")
+Decks = dict[int, list[Any]]  # for each list of choices, by its id, those that are still to come
 
 
 class WrongDraw(Exception):
@@ -43,9 +47,21 @@ class Sentence:
     slots: dict[str, Any] = field(default_factory=dict)  # the `Slot` that gave each value
     parts: list[tuple[str, Wording]] = field(default_factory=list)  # all words, with their slots
     steps: Iterator[int] = field(default_factory=count)
+    items: list[Text] = field(default_factory=list)  # the listed values that it has drawn
+    decks: Decks | None = None  # shared by all the rows of a run
 
     def __post_init__(self) -> None:
         self.choices = self.rng  # decides between the template's alternatives
+
+    def choose(self, choices: Sequence[_Item], rng: Random | None = None) -> _Item:
+        """One of the choices. They are dealt like cards, so that each comes before any repeats."""
+        rng = rng or self.rng
+        if self.decks is None:
+            return rng.choice(choices)
+        if not (deck := self.decks.get(id(choices))):
+            deck = self.decks[id(choices)] = rng.sample(choices, len(choices))
+        choice: _Item = deck.pop()
+        return choice
 
     def words_of(self, *slots: str) -> str:
         """The words that these slots gave, with "…" for the others."""
@@ -54,7 +70,15 @@ class Sentence:
     def aside(self) -> "Sentence":
         """An empty sentence, in which to draw the words of one of this one's values."""
         style = "spoken" if self.style == "spoken" else "plain"
-        return Sentence(self.rng, self.today, self.language, style, steps=self.steps)
+        return Sentence(
+            self.rng,
+            self.today,
+            self.language,
+            style,
+            steps=self.steps,
+            items=self.items,
+            decks=self.decks,
+        )
 
     def say(self, wording: Wording, slot: str = UNUSED) -> None:
         """Add a value's words."""
@@ -63,6 +87,8 @@ class Sentence:
             wording = wording._replace(words=written(wording.value, self.language))
         if self.language == "en":
             self.text = added_to(self.text, wording, self.rng)
+        elif self.language == "de":
+            self.text = german.added_to(self.text, wording)
         else:
             self.text += wording.words
 
@@ -131,6 +157,17 @@ def _parsed(text: Text) -> tree.Expression:
         raise error_at(text, f"{clip(text)} is no pattern. {fix}") from None
 
 
+def alternatives_in(template: Any) -> int:
+    """How many different texts a template's choices give. What is optional adds none."""
+
+    def count_in(node: tree.Expression) -> int:
+        if isinstance(node, tree.Alternative):
+            return 1 if node.is_optional else sum(map(count_in, node.items))
+        return math.prod(map(count_in, node.items)) if isinstance(node, tree.Group) else 1
+
+    return count_in(_parsed(as_text(template)))
+
+
 def _words(words: str) -> Draw:
     part = OWN, Wording(words, None)
 
@@ -142,6 +179,8 @@ def _words(words: str) -> Draw:
 
 
 def _group(node: tree.Group, items: list[Draw]) -> Draw:
+    optional = items[:-1]  # hassil's last item is empty
+
     def in_order(sentence: Sentence) -> None:
         for item in items:
             item(sentence)
@@ -151,12 +190,12 @@ def _group(node: tree.Group, items: list[Draw]) -> Draw:
             item(sentence)
 
     def one_of(sentence: Sentence) -> None:
-        sentence.choices.choice(items)(sentence)
+        sentence.choose(items, sentence.choices)(sentence)
 
     def one_or_none(sentence: Sentence) -> None:
-        # Left out half of the time, however many choices it has. hassil's last item is empty.
+        # Left out half of the time, however many choices it has.
         if sentence.choices.random() < 0.5:
-            sentence.choices.choice(items[:-1])(sentence)
+            sentence.choose(optional, sentence.choices)(sentence)
 
     if isinstance(node, tree.Alternative):
         return one_or_none if node.is_optional else one_of

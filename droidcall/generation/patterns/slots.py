@@ -16,7 +16,14 @@ from droidcall.core.errors import clip
 from droidcall.core.jsontext import Object, try_loads
 from droidcall.core.schemas import items_of, types_of, without_null
 from droidcall.core.times import NOT_GIVEN, time_rule
-from droidcall.generation.patterns.sentences import UNUSED, Draw, Sentence, compile_template, tidied
+from droidcall.generation.patterns.sentences import (
+    UNUSED,
+    Draw,
+    Sentence,
+    alternatives_in,
+    compile_template,
+    tidied,
+)
 from droidcall.generation.patterns.values import (
     BUILT_IN,
     TIME_LISTS,
@@ -39,6 +46,7 @@ from droidcall.reading.yamltext import (
 )
 from droidcall.validators.arguments import check_call
 
+_MOST_ALTERNATIVES = 12  # more would drown the other items of a list
 _TEXT = {"type": "string"}
 _TIME_PARTS = {"day": "date", "clock": "time"}  # `{when.day}` and `{when.clock}`, and their formats
 
@@ -60,6 +68,7 @@ class Lists:
         self._parameters = {
             name: schema for tool in tools for name, schema in tool.properties.items()
         }
+        self.items: dict[int, Text] = {}  # those of the lists that are used, by their ids
         self._being_compiled: list[str] = []
         self._compiled: dict[tuple[str, str], Source] = {}
 
@@ -132,11 +141,14 @@ class Lists:
             items = node.get("values", node)
         if not items:
             raise error_at(node, f"The list `{name}` is empty. Give it values.")
-        sources = [self._item(item, schema) for item in as_items(items)]
-        return lambda sentence: sentence.rng.choice(sources)(sentence)
+        sources = [source for item in as_items(items) for source in self._item(item, schema)]
+        return lambda sentence: sentence.choose(sources)(sentence)
 
-    def _item(self, item: Any, schema: Object) -> Source:
-        """One item of a list: a template that is its own value, or `{say: …, value: …}`."""
+    def _item(self, item: Any, schema: Object) -> list[Source]:
+        """One item of a list: a template that is its own value, or `{say: …, value: …}`.
+
+        "(red|green|blue)" is three values, so it is given three times.
+        """
         template, value = item, None
         if isinstance(item, dict):  # Home Assistant writes `in` and `out`
             table = as_table(item, ("say", "value", "in", "out"))
@@ -144,9 +156,15 @@ class Lists:
             value = table.get("value", table.get("out"))
             if not template or value is None:
                 raise error_at(item, "Give both the words, in `say`, and their `value`.")
+        source = self._wordings(template, value, schema)
+        self.items[id(template)] = template
+        return [source] * (1 if value else min(alternatives_in(template), _MOST_ALTERNATIVES))
+
+    def _wordings(self, template: Any, value: Any, schema: Object) -> Source:
         draw = self.template(template)
 
         def draw_words(sentence: Sentence) -> str:
+            sentence.items.append(template)
             aside = sentence.aside()
             draw(aside)
             return tidied(aside.text)

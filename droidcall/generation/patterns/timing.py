@@ -151,7 +151,9 @@ def check_times(pattern: Pattern, sentence: Sentence, values: dict[str, Any]) ->
     hours = [hour for clock in clocks.values() if (hour := _hour_of(clock)) is not None]
     day_slots = set(slots.day_slots.values())
     words = sentence.words_of(OWN, *(day_slots - clocks.keys()))
-    _check_parts_of_day(hours, words)
+    # The clock that answers "tonight" is in the evening too.
+    asking = [part.words for _, part in sentence.parts if str(part.value).endswith(f" {NOT_GIVEN}")]
+    _check_parts_of_day(hours, " ".join([words, *asking]))
     has_said_day = day_slots & (values.keys() - _fixed_times(pattern).keys())
     if has_said_day and "night" in words.lower() and min(hours, default=_DAWN) < _DAWN:
         raise WrongDraw("After midnight, a night is on the next day. Give that in `arguments`.")

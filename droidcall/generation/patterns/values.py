@@ -13,6 +13,7 @@ from droidcall.core.english.wordings import Wording, bare
 from droidcall.core.jsontext import Object, try_loads
 from droidcall.core.schemas import types_of
 from droidcall.core.times import NOT_GIVEN, time_rule, write_clock
+from droidcall.generation.patterns import german
 from droidcall.generation.patterns.fakes import FAKE_LISTS, Fakes
 from droidcall.generation.patterns.sentences import Sentence
 from droidcall.reading.yamltext import as_table, as_text, error_at
@@ -21,6 +22,7 @@ Source = Callable[[Sentence], Wording]  # draws a value and its words
 
 TIME_LISTS = {"day": "date", "clock": "time", "span": "time", "time": "date-time"}
 BUILT_IN = (*FAKE_LISTS, *TIME_LISTS, "duration")
+_CLOCK_OR_WAIT = "time or wait"
 _LARGEST, _SMALLEST_STEP = 10**15, 1e-6  # beyond these, a float loses digits
 # A schema's `pattern` for a code of digits, with its bounds: `^\d{4}$` or `^[0-9]{4,6}$`.
 _DIGITS = re.compile(r"\^(?:\\d|\[0-9\])\{(\d\d?)(?:,(\d\d?))?\}\$")
@@ -53,6 +55,7 @@ class Values:
 
     def __init__(self, language: str | None) -> None:
         self._is_english, self._fakes = language == "en", Fakes(language)
+        self._draw_time = _TIME_DRAWERS.get(language or "", _draw_time_in_digits)
 
     def named(self, name: str, schema: Object) -> Source:
         """The source of one of the `BUILT_IN` lists."""
@@ -79,7 +82,8 @@ class Values:
         if values := [value for value in options if value is not None]:
             return _one_of([Wording(str(value).replace("_", " "), value) for value in values])
         if rule := time_rule(schema):
-            return self._time(rule)
+            # The clock of a day can't be "in ten minutes", but a time of its own can.
+            return self._time(_CLOCK_OR_WAIT if rule == "time" and name != "clock" else rule)
         unit = unit_of_length(name, schema) if self._is_english and not has_unit else None
         is_number = takes_numbers(schema)
         # A unit of "" is a length of time in no stated unit, which only a text can hold.
@@ -110,23 +114,23 @@ class Values:
         return source
 
     def _time(self, rule: str) -> Source:
-        draw = _draw_english_time if self._is_english else _draw_time_in_digits
-        return partial(draw, rule)
+        return partial(self._draw_time, rule)
 
 
 def _one_of(choices: list[Wording]) -> Source:
-    return lambda sentence: sentence.rng.choice(choices)
+    return lambda sentence: sentence.choose(choices)
 
 
 def _draw_english_time(rule: str, sentence: Sentence) -> Wording:
     rng, today, is_spoken = sentence.rng, sentence.today, sentence.style == "spoken"
-    if rule == "time":
+    if rule == _CLOCK_OR_WAIT and rng.random() < 0.1:
+        return wordings.draw_wait(rng)
+    if rule in ("time", _CLOCK_OR_WAIT):
         return wordings.draw_clock(rng, is_spoken)
     if rule == "date":
         return wordings.draw_day(rng, today, is_spoken)
     if sentence.omits_clock:
-        day = wordings.draw_day(rng, today, is_spoken)
-        return day._replace(value=f"{day.value} {NOT_GIVEN}")
+        return wordings.draw_day_without_clock(rng, today, is_spoken)
     return wordings.draw_day_and_clock(rng, today, is_spoken)
 
 
@@ -134,8 +138,26 @@ def _draw_time_in_digits(rule: str, sentence: Sentence) -> Wording:
     rng = sentence.rng
     day = (sentence.today + timedelta(rng.randint(1, 300))).isoformat()
     clock = write_clock(rng.randint(6, 22), rng.randrange(0, 60, 15), False)
-    words = {"date": day, "time": clock}.get(rule, f"{day} {clock}")
+    words = {"date": day, "time": clock, _CLOCK_OR_WAIT: clock}.get(rule, f"{day} {clock}")
     return Wording(words, words)
+
+
+def _draw_german_time(rule: str, sentence: Sentence) -> Wording:
+    rng = sentence.rng
+    if rule not in ("date", "time") and not sentence.omits_clock and rng.random() < 0.1:
+        return german.draw_wait(rng)
+    if rule in ("time", _CLOCK_OR_WAIT):
+        return german.draw_clock(rng)
+    day = german.draw_day(rng, sentence.today)
+    if rule == "date":
+        return day
+    if sentence.omits_clock:
+        return day._replace(value=f"{day.value} {NOT_GIVEN}")
+    clock = german.draw_clock(rng)
+    return day._replace(words=f"{day.words} um {clock.words}", value=f"{day.value} {clock.value}")
+
+
+_TIME_DRAWERS = {"en": _draw_english_time, "de": _draw_german_time}
 
 
 def _durations(unit: str, schema: Object) -> Source:

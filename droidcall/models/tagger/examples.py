@@ -248,6 +248,8 @@ def drawn_times(count: int, tools: Sequence[Tool], rng: Random) -> list[Example]
         elif parameter.slot.pattern == PATTERNS["time"]:
             is_wait = rng.random() < 0.1
             wording = wordings.draw_wait(rng) if is_wait else wordings.draw_clock(rng, is_spoken)
+        elif rng.random() < 0.08:
+            wording = wordings.draw_day_without_clock(rng, today, is_spoken)
         else:
             wording = wordings.draw_day_and_clock(rng, today, is_spoken)
         # Only an app's own rows can tell whether its "at seven" is in the morning.

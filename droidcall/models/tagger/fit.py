@@ -208,9 +208,12 @@ def fit(
 ) -> int:
     """Train, or go on from the checkpoint, and return the number of steps."""
     times_a_pass = min(_TIMES_A_PASS, len(times))
-    steps_per_pass = math.ceil((len(examples) + times_a_pass) / settings.batch_size)
-    passes = _ROWS_A_RUN / (steps_per_pass * settings.batch_size)
+    batches_of_rows = math.ceil((len(examples) + times_a_pass) / settings.batch_size)
+    passes = _ROWS_A_RUN / (batches_of_rows * settings.batch_size)
     passes = settings.epochs or min(max(passes, _FEWEST_PASSES), _MOST_PASSES)
+    # Answers and corrections come twice a pass, since it is hard to take values from two turns.
+    examples = [*examples, *(row for row in examples if row.words[-1].turn and any(row.functions))]
+    steps_per_pass = math.ceil((len(examples) + times_a_pass) / settings.batch_size)
     steps = settings.max_steps or math.ceil(passes * steps_per_pass)
     network.to(best_device()).train()
     learned = {

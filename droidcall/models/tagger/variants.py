@@ -12,6 +12,7 @@ from droidcall.models.tagger.words import Word
 _SWAPPED = 0.3  # the share of texts that another row's takes the place of
 _LENGTHENED = 0.15  # the share of those that get a second text added, so that lengths vary
 _LOWERED = 0.2  # the share of rows that lose their capitals, as speech does
+_SWAPPED_LATER = 0.6  # of the texts in a later turn, half of them for any words at all
 _PRECEDED = 0.15  # the share of single turns that get an unrelated turn before them
 
 
@@ -24,6 +25,8 @@ class Variants:
             for start, end, _, tag, _ in _whole_texts(example):
                 first, *rest = example.words[start:end]
                 self._texts[tag].append([first._replace(is_joined=False), *rest])
+        self._words = sorted({word.text for example in examples for word in example.words})
+        self._words = [word for word in self._words if len(word) > 3 and word.islower()] or ["word"]
         # Rows without any dialogue would only spend time on this.
         has_dialogues = any(example.words[-1].turn for example in examples)
         calling = [example for example in examples if has_dialogues and any(example.functions)]
@@ -47,8 +50,13 @@ class Variants:
         for span in sorted(example.spans):
             words += example.words[copied_up_to : span.start]
             value = example.words[span.start : span.end]
-            if span in whole_texts and rng.random() < _SWAPPED:
+            if span in whole_texts and rng.random() < (
+                _SWAPPED_LATER if value[0].turn else _SWAPPED
+            ):
                 other = rng.choice(self._texts[span.tag])
+                if value[0].turn and rng.random() < 0.5:
+                    texts = rng.choices(self._words, k=rng.choice((1, 1, 2)))
+                    other = [Word(text, 0, 0, 0) for text in texts]
                 if rng.random() < _LENGTHENED:
                     other = other + rng.choice(self._texts[span.tag])
                 first = other[0]._replace(is_joined=value[0].is_joined)

@@ -66,10 +66,6 @@ rules:
   detail: "(<number> {phone_number}|{phone_number}|email {email}|<number> {phone_number} [and] email {email}|email [address] {email} and <number> {phone_number})"
   torch: "[the|my] (flashlight|flashlight|torch|flash light|phone light|phone's light)"
   wifi: "(wifi|Wi-Fi|wi-fi|WiFi|wireless)"
-  um: "(|um|uh|er|erm|hm|hmm|oh|ah|okay|ok|right|sorry|oh sorry|oh right|oh yeah|yeah|yes|yep|sure|well|so|alright|of course|oops|let me think|let me see|let's see|one sec|hang on|good question|my bad)[,]"
-  choose: "(it's|it's|it is|that's|that's|that would be|that'd be|it would be|it'll be|it should be|should be|make it|make that|use|just use|put|just put|put down|write|say|let's say|let's do|let's go with|go for|I'll go with|try|do|call it|you can use|can you do|how about|what about|maybe|probably|just|I think|I think it's|I guess|I believe it's|I'd say|I want|I'd like|I meant|I was thinking|here it is:)"
-  okay: "(|please|please|, please|, thanks|, thank you|thanks|, cheers|, I think|, I guess|, I believe|, maybe|then|, okay|, sorry|if possible|, if that works|if you can|for now|.|!)"
-  suits: "(works|works for me|is fine|is good|is best|will do|should do|should do it|would be great|would be good|would work|sounds good|sounds right|it is|is the one|is what I want|, that's it|, that's the one)"
 functions:
   create_calendar_event:
     - weight: 3
@@ -315,19 +311,6 @@ decline:
   - "(would|do) you mind (calling <who>|texting <who>|cancelling my {activity:_}|reading my email|checking my calendar|playing a song)"
   - "<wish> <put> {goods} (on|to) my (shopping|grocery) list <end>"
   - "<wish> (play some music|take a photo|order {goods}|check the weather|hear a joke|turn the volume up|check my balance) <end>"
-  # Alone, a correction is declined. The app then tries it against the last calls.
-  - "[no,|actually,|sorry,] (make (it|that)|change (it|that) to|I meant) ({clock}|{day}|{first_name}|{place})"
-  - "(no|actually|sorry|wait)[,] ({clock}|{day}|{first_name}|{town}) [instead]"
-answers:
-  - "{value}"
-  - "{value}"
-  - "<um> {value} <okay>"
-  - "<um> <choose> {value}"
-  - "[<um>] <choose> {value} [<okay>]"
-  - "{value} (<okay>|<suits>)"
-  - "[<um>] {value} <suits>"
-  - "(the {name} is|{name}|{name} is|the {name} should be|for the {name}, use|set the {name} to|the {name} would be) {value}"
-  - "[<um>] ({value} (is|as|for) the {name}|the {name} is {value}) [<okay>]"
 unserved:
   without: [calendar, email, maps, flashlight, wifi, contacts, reminders, alarms]
 values:
