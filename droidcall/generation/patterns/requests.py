@@ -21,7 +21,7 @@ from droidcall.reading.yamltext import Text, check_name
 
 # Under this key, which is no slot's name, a phrase finds the slot and the words for its `{value}`.
 _PENDING = "the slot that is being given"
-_IN_CONTEXT, _ADDS_A_VALUE = 0.3, 0.15  # the shares of answers and of corrections
+_IN_CONTEXT, _ADDS_A_VALUE = 0.4, 0.15  # the shares of answers and of corrections
 # The "in the " of "in the {room}", the "a " of "a {drink}", or nothing
 _LEAD = re.compile(r"(?:\b(?:in|on|to|at|for|from|with|called) )?(?:\b(?:the|my|an?) )?$")
 _LAST_PREPOSITION = re.compile(r"\b(?:to|for|with|of|about) $")
@@ -191,11 +191,11 @@ class FollowUps:
         rivals = [other for other in slots if other.name != slot.name]
         rivals = [other for other in rivals if _value_kind(other) == _value_kind(slot)]
         is_ambiguous = any(other.name in required or slot.name not in required for other in rivals)
-        context = self._context(request, slot, 0.6 if is_ambiguous else _IN_CONTEXT)
+        context = self._context(request, slot, 0.8 if is_ambiguous else _IN_CONTEXT)
         if is_ambiguous and not context.trail:
             phrases = [phrase for phrase in self._corrections if phrase.is_named or phrase.has_old]
             return _say(request, slot, phrases) if phrases else None
-        is_named = not any(context) and rng.random() < 0.15
+        is_named = rng.random() < 0.15
         return _say(request, slot, _fitting(self._corrections, is_named), context)
 
 

@@ -30,8 +30,8 @@ from droidcall.reading.source import Origin, keep_origin
 from droidcall.reading.yamltext import Text
 
 # How the kinds divide the rows that end in a question or its answer, in a refusal, and in a call.
-_ASKING = {ASK: 0.33, ANSWER: 0.67}
-_DECLINING = {DECLINE: 0.56, NEGATE: 0.15, CANCEL: 0.1, UNRELATED: 0.13, FRAGMENT: 0.06}
+_ASKING = {ASK: 0.25, ANSWER: 0.75}
+_DECLINING = {DECLINE: 0.52, NEGATE: 0.13, CANCEL: 0.09, UNRELATED: 0.13, FRAGMENT: 0.13}
 _CALLING = {CALL: 0.56, CORRECT: 0.26, JOIN: 0.12, SWITCH: 0.06}
 # Where the share of a kind of row goes if the patterns can't make it. The order matters.
 _FALLBACKS = {

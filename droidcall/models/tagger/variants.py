@@ -12,8 +12,8 @@ from droidcall.models.tagger.words import Word
 _SWAPPED = 0.3  # the share of texts that another row's takes the place of
 _LENGTHENED = 0.15  # the share of those that get a second text added, so that lengths vary
 _LOWERED = 0.2  # the share of rows that lose their capitals, as speech does
-_SWAPPED_LATER = 0.6  # of the texts in a later turn, half of them for any words at all
-_PRECEDED = 0.15  # the share of single turns that get an unrelated turn before them
+_SWAPPED_LATER = 0.6  # of the texts in a later turn, some of them for any words at all
+_PRECEDED = 0.2  # the share of single turns that get an unrelated turn before them
 
 
 class Variants:
@@ -54,7 +54,7 @@ class Variants:
                 _SWAPPED_LATER if value[0].turn else _SWAPPED
             ):
                 other = rng.choice(self._texts[span.tag])
-                if value[0].turn and rng.random() < 0.5:
+                if value[0].turn and rng.random() < 0.3:
                     texts = rng.choices(self._words, k=rng.choice((1, 1, 2)))
                     other = [Word(text, 0, 0, 0) for text in texts]
                 if rng.random() < _LENGTHENED:
