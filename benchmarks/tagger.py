@@ -48,7 +48,10 @@ def main() -> None:
         for name, (rows, metric) in task.scored.items():
             options = {"catalog": task.catalog, "metric": metric, "semantic": "off"}
             options |= {"constrain": True, "max_tokens": 320, "out": folder / "runs"}
-            results[name].append(result := droidcall.evaluate(rows, model=phone, **options))
+            # A language model's package would take most of an hour on the dialogues.
+            is_slow = (folder / "model/adapter_config.json").exists() and name != "people"
+            options |= {"adapter": folder / "model"} if is_slow else {"model": phone}
+            results[name].append(result := droidcall.evaluate(rows, **options))
             print(f"seed {seed}, {name}: {describe([result])}", flush=True)
     for name, of_seeds in results.items():
         print(f"mean, {name}: {describe(of_seeds)}")
@@ -57,7 +60,7 @@ def main() -> None:
 def describe(results: list[dict]) -> str:
     rows = results[0]["rows"]
     right, wrong, seconds = (
-        fmean(result[key] for result in results)
+        fmean(result.get(key) or 0 for result in results)
         for key in ("accuracy", "wrong_actions", "seconds_per_request")
     )
     return f"{right:.1%} of {rows} right, {wrong / rows:.1%} wrong actions, {seconds * 1000:.0f} ms"
