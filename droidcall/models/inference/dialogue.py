@@ -26,6 +26,12 @@ CANCEL = (
     r"(?:never ?mind|cancel|forget(?: about)?|scratch|abort|no thanks|no thank you)"
     r"(?:\P{L}+(?:it|that|then|please|thanks))*[ .!,]*"
 )
+# A whole turn such as "No, turn it off" or "make them pink instead". Alone it would be a whole
+# call, but without the room that the last one had.
+AMENDMENT = (
+    r"(?is)\P{L}*(?:(?:oh|um|er|hmm)\P{L}+)*"
+    r"(?:no|nope|nah|not|actually|wait|sorry|oops|i meant?)\P{L}.*|.*\P{L}instead\P{L}*"
+)
 
 
 @dataclass(frozen=True)
@@ -91,10 +97,11 @@ class Dialogue:
 
     def _after_calls(self, last: Outcome, alone: Outcome) -> Steps:
         """A turn such as "make it four" means nothing alone, or too little for a call."""
-        is_part_of_a_call = alone.heard.kind == ASK and _names(alone.heard) == _names(last.heard)
+        (request,) = alone.turns
+        seems_partial = alone.heard.kind == ASK or regex.fullmatch(AMENDMENT, request.text)
+        is_part_of_a_call = seems_partial and _names(alone.heard) == _names(last.heard)
         if alone.heard.kind != DECLINE and not is_part_of_a_call:
             return alone
-        (request,) = alone.turns
         turns = [*last.turns, Turn("assistant", last.heard.text), request]
         heard = yield turns
         if heard.as_said != alone.heard.as_said and self._goes_on(last.heard, heard, request):

@@ -75,6 +75,7 @@ def _trained_object(app: App, joints: list[str]) -> str:
         "const val IS_AS_SAID": str(app.is_as_said).lower(),
         "const val SECONDS_TO_CORRECT": f"{dialogue.SECONDS_TO_CORRECT}L",
         "const val SECONDS_TO_ANSWER": f"{dialogue.SECONDS_TO_ANSWER}L",
+        "val amendment": f"Regex({literal(dialogue.AMENDMENT)})",
         "val cancel": f"Regex({literal(dialogue.CANCEL)})",
         "val joints": list_of(joints),
         "val system": literal(app.system),

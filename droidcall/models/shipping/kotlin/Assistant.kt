@@ -51,7 +51,8 @@ class Assistant(
     /** A turn such as "make it four" means nothing alone, or too little for a call. */
     private fun afterCalls(calls: Outcome, request: String, now: ZonedDateTime): Outcome {
         val alone = ask(listOf(request), now)
-        val isPartOfACall = alone.reply is Reply.Missing && alone.draft?.names == calls.draft?.names
+        val seemsPartial = alone.reply is Reply.Missing || Trained.amendment.matches(request)
+        val isPartOfACall = seemsPartial && alone.draft?.names == calls.draft?.names
         if (alone.reply !is Reply.Declined && !isPartOfACall) return alone
         val again = ask(calls.turns + request, now, isCorrection = true)
         return if (again.draft?.written != alone.draft?.written && goesOn(calls, again, request)) again else alone
