@@ -1,69 +1,25 @@
 """The recorder: takes results over HTTP on loopback, keeps them as files, and shows the table."""
 
 import html
-import socket
-import threading
 import urllib.request
+from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
-from droidcall.core.errors import DroidCallError, require
+from droidcall.core.errors import DroidCallError
 from droidcall.core.files import replacing
 from droidcall.core.jsontext import Object, digest, encode
 from droidcall.core.reports import say
 from droidcall.models.evaluation import runs
+from droidcall.models.loopback import HOST, LoopbackServer, Response, as_json
 
-HOST, PORT = "127.0.0.1", 8989
+PORT = 8989
 MAX_POST_BYTES = 32 * 2**20
 _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Results</title>
 <style>body{{font:15px system-ui;margin:2rem}}table{{border-collapse:collapse}}
 th,td{{text-align:left;padding:.4rem .8rem;border-bottom:1px solid #8884}}</style>
 <h1>Results</h1><p>Accuracy with its 95% interval.
 <a href="results.csv">CSV</a></p>{table}</html>"""
-
-
-def make_app(folder: Path) -> Any:
-    """The recorder's web application, which keeps results under `folder`."""
-    require("fastapi", "serve")
-    from fastapi import FastAPI, HTTPException, Request, Response
-    from fastapi.concurrency import run_in_threadpool
-    from fastapi.middleware.trustedhost import TrustedHostMiddleware
-
-    app = FastAPI(openapi_url=None)
-    # With the JSON content type below, this keeps web pages in the user's browser from posting.
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
-    writing = threading.Lock()
-
-    def keep(body: bytes) -> str:
-        result = runs.parse_result(body, "The request's body")
-        name = digest([result.run, result.model, result.task]).hex()[:16]
-        with writing, replacing(folder / "recorded" / f"result-{name}.json") as file:
-            file.write(body)
-        return result.run
-
-    @app.post("/results", status_code=201)
-    async def post_result(request: Request) -> dict[str, str]:
-        if not request.headers.get("content-type", "").startswith("application/json"):
-            raise HTTPException(415, "Send application/json.")
-        body = bytearray()
-        async for block in request.stream():
-            body += block
-            if len(body) > MAX_POST_BYTES:
-                raise HTTPException(413, f"A result may have {MAX_POST_BYTES:,} bytes.")
-        try:
-            return {"run": await run_in_threadpool(keep, bytes(body))}
-        except DroidCallError as error:
-            raise HTTPException(422, str(error)) from None
-
-    @app.get("/")
-    def page() -> Response:
-        return Response(_page(runs.load_results(folder)), media_type="text/html")
-
-    @app.get("/results.csv")
-    def as_csv() -> Response:
-        return Response(runs.to_csv(runs.load_results(folder)), media_type="text/csv")
-
-    return app
 
 
 def _page(results: list[runs.Result]) -> str:
@@ -79,16 +35,26 @@ def _table_row(tag: str, cells: list[str]) -> str:
 
 
 def serve(folder: Path, port: int = PORT) -> None:
-    """Run the recorder on loopback until it is interrupted."""
-    uvicorn, app = require("uvicorn", "serve"), make_app(folder)
-    try:
-        listener = socket.create_server((HOST, port))
-    except (OSError, OverflowError) as error:
-        raise DroidCallError(
-            f"Can't listen on port {port}: {error}. Pass another --port."
-        ) from None
-    say(f"Recording into {folder} at http://{HOST}:{listener.getsockname()[1]}")
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    """Run the recorder on loopback until it is interrupted. It keeps results under `folder`."""
+
+    def keep(body: bytes) -> Response:
+        result = runs.parse_result(body, "The request's body")
+        name = digest([result.run, result.model, result.task]).hex()[:16]
+        with replacing(folder / "recorded" / f"result-{name}.json") as file:
+            file.write(body)
+        return as_json({"run": result.run}, HTTPStatus.CREATED)
+
+    def shown(write: Callable[[list[runs.Result]], str], type: str) -> Response:
+        return Response(write(runs.load_results(folder)).encode(), f"{type}; charset=utf-8")
+
+    with LoopbackServer(port, MAX_POST_BYTES) as server:
+        server.routes = {
+            "POST /results": keep,
+            "GET /": lambda _: shown(_page, "text/html"),
+            "GET /results.csv": lambda _: shown(runs.to_csv, "text/csv"),
+        }
+        say(f"Recording into {folder} at {server.url}")
+        server.serve_forever()
 
 
 def record(result: Object, url: str) -> None:
