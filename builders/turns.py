@@ -97,7 +97,7 @@ def refuse_before(conversation: Conversation) -> None:
     if conversation.before:
         raise RowError(
             "not-representable",
-            "The turns of `before` have no replies to learn from. Use the row with `evaluate`.",
+            "The turns of `before` have no `replies` to learn from. Add them, or only evaluate it.",
         )
 
 

@@ -10,12 +10,12 @@ from droidcall.reading.files.columns import messages_in
 from droidcall.reading.shapes import transcript
 from droidcall.reading.shapes.shape import Shape, Tools
 from droidcall.reading.shapes.stated import read_before, state_kind, state_labels
-from droidcall.reading.shapes.transcript import DECLINING_REPLY, as_list, as_text
+from droidcall.reading.shapes.transcript import DECLINING_REPLY, as_list, as_objects, as_text
 
 _ANSWERS_ROW = transcript.ROW.using("query answers tools system reply asks user_reply")
 _PEOPLE_ROW = transcript.ROW.using(
-    "request before calls missing accept as_said tools system",
-    "corpus source_id group intent annotation",
+    "request before replies calls missing accept as_said tools system",
+    "corpus source_id group intent annotation play_version",
 )
 
 
@@ -73,26 +73,38 @@ def _read_people(row: Object, catalog: Tools) -> Conversation:
         conversation.notes.append(Problem("unknown-function", message))
     if row.get("system"):
         transcript.add_system(conversation, as_text(row["system"], "system"))
-    request, kind = as_text(row["request"], "request"), row["kind"].strip().lower()
-    calls = transcript.read_calls(conversation, as_list(row["calls"], "calls"))
-    missing = tuple(map(str, as_list(row.get("missing") or [], "missing")))
+    before = read_before(row.get("before"))
+    replies = as_objects(row.get("replies") or [], "replies")
+    if not replies:
+        conversation.before, before = before, ()
+    if len(replies) != len(before):
+        raise RowError("malformed-row", "`replies` needs one reply for each turn of `before`.")
+    requests = [*before, as_text(row["request"], "request")]
+    for place, label in enumerate([*replies, row]):
+        reply = _reply_of(label, "\n".join(requests[: place + 1]), conversation)
+        transcript.add_turn(conversation, Turn("user", requests[place]), is_plain=True)
+        transcript.add_turn(conversation, reply, is_plain=True)
+    return conversation
+
+
+def _reply_of(label: Object, user_text: str, conversation: Conversation) -> Turn:
+    """The turn that a `kind` with its `calls` stands for."""
+    kind = str(label.get("kind")).strip().lower()
+    calls = transcript.read_calls(conversation, as_list(label.get("calls"), "calls"))
+    missing = tuple(map(str, as_list(label.get("missing") or [], "missing")))
     if bool(calls) != (kind != DECLINE) or bool(missing) != (kind == ASK):
         fix = "A call has `calls`, a question has `missing` too, and a refusal has neither."
         raise RowError("malformed-row", f"`kind` is {clip(kind)}, which does not fit. {fix}")
-    conversation.before = read_before(row.get("before"))
     if kind == ASK:
-        draft = with_gaps(calls, missing, request, conversation)
-        reply = Turn(
-            "assistant", question_for(missing, draft), stated_kind=ASK, asks=missing, as_said=draft
-        )
+        draft = with_gaps(calls, missing, user_text, conversation)
+        question = question_for(missing, draft)
+        reply = Turn("assistant", question, stated_kind=ASK, asks=missing, as_said=draft)
     elif kind == DECLINE:
         reply = Turn("assistant", DECLINING_REPLY, stated_kind=DECLINE)
     else:
         reply = Turn("assistant", calls=calls)
-    state_labels(conversation, reply, row)
-    transcript.add_turn(conversation, Turn("user", request), is_plain=True)
-    transcript.add_turn(conversation, reply, is_plain=True)
-    return conversation
+    state_labels(conversation, reply, label)
+    return reply
 
 
 def with_gaps(
