@@ -57,6 +57,8 @@ class ValidRows:
     rejects: list[Reject] = field(default_factory=list)
     # The rejects that could be read, by their number.
     invalid: dict[int, Conversation] = field(default_factory=dict)
+    # By its number, how often a row counts in a pass of training, if more than once.
+    repeats: dict[int, int] = field(default_factory=dict)
 
     def of_split(self, split: str) -> list[Row]:
         """The valid rows of one split."""

@@ -30,6 +30,8 @@ from droidcall.models.inference.model import Model
 from droidcall.models.inference.template import TRAINABLE, Template, drop_stock_system, view_of
 from droidcall.models.training import trainer
 from droidcall.models.training.data import examples_of, prepare
+from droidcall.models.training.sources import read_together
+from droidcall.reading.locations import open_source
 
 pytestmark = pytest.mark.slow
 
@@ -323,3 +325,11 @@ def test_dropping_the_stock_system_text_keeps_a_rows_own(name):
     drop_stock_system(tokenizer)
     assert Template(tokenizer).render(messages, []) == before
     assert "assistant." not in Template(tokenizer).render(messages[1:], [])
+
+
+def test_a_small_source_is_repeated_beside_a_large_one():
+    sizes = {"drawn.jsonl": 80, "some.jsonl": 10, "few.jsonl": 2, "many.jsonl": 30}
+    sources = [open_source(write(name, numbered_rows(size))) for name, size in sizes.items()]
+    valid = read_together(sources, None)
+    assert [row.number for row in valid.rows] == list(range(122))
+    assert valid.repeats == dict.fromkeys(range(80, 90), 2) | {90: 6, 91: 6}

@@ -13,7 +13,7 @@ from msgspec import structs
 from droidcall.core import drafts
 from droidcall.core.conversation import Call, Tool
 from droidcall.core.errors import RowError, clip, require
-from droidcall.core.jsontext import Object, digest
+from droidcall.core.jsontext import Object, digest, loads
 from droidcall.core.schemas import items_of, types_of, without_null
 from droidcall.core.times import NOT_GIVEN, PATTERNS, WEEKDAYS, time_rule
 from droidcall.models.tagger.decode import without_repeats
@@ -132,6 +132,17 @@ def _parameter(name: str, tool: Tool) -> _Parameter | None:
         return None
     slot.heads = list(labels)
     return _Parameter(slot, labels)
+
+
+def examples_in(messages: list[Object], tools: dict[str, Tool]) -> list[Example]:
+    """An example for each of the model's turns in a row of `app`."""
+    examples = []
+    for place in range(1, len(messages), 2):
+        turns = [message["content"] for message in messages[:place:2]]
+        reply = loads(messages[place]["content"])
+        calls = [Call(call["name"], call.get("arguments", {})) for call in reply]
+        examples.append(example_of(turns, calls, tools))
+    return examples
 
 
 def example_of(turns: Sequence[str], calls: Sequence[Call], tools: dict[str, Tool]) -> Example:

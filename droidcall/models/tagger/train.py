@@ -8,15 +8,15 @@ from pathlib import Path
 from random import Random
 
 from droidcall.builders.options import Context, RowSettings
-from droidcall.core.conversation import Call, Tool
+from droidcall.core.conversation import Tool
 from droidcall.core.errors import DroidCallError, RowError, require
 from droidcall.core.files import write_json, write_jsonl
-from droidcall.core.jsontext import Object, digest, loads
+from droidcall.core.jsontext import Object, digest
 from droidcall.core.reports import say, warn
 from droidcall.dataset.rows import ValidRows
 from droidcall.models.inference.recipe import RECIPE, describe_app, earlier_run
 from droidcall.models.tagger.backend import TorchEncoder
-from droidcall.models.tagger.examples import Example, drawn_times, example_of, lay_out
+from droidcall.models.tagger.examples import Example, drawn_times, examples_in, lay_out
 from droidcall.models.tagger.heads import save_heads
 from droidcall.models.tagger.words import features_of, tokens_of
 from droidcall.models.training.data import views_to_learn
@@ -123,9 +123,10 @@ class _Rows:
         self._first_refusals: dict[str, str] = {}  # by the function of a row that is set aside
         for number, conversation in valid.of_split("train"):
             self._tools |= {tool.name: tool for tool in conversation.tools}
+            repeats = valid.repeats.get(number, 1)
             try:
                 view, *twins = views_to_learn(conversation, "app", context)
-                self._add(view.messages)
+                self._add(view.messages, repeats)
             except RowError as error:
                 entry = {"row": number, "code": error.code, "message": error.message}
                 self.set_aside.append(entry | {"request": conversation.request})
@@ -135,21 +136,14 @@ class _Rows:
             self.learned += 1
             for twin in twins:
                 with suppress(RowError):
-                    self._add(twin.messages)
+                    self._add(twin.messages, repeats)
 
-    def _add(self, messages: list[Object]) -> None:
-        """An example for each of the model's turns."""
-        examples, names = [], []
-        for place in range(1, len(messages), 2):
-            turns = [message["content"] for message in messages[:place:2]]
-            reply = loads(messages[place]["content"])
-            calls = [Call(call["name"], call.get("arguments", {})) for call in reply]
-            examples.append(example_of(turns, calls, self._tools))
-            names += [call.name for call in calls]
+    def _add(self, messages: list[Object], repeats: int) -> None:
+        examples = examples_in(messages, self._tools)
         if not all(map(self._fits, examples)):
             raise RowError("too-long", "The request has more tokens than the encoder reads.")
-        self.examples += examples
-        self._learned_calls.update(names)
+        self.examples += examples * repeats
+        self._learned_calls.update(name for row in examples for name in row.functions if name)
 
     def served_tools(self) -> list[Tool]:
         """The functions that are learned. Raises an error if one has rows, but none that fit."""

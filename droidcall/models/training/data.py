@@ -150,7 +150,10 @@ def prepare(
                     unfit_codes[error.code] += 1
                     continue
                 try:
-                    getattr(prepared, split).extend(_tokenize(views, template, max_length))
+                    repeats = valid.repeats.get(number, 1) if split == "train" else 1
+                    getattr(prepared, split).extend(
+                        _tokenize(views, template, max_length) * repeats
+                    )
                     prepared.rows[split] += 1
                 except RowError as error:
                     faults.append((number, error))

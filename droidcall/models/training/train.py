@@ -14,7 +14,6 @@ from droidcall.core.jsontext import Object, digest, try_loads
 from droidcall.core.options import ChatTemplate, Option, command
 from droidcall.core.reports import Report, say
 from droidcall.core.tokenizers import load_tokenizer
-from droidcall.dataset.rows import read_valid
 from droidcall.models.inference.options import TrustRemoteCode
 from droidcall.models.inference.recipe import (
     FORMAT_VERSION,
@@ -27,8 +26,9 @@ from droidcall.models.inference.template import TRAINABLE, Template, drop_stock_
 from droidcall.models.inference.weights import load_model
 from droidcall.models.tagger.train import is_encoder, train_tagger
 from droidcall.models.training.data import prepare
+from droidcall.models.training.sources import read_together
 from droidcall.models.training.trainer import PRESETS, TrainingOptions, arguments_for, make_trainer
-from droidcall.reading.options import OneSource, SourceOptions
+from droidcall.reading.options import SourceOptions, Sources
 
 _CHECKPOINTS = "checkpoints"
 _TRAINABLE = "droidcall.models.inference.template:TRAINABLE"
@@ -39,7 +39,7 @@ class TrainOptions(TrainingOptions, SourceOptions, TwinOptions):
     """The arguments of `train`."""
 
     inherited = (TrainingOptions,)  # from the preset
-    source: OneSource
+    source: Sources
     config: Annotated[str, Option("The format to learn.", listed=_TRAINABLE, once=True)]
     model: Annotated[
         str | Path,
@@ -104,13 +104,16 @@ def _fit(options: TrainOptions) -> Object | None:
     if config_named(config).is_as_said:
         settings = replace(settings, balance_rows=True)
 
-    valid = read_valid(options.open(options.source), options.catalog)
+    sources = options.open_all(options.source)
+    valid = read_together(sources, options.catalog)
     recipe = {
         "format_version": FORMAT_VERSION,
         "model": str(Path(model).resolve()) if Path(model).is_dir() else model,
         "config": config,
         "options": row_settings.to_json(),
         "source": valid.source.name,
+        "sources": [source.name for source in sources],
+        "catalog": options.catalog and str(options.catalog),
         "files": [{"name": part.name, "sha256": part.sha256()} for part in valid.source.parts],
     }
     if is_encoder(model, options.trust_remote_code):
