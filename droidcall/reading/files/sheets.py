@@ -70,6 +70,37 @@ def sheets_in(
     return sheets
 
 
+def column_in(path: Path, title: str | None = None) -> list[str]:
+    """The cells under one header, or else under the usual header of a request."""
+    wanted = [header_key(title)] if title else REQUEST_HEADERS
+    _check_size(path, path.name)
+    if path.suffix.lower() == ".xlsx":
+        tables = [table.lines for table in read_workbook(path, path.name)]
+    else:
+        text = read_text(path)
+
+        def width(delimiter: str) -> int:
+            head = csv.reader(text[: 2**16].splitlines()[:_LAST_HEADER_LINE], delimiter=delimiter)
+            return max(
+                (len(row) for row in head if set(map(header_key, row)) & {*wanted}), default=0
+            )
+
+        # With one column the tab wins, so that a comma stays in its request.
+        tables = [_lines(_csv_lines(text, max("\t" + _DELIMITERS, key=width), path.name))]
+    cells = []
+    for lines in tables:
+        for place, line in enumerate(lines[:_LAST_HEADER_LINE]):
+            columns = {header_key(cell): column for column, cell in line.cells.items()}
+            if key := next(filter(columns.__contains__, wanted), None):
+                cells += [below.cells.get(columns[key], "") for below in lines[place + 1 :]]
+                break
+    if not cells:
+        raise DroidCallError(
+            f"{path} has nothing under a header {wanted[0]!r}. Name the column with --column."
+        )
+    return cells
+
+
 def _no_header(name: str, tables: list[Table], columns: ColumnMap) -> DroidCallError:
     """The error for a file without a header. It suggests a `--map` from the widest line."""
     lines = next((table.lines[:_LAST_HEADER_LINE] for table in tables if table.lines), [Line(1)])
@@ -170,10 +201,14 @@ def _record(name: str, number: int, cells: Object, more: list[Object]) -> Record
     return record_from_value(name, number, value)
 
 
-def _tables(path: Path, name: str, columns: ColumnMap) -> list[Table]:
+def _check_size(path: Path, name: str) -> None:
     if path.stat().st_size > _MOST_BYTES:
         limit = f"{_MOST_BYTES // 2**20} MiB"
         raise DroidCallError(f"{name} is over {limit}, the limit for a spreadsheet. Use JSONL.")
+
+
+def _tables(path: Path, name: str, columns: ColumnMap) -> list[Table]:
+    _check_size(path, name)
     if Path(name).suffix.lower() == ".xlsx":
         return read_workbook(path, name)
     text = read_text(path)
