@@ -6,10 +6,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from droidcall.audit.doubts import DOUBTS, draft_corrections, judge_labels
-from droidcall.audit.leaks import GIVEAWAYS, OVERLAPS, find_giveaways, find_overlaps
+from droidcall.audit.doubts import draft_corrections, judge_labels
+from droidcall.audit.leaks import find_giveaways, find_overlaps
 from droidcall.audit.similarity import THRESHOLD, Similarity, Threshold
 from droidcall.core.conversation import Conversation
+from droidcall.core.errors import CODES
 from droidcall.core.files import check_output, output_file, write_jsonl
 from droidcall.core.jsontext import Object, dumps
 from droidcall.core.options import Option, Overwrite, command
@@ -19,12 +20,28 @@ from droidcall.dataset.tally import describe_each
 from droidcall.reading.files.records import SPLITS
 from droidcall.reading.options import OneSource, SourceOptions
 
-# docs/audit.md explains each code, and a test checks that it has them all.
-CODES = (*DOUBTS, "duplicate", "near-duplicate", *OVERLAPS, *GIVEAWAYS)
 _MINOR_CODES = ("near-duplicate", "like-wording", "same-command")  # printed last, with one example
 _PRINTED_EXAMPLES = 5
 _PRINTED_TOOLS = 30
 _ROWS_ON_PAGE = 20_000
+FINDINGS = {
+    "no-request": "The user's turn is only calls.",
+    "answer-in-request": "The request holds its own answer.",
+    "value-not-in-request": "A labelled address, number or clock time is not in the request.",
+    "date-mismatch": "A labelled date does not follow from the request.",
+    "no-current-date": "A labelled date needs the current date, which the row lacks.",
+    "weekday-mismatch": "A labelled date falls on another weekday than the request names.",
+    "not-an-address": "An email parameter does not hold one address.",
+    "empty-value": "A required argument is empty.",
+    "duplicate": "An earlier row of the split has the same request, system text and calls.",
+    "near-duplicate": "An earlier row of the split has a similar request.",
+    "leak": "A train row resembles a validation or test row in request and calls.",
+    "same-command": "A train row has a held-out command without arguments, in other words.",
+    "like-wording": "A train row resembles a held-out row's request, but the calls differ.",
+    "tool-count-tells": "The number of tools predicts whether a row calls, declines or asks.",
+    "tool-list-tells": "Nearly every row that calls lists only the tools that it calls.",
+    "tool-order-tells": "The called tool nearly always stands first, or last.",
+}
 
 
 @dataclass(frozen=True)
@@ -206,8 +223,13 @@ def _page(report: Object, valid: ValidRows) -> str:
     flagged = {problem["row"] for problem in report["problems"]}
     shown = sorted(rows, key=lambda row: (row["row"] not in flagged, row["row"]))[:_ROWS_ON_PAGE]
     numbers = {row["row"] for row in shown}
+    errors = {problem["code"] for problem in report["problems"] if problem["severity"] == "error"}
+    codes = sorted(
+        report["rows_by_code"], key=lambda code: (code not in errors, code in _MINOR_CODES)
+    )
     data = {
         **report,
+        "meanings": {code: (CODES | FINDINGS).get(code, "") for code in codes},
         "problems": [problem for problem in report["problems"] if problem["row"] in numbers],
         "conversations": sorted(shown, key=lambda row: row["row"]),
     }

@@ -148,6 +148,13 @@ def test_the_page_in_chromium(run):
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(Path("audit.html").resolve().as_uri())
+        assert page.inner_text("#count") == "2 of 32 rows"
+        assert page.locator(".finding").all_inner_texts()[1] == (
+            "1 empty-value A required argument is empty."
+        )
+        page.locator(".finding").first.click()
+        assert "missing-argument" in page.inner_text("article")
+        page.select_option("#code", "")
         assert (page.inner_text("#count"), page.locator("article").count()) == ("32 of 32 rows", 25)
         assert page.locator(".bar").first.inner_text().split() == ["dial", "30"]
         page.click("#more")

@@ -106,7 +106,11 @@ def test_the_page_in_chromium(run, evaluate):
         assert page.inner_text(".arguments .bar").split() == ["note.text", "50.0%", "of", "2"]
         assert page.inner_text(".confusions .bar").split() == ["note", "→", "mail", "1"]
         assert page.locator("article").first.locator("mark").all_inner_texts() == ["2", "3"]
-        page.select_option("#code", "extra-call")
+        tops = [
+            page.locator(part).first.bounding_box()["y"] for part in ("#score", "article", ".bar")
+        ]
+        assert tops == sorted(tops) and tops[1] < 600
+        page.click(".finding:has-text('extra-call')")
         assert HOSTILE in page.inner_text("article")
         assert not page.is_visible("#flips")
         page.goto(Path("two.html").resolve().as_uri())
