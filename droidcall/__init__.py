@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from droidcall.models.evaluation.results import results as results
     from droidcall.models.evaluation.reward import reward as reward
     from droidcall.models.evaluation.score import score as score
+    from droidcall.models.playground.play import play as play
     from droidcall.models.shipping.package import package as package
     from droidcall.models.shipping.predict import predict as predict
     from droidcall.models.training.merge import merge as merge
@@ -65,6 +66,7 @@ _MODULES = {
     "reward": "droidcall.models.evaluation.reward",
     "package": "droidcall.models.shipping.package",
     "predict": "droidcall.models.shipping.predict",
+    "play": "droidcall.models.playground.play",
     "load": "droidcall_mobile_actions",
 }
 __all__ = list(_MODULES)

@@ -40,7 +40,8 @@ def test_each_command_is_a_documented_function_with_its_options(name):
         True,
     )
     if name in COMMANDS:
-        options = {each.dest for each in COMMANDS[name]._actions} - {"help", "json", "port"}
+        options = {each.dest for each in COMMANDS[name]._actions} - {"help", "json"}
+        options -= {"port"} if name == "results" else set()
         assert options == set(parameters)
 
 

@@ -86,6 +86,10 @@ GROUPS = {
             has_json=True,
             run=runners.predict,
         ),
+        "play": Command(
+            "Try a model in the browser, and label real requests.",
+            "tagger --out real.jsonl --requests requests.txt",
+        ),
         "evaluate": Command(
             "Ask a model each test row, and score its replies.",
             f"sample --model {_SMOL} --config code --limit 8",

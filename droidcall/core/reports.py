@@ -83,6 +83,9 @@ def warn(message: str) -> None:
 
 
 def fill_page(template: Path, data: Object) -> str:
-    """The template with `{{head}}` and `{{data}}` filled in."""
+    """The template with `{{head}}`, `{{data}}` and each `{{name.js}}` beside it filled in."""
     page = template.read_text(encoding="utf-8").replace("{{head}}", _HEAD.read_text("utf-8"))
+    page = re.sub(
+        r"\{\{(\w+\.js)\}\}", lambda name: template.with_name(name[1]).read_text("utf-8"), page
+    )
     return page.replace("{{data}}", escape_tags(compact(data)))
