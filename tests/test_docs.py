@@ -30,6 +30,7 @@ NOT_RUN = re.compile(
         [
             "Qwen/|qwen|google/|adapter gemma",  # hours of training
             "--corrections mobile-actions|--plan release.toml|push release",  # the real sources
+            "^play ",  # it serves until it is interrupted: see test_play.py
             "--engine ray|trust_remote_code|--config requests",  # another environment
             "one_example_per_turn|to_stock_roles|unsloth",  # the card's lines: see test_recipes.py
         ]
@@ -43,6 +44,7 @@ INPUTS = {
     "building.md": {"rows.jsonl": numbered_rows(2)},
     "corpora.md": {"topv2/navigation_train.tsv": TOPV2},
     "generation.md": {"garden.py": GARDEN},
+    "play.md": {"drawn.jsonl": numbered_rows(40), "real.jsonl": numbered_rows(2)},
     "python.md": {"garden.py": GARDEN},
     "sources.md": {"rows.csv": SHEET, "api.jsonl": [{"name": "torch", "description": "Lights."}]},
 }
