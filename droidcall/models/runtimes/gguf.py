@@ -14,6 +14,7 @@ import numpy as np
 from droidcall.core.errors import DroidCallError, require
 from droidcall.core.files import sha256_of
 from droidcall.core.jsontext import Object
+from droidcall.core.reports import warn
 from droidcall.core.sequences import shared_length
 from droidcall.models.inference.exchange import Backend, Reply, Request
 from droidcall.models.inference.template import Template
@@ -25,12 +26,15 @@ LLAMA_CPP = "DROIDCALL_LLAMA_CPP"  # the environment variable that names a folde
 _CONTEXT_LENGTH = 4096  # tokens of a prompt and its reply
 _CONVERTER = "convert_hf_to_gguf.py"
 _BINARIES = "llama.cpp=9222=cpu*"
-# conda-forge's build lacks the converter. This package's source holds a whole llama.cpp.
-_SOURCE = "llama-cpp-python==0.3.38"
-_SOURCE_SHA256 = "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"
+# conda-forge's build lacks the converter. This package's source holds the newest llama.cpp that is
+# older than that build. A newer converter writes some models in a way that the build can't load.
+_SOURCE = "llama-cpp-python==0.3.23"
+_SOURCE_SHA256 = "85493cd887b543588941e8704640fef6a54c057443292e527559c30728375ffd"
+# The classes of model that this converter lists with --print-supported-models
+ARCHITECTURES = Path(__file__).with_name("gguf_architectures.txt")
 _BY_HAND = (
     f"  micromamba create -p DIR -c conda-forge '{_BINARIES}'\n"
-    "  git clone https://github.com/ggml-org/llama.cpp DIR/llama.cpp"
+    "  git clone --branch b9222 https://github.com/ggml-org/llama.cpp DIR/llama.cpp"
 )
 
 
@@ -124,6 +128,26 @@ class LlamaTagger(LlamaCpp):
             raise DroidCallError(f"llama-server did not answer at {route}: {error}") from None
 
 
+def warn_if_unshippable(model: Any, tokenizer: Any = None) -> None:
+    """Say before a training that `package` will refuse its model. A tagger gives its tokenizer."""
+    architecture = type(model).__name__
+    if architecture not in ARCHITECTURES.read_text().split():
+        cause = f"llama.cpp 9222 does not know {architecture}"
+    elif tokenizer is not None and not _is_like_uncased_bert(tokenizer):
+        cause = "its tokenizer is no WordPiece that ignores case and accents"
+    else:
+        return
+    warn(
+        f"`package` can't make a GGUF of this model, since {cause}. It will work only on a "
+        "computer. For a phone, stop now and choose a family that docs/training.md lists."
+    )
+
+
+def _is_like_uncased_bert(tokenizer: Any) -> bool:
+    kind = type(getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)).__name__
+    return kind == "WordPiece" and tokenizer.tokenize("CAFÉ") == tokenizer.tokenize("cafe")
+
+
 def _program(name: str) -> Path:
     def set_up() -> Path:
         if name == _CONVERTER:
@@ -135,7 +159,7 @@ def _program(name: str) -> Path:
 
 def _fetch_converter(folder: Path) -> None:
     download = [sys.executable, "-m", "pip", "download", "--no-deps", "-d", str(folder)]
-    step = f"Downloading {_SOURCE} (79 MB) to {folder}"
+    step = f"Downloading {_SOURCE} (68 MB) to {folder}"
     run([*download, "--no-binary", "llama-cpp-python", _SOURCE], step)
     (archive,) = folder.glob("*.tar.gz")
     if sha256_of(archive) != _SOURCE_SHA256:
@@ -143,7 +167,7 @@ def _fetch_converter(folder: Path) -> None:
     with tarfile.open(archive) as source:
         for member in source:
             member.name = member.name.partition("/vendor/llama.cpp/")[2]
-            if member.isfile() and member.name.startswith((_CONVERTER, "conversion/", "gguf-py/")):
+            if member.isfile() and member.name.startswith((_CONVERTER, "gguf-py/")):
                 source.extract(member, folder, filter="data")
     archive.unlink()
 

@@ -15,6 +15,7 @@ from droidcall.core.jsontext import Object, digest
 from droidcall.core.reports import say, warn
 from droidcall.dataset.rows import ValidRows
 from droidcall.models.inference.recipe import RECIPE, describe_app, earlier_run
+from droidcall.models.runtimes.gguf import warn_if_unshippable
 from droidcall.models.tagger.backend import TorchEncoder
 from droidcall.models.tagger.examples import Example, drawn_times, examples_in, lay_out
 from droidcall.models.tagger.heads import save_heads
@@ -56,6 +57,7 @@ def train_tagger(
         raise DroidCallError(f"--{flag} is for a language model, and this is an encoder. Drop it.")
     settings = replace(Settings(), **chosen_settings)
     encoder = TorchEncoder(recipe["model"], trust_remote_code)
+    warn_if_unshippable(encoder.model, encoder.tokenizer)
     tokens = encoder.special_tokens()
 
     def fits(example: Example) -> bool:
