@@ -1,6 +1,7 @@
 """A row fitted to a model's chat template, in the same way for training and evaluation."""
 
 import re
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,8 @@ from droidcall.models.inference.exchange import Request
 
 TRAINABLE = tuple(name for name, config in CONFIGS.items() if config.view)
 THINK = "<think>"
+_TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")  # strftime_now("%d %b %Y")
+_FIXED_DAY = datetime(2024, 7, 26)  # the one that Llama's templates write where they have no clock
 _PROBE = "a probe of the template"
 _HELLO = {"role": "user", "content": "Hello"}
 
@@ -115,6 +118,38 @@ def drop_stock_system(tokenizer: Any) -> None:
         for _, kind, text in require("jinja2", "train").Environment().lex(tokenizer.chat_template):
             if kind == "string" and stock[1] in text:
                 tokenizer.chat_template = tokenizer.chat_template.replace(text, "''")
+
+
+def fix_todays_date(tokenizer: Any) -> None:
+    """Put one fixed day into a chat template that writes today's, as Llama 3.2's does.
+
+    Otherwise a run's rows would change at midnight, and so would a phone's prompt.
+    """
+    if isinstance(template := tokenizer.chat_template, str):
+        template = _TODAY.sub(lambda call: repr(_FIXED_DAY.strftime(call[2])), template)
+        if "date_string" in template:  # llama-server sets it to today
+            template = f'{{%- set date_string = "{_FIXED_DAY:%d %b %Y}" -%}}{template}'
+        tokenizer.chat_template = template.replace("strftime_now is defined", "true")
+
+
+def prompt_with_empty_thought(tokenizer: Any) -> None:
+    """Make the prompt end where the reply starts, if the template puts an empty thought between.
+
+    A grammar demands the reply's first character at once, and a model must have learned just that.
+    """
+    if not isinstance(template := tokenizer.chat_template, str):
+        return
+    if "enable_thinking" in template:  # a runtime may set it otherwise than transformers does
+        template = tokenizer.chat_template = "{%- set enable_thinking = false -%}" + template
+    prompt = render(tokenizer, [_HELLO], None, open_reply=True)
+    whole = render(tokenizer, [_HELLO, {"role": "assistant", "content": _PROBE}], None)
+    up_to_reply = whole.partition(_PROBE)[0]
+    ending = up_to_reply[len(prompt) :] if up_to_reply.startswith(prompt) else ""
+    if opens_thought(prompt) and "</think>" not in ending:  # DeepSeek-R1 drops a finished thought
+        ending = "\n</think>\n\n"
+    if ending:
+        opened = f"{{% if add_generation_prompt %}}{{{{ {ending!r} }}}}{{% endif %}}"
+        tokenizer.chat_template = template.removesuffix("\n") + opened
 
 
 def view_of(conversation: Conversation, config: str, context: Context) -> View:

@@ -22,8 +22,15 @@ from droidcall.models.inference.recipe import (
     earlier_run,
     read_recipe,
 )
-from droidcall.models.inference.template import TRAINABLE, Template, drop_stock_system
+from droidcall.models.inference.template import (
+    TRAINABLE,
+    Template,
+    drop_stock_system,
+    fix_todays_date,
+    prompt_with_empty_thought,
+)
 from droidcall.models.inference.weights import load_model
+from droidcall.models.runtimes.gguf import warn_if_unshippable
 from droidcall.models.tagger.train import is_encoder, train_tagger
 from droidcall.models.training.data import prepare
 from droidcall.models.training.sources import read_together
@@ -95,10 +102,10 @@ def _fit(options: TrainOptions) -> Object | None:
     out, config, model = Path(options.out), options.config, str(options.model)
     row_settings = RowSettings.of(options)
     _check_config(config, row_settings)
-    # Up to 0.3, `app` had no preset of its own, and a run stored none. It goes on as it began.
+    # A run of 0.3 or earlier stored no preset. It goes on with its settings and its template.
     stored = read_recipe(out) if out.is_dir() else None
-    is_for_app = config == "app" and (stored is None or "preset" in stored)
-    preset = options.preset or ("app" if is_for_app else "small")
+    is_current = stored is None or "preset" in stored
+    preset = options.preset or ("app" if config == "app" and is_current else "small")
     settings = replace(PRESETS[preset], **options.given(TrainingOptions))
     # With the usual mean over tokens, such a model learns only to decline, which it writes as `[]`.
     if config_named(config).is_as_said:
@@ -121,9 +128,12 @@ def _fit(options: TrainOptions) -> Object | None:
         return train_tagger(valid, recipe, row_settings, chosen, out, options.trust_remote_code)
     require("trl", "train")
     tokenizer = load_tokenizer(model, options.chat_template, options.trust_remote_code)
-    if is_for_app:
+    if is_current:
         recipe["preset"] = preset
-        if not options.chat_template:
+        fix_todays_date(tokenizer)
+        if config_named(config).one_reply:  # its replies have no reasoning
+            prompt_with_empty_thought(tokenizer)
+        if config == "app" and not options.chat_template:
             drop_stock_system(tokenizer)
     template = Template(tokenizer)
     data = prepare(valid, config, row_settings, template, settings.validation, settings.max_length)
@@ -145,11 +155,15 @@ def _fit(options: TrainOptions) -> Object | None:
         write_json(out / RECIPE, recipe)
         say(f"Training on {data.rows['train']:,} rows, {data.rows['validation']:,} held out.")
     base_model = load_model(model, trust_remote_code=options.trust_remote_code)
+    if is_first_process:
+        warn_if_unshippable(base_model)
     trainer = make_trainer(base_model, tokenizer, data, settings, arguments)
     trainer.train(resume_from_checkpoint=_last_checkpoint(out))
     if not is_first_process:
         return None
     losses = [entry["eval_loss"] for entry in trainer.state.log_history if "eval_loss" in entry]
+    for lora in trainer.model.peft_config.values():  # a set, whose order differs from run to run
+        lora.target_modules = sorted(lora.target_modules)
     trainer.model.save_pretrained(out)  # the best checkpoint, where there are validation rows
     tokenizer.save_pretrained(out)
     recipe["result"] = {
