@@ -1,5 +1,6 @@
 """The settings of a training, and TRL's trainer as it is set up for them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from itertools import chain
@@ -10,9 +11,12 @@ from typing import Annotated, Any
 
 from droidcall.core.errors import require
 from droidcall.core.options import Option, OptionGroup
+from droidcall.core.reports import say
 from droidcall.models.inference.weights import best_device, trains_in_bfloat16
 from droidcall.models.training.data import IGNORED, Prepared
 
+# PEFT refuses two of their layers, whose weights a fused kernel reads directly.
+_MAMBA_FAMILIES = ("falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h")
 _LONG_ROW = 512  # tokens; from here on a CPU gains nothing from a batch, and pays for its memory
 
 
@@ -80,7 +84,7 @@ def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prep
     else:
         renamed["group_by_length"] = batch_size > 1
 
-    return config_class(
+    arguments = config_class(
         output_dir=str(folder),
         num_train_epochs=settings.epochs,
         max_steps=settings.max_steps or -1,
@@ -106,12 +110,16 @@ def arguments_for(folder: Path, settings: TrainingOptions, seed: int, data: Prep
         dataset_kwargs={"skip_prepare_dataset": True},
         **renamed,
     )
+    if arguments.n_gpu > 1:  # without a launcher, the trainer would use DataParallel, and TRL stops
+        say("Training on one GPU. To use more, see `accelerate launch` in docs/training.md.")
+        arguments._n_gpu = 1  # transformers has no public way, and sets this itself
+    return arguments
 
 
 def make_trainer(
     model: Any, tokenizer: Any, data: Prepared, settings: TrainingOptions, arguments: Any
 ) -> Any:
-    """A trainer with LoRA on all linear layers."""
+    """A trainer with LoRA on the language model's linear layers."""
     from datasets import Dataset
 
     require("transformers", "train").set_seed(arguments.seed)  # before LoRA draws its weights
@@ -120,6 +128,7 @@ def make_trainer(
         lora_alpha=settings.alpha,
         lora_dropout=settings.dropout,
         target_modules="all-linear",
+        exclude_modules=_layers_left_alone(model) or None,
         task_type="CAUSAL_LM",
     )
     trainer_class = require("trl", "train").SFTTrainer
@@ -138,6 +147,20 @@ def make_trainer(
         processing_class=tokenizer,
         peft_config=lora,
     )
+
+
+def _layers_left_alone(model: Any) -> str:
+    """A pattern for the layers that get no LoRA, or "" if there are none.
+
+    A vision or audio tower gets no gradient from text, which stops a run of several processes.
+    """
+    decoder = model.get_decoder()
+    (prefix,) = (name for name, module in model.named_modules() if module is decoder)
+    has_towers = model.config.get_text_config() is not model.config
+    patterns = [rf"(?!{re.escape(prefix)}\.).*"] if has_towers and prefix else []
+    if model.config.model_type in _MAMBA_FAMILIES:
+        patterns.append(r".*\.(out_proj|conv1d)")
+    return "|".join(patterns)
 
 
 def loss_of_labelled_tokens(
