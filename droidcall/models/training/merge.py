@@ -22,6 +22,9 @@ from droidcall.models.inference.recipe import (
 from droidcall.models.inference.weights import load_model
 
 _SENTENCEPIECE = "tokenizer.model"
+_MTP_LAYERS = ("mtp_num_hidden_layers", "num_nextn_predict_layers")
+# transformers reads both names of a Granite's layer, but llama.cpp knows only the published one.
+_GRANITE_LAYERS = {"linear_attention": "mamba", "full_attention": "attention"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def merge(options: MergeOptions) -> Report:
     with replacing_folder(Path(options.out), _check_ours) as folder:
         merged = load_model(base, adapter, "float32", trust_remote_code)
         merged.to(getattr(require("torch", "local"), options.dtype)).save_pretrained(folder)
+        _mend_config(folder / "config.json", merged)
         tokenizer_source = adapter if has_tokenizer(adapter) else base
         tokenizer = load_tokenizer(tokenizer_source, None, trust_remote_code)
         tokenizer.save_pretrained(folder)
@@ -67,6 +71,17 @@ def merge(options: MergeOptions) -> Report:
         names = sorted(path.relative_to(folder).as_posix() for path in files)
         write_json(folder / RECIPE, {**recipe, "merged": names})
     return Report({"folder": str(options.out)}, [f"The merged model is in {options.out}."])
+
+
+def _mend_config(path: Path, model: Any) -> None:
+    """Make the saved config say what converters need to hear."""
+    config = loads(path.read_bytes())
+    # transformers does not load the layers that predict several tokens, so they were not saved.
+    if not any("mtp" in name.split(".") for name in model.state_dict()):
+        config |= {key: 0 for key in _MTP_LAYERS if config.get(key)}
+    if config["model_type"] == "granitemoehybrid":
+        config["layer_types"] = [_GRANITE_LAYERS.get(name, name) for name in config["layer_types"]]
+    write_json(path, config)
 
 
 def _keep_sentencepiece(base: str, tokenizer: Any, folder: Path) -> None:
