@@ -45,7 +45,8 @@ def wire_messages(messages: list[Object]) -> list[Object]:
 
 def _call(call: Object, new_ids: Iterator[str]) -> Object:
     function = {**call["function"], "arguments": dumps(call["function"]["arguments"])}
-    return {"id": call.get("id") or next(new_ids), **as_function(function)}
+    signed = {"extra_content": call["extra_content"]} if "extra_content" in call else {}
+    return {"id": call.get("id") or next(new_ids), **as_function(function), **signed}
 
 
 def _tool(tool: Tool) -> Object:

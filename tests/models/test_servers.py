@@ -232,3 +232,43 @@ def test_a_runtime_gets_no_key_and_goes_through_no_proxy(monkeypatch, serve):
     with Telltale(Path("model")) as runtime:
         ((_, reply),) = runtime.complete([Request([{"role": "user", "content": "Hi"}])])
     assert (reply.text, proxy.requests) == ("Bearer unused, None", [])
+
+
+def test_geminis_signature_goes_back_with_its_call(evaluate):
+    signed = {"extra_content": {"google": {"thought_signature": "abc"}}}
+
+    def script(request):
+        if len(request["messages"]) == 1:
+            return [NATIVE[0] | signed]
+        is_signed = signed.items() <= request["messages"][1]["tool_calls"][0].items()
+        return "Done." if is_signed else complaint("A call is missing its thought_signature.")
+
+    assert evaluate(script).json()["endings"] == {"answer": 1}
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "advice"),
+    [
+        (403, {"message": "The project has no access to this model."}, "may use this model"),
+        (429, {"message": "The quota is used up.", "code": "insufficient_quota"}, "Add credit"),
+        (402, {"message": "Insufficient Balance"}, "Add credit"),
+    ],
+)
+def test_a_refusal_that_will_not_pass_shows_its_cause_and_is_not_retried(
+    evaluate, status, error, advice
+):
+    printed = evaluate(lambda _: Raw({"error": error}, status), status=2).err
+    assert error["message"] in printed and advice in printed and "API key" not in printed
+    assert len(evaluate.server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("characters", "tokens", "is_cut"),
+    [(18_000, 4096, True), (9000, 2050, True), (30_000, 3000, True), (12_000, 3000, False)],
+)
+def test_a_prompt_that_ollama_cut_is_reported(serve, caplog, characters, tokens, is_cut):
+    body = choice(content="Hi.").body | {"system_fingerprint": "fp_ollama"}
+    server = serve(lambda _: Raw(body | {"usage": {"prompt_tokens": tokens}}))
+    request = Request([{"role": "user", "content": "a" * characters}])
+    list(Server(ModelSpec("m", base_url=server.url, concurrency=1)).complete([request] * 2))
+    assert caplog.text.count("OLLAMA_CONTEXT_LENGTH") == is_cut

@@ -384,6 +384,10 @@ class Trial:
         if syntax is None or syntax.write_results is None:
             text = reply.text if reply.calls else ""
             added = write_messages("", [Turn("assistant", text, calls)])
+            # Gemini 3 refuses a call that comes back without the signature of its thought.
+            for sent, received in zip(added[0].get("tool_calls", ()), reply.calls, strict=False):
+                if received.get("extra_content"):
+                    sent["extra_content"] = received["extra_content"]
         elif request.text is not None:
             text = reply.text.partition(syntax.stop[0])[0]
             return replace(request, text=request.text + text + syntax.write_results(calls))

@@ -13,8 +13,8 @@ from typing import Any
 
 from droidcall.builders.configs.openai import wire_messages
 from droidcall.core.errors import DroidCallError, rate_limit_wait, require
-from droidcall.core.jsontext import Object
-from droidcall.core.reports import say
+from droidcall.core.jsontext import Object, compact
+from droidcall.core.reports import say, warn
 from droidcall.models.inference.exchange import Reply, Request
 from droidcall.models.inference.options import SERVICES, ModelSpec
 from droidcall.scoring.verdict import CUT_OFF, REFUSED, STOP_REASONS
@@ -35,6 +35,9 @@ _RAN_OUT = re.compile(
 )
 # Matches "Missing required parameter: 'top_k'", and captures the name.
 _MISSING_FIELD = re.compile(r"missing required (?:parameter|field)\W+(\w+)", re.IGNORECASE)
+_SPENT_QUOTA = "insufficient_quota"
+_SMALLEST_CONTEXT = 1024
+_MOST_CHARACTERS = 7  # that a token of a whole prompt has on average
 _LONGEST_WAIT = 60  # seconds; openai 2 ignores a longer Retry-After
 
 
@@ -58,12 +61,13 @@ class Server:
             timeout=model.timeout,
             max_retries=model.retries,
             http_client=self._sdk.DefaultHttpxClient(
-                event_hooks={"response": [set_retry_after]}, trust_env=not is_our_child
+                event_hooks={"response": [set_retry_after, _retry_no_spent_quota]},
+                trust_env=not is_our_child,
             ),
         )
         self._refused_fields: set[str] = set()
         self._accepted_fields: set[str] = set()
-        self._has_answered = False
+        self._has_answered = self._has_cut_a_prompt = False
 
     def _key_fix(self) -> str:
         # The name given with --api-key-env is not repeated: people paste the key itself there.
@@ -148,6 +152,13 @@ class Server:
                 "Ollama applies the chat template again to a prompt that is already rendered, so "
                 "the score would be wrong. Serve the model with llama-server, or use --config chat."
             )
+        if not self._has_cut_a_prompt and _was_prompt_cut(response, request):
+            self._has_cut_a_prompt = True
+            warn(
+                f"Ollama read only {response.usage.prompt_tokens:,} tokens of a prompt, so it has "
+                "probably cut the rest, and its replies can't be trusted. Start it with a larger "
+                "OLLAMA_CONTEXT_LENGTH, and run this again with another --out."
+            )
         return response
 
     def _note_refusal(self, field: str) -> None:
@@ -167,8 +178,12 @@ class Server:
         cause, status = self._cause(error), getattr(error, "status_code", None)
         if status in (400, 422) and (stopped := _stop_reason(error)):
             return Reply(stopped=stopped)
-        if status in (401, 403):
+        if status == 401:  # its message may quote a part of the key
             raise DroidCallError(f"The server refused the API key ({status}). {self._key_fix()}")
+        if status == 403:
+            raise DroidCallError(f"{cause}\nCheck that your key and region may use this model.")
+        if status == 402 or (status == 429 and _SPENT_QUOTA in str(getattr(error, "body", ""))):
+            raise DroidCallError(f"{cause}\nAdd credit to the account. A rerun goes on.")
         if status == 404:
             route = "/chat/completions" if request.text is None else "/completions"
             raise DroidCallError(f"{cause}\nCheck the model's name, and that the URL has {route}.")
@@ -181,6 +196,22 @@ def set_retry_after(response: Any) -> None:
     """Copy the wait from the Hub's RateLimit header to Retry-After, where the SDK reads it."""
     if wait := rate_limit_wait(response):
         response.headers.setdefault("Retry-After", str(min(wait, _LONGEST_WAIT)))
+
+
+def _retry_no_spent_quota(response: Any) -> None:
+    """OpenAI answers 429 both for a rate limit, which passes, and for an empty account."""
+    if response.status_code == 429 and _SPENT_QUOTA.encode() in response.read():
+        response.headers["x-should-retry"] = "false"
+
+
+def _was_prompt_cut(response: Any, request: Request) -> bool:
+    """Whether the tokens that Ollama reports show that it cut the prompt to fit its context."""
+    tokens = getattr(getattr(response, "usage", None), "prompt_tokens", None) or 0
+    if getattr(response, "system_fingerprint", "") != "fp_ollama" or tokens < _SMALLEST_CONTEXT:
+        return False
+    characters = len(compact([request.messages, request.tools]))
+    # It keeps the whole context or a half, which are multiples of 1,024, or drops whole messages.
+    return (tokens + 2) % _SMALLEST_CONTEXT <= 4 or characters > _MOST_CHARACTERS * tokens
 
 
 def _stop_reason(error: Exception) -> str | None:
