@@ -67,7 +67,9 @@ def write_card(manifest: Object) -> str:
         "command": manifest["command"].replace("\n", " "),
     }
     body = _BLANK.sub(lambda match: values[match[1]], _TEMPLATE.read_text(encoding="utf-8"))
-    front = yaml.safe_dump(_metadata(manifest), sort_keys=False, default_flow_style=None, width=200)
+    front = yaml.safe_dump(
+        card_metadata(manifest), sort_keys=False, default_flow_style=None, width=200
+    )
     return f"---\n{front}---\n\n{body}"
 
 
@@ -124,7 +126,7 @@ def _origin(stored: Object) -> Origin:
     return Origin(**{field.name: stored.get(field.name) for field in fields(Origin)})
 
 
-def _metadata(manifest: Object) -> Object:
+def card_metadata(manifest: Object) -> Object:
     """The YAML at the top of the card, which the Hub and `load_dataset` read."""
     configs = []
     for name, entry in manifest["configs"].items():

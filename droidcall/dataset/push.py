@@ -20,6 +20,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.core.errors import (
     DataError,
     DroidCallError,
+    clip,
     first_line,
     is_hub_error,
     rate_limit_wait,
@@ -28,6 +29,7 @@ from droidcall.core.jsontext import Object
 from droidcall.core.options import Option, OptionGroup, Overwrite, command
 from droidcall.core.reports import Report, say
 from droidcall.core.syntax import tags
+from droidcall.dataset.card import card_metadata
 from droidcall.dataset.manifest import CARD, MANIFEST, parse_manifest, read_manifest, verify_files
 from droidcall.dataset.showcase import PLACE
 from droidcall.reading.catalog import Catalog
@@ -41,6 +43,11 @@ WAITS = (1.0, 3.0, 10.0)  # seconds before each further attempt
 _LONGEST_WAIT = 310.0  # the Hub counts requests in windows of five minutes
 # Xet's errors have no response, and say for example: HTTP status client error (403 Forbidden)
 _XET_STATUS = re.compile(r"HTTP status \w+ error \((\d{3})")
+_CARD_RULES = {
+    "language": ("[a-z]{2,3}|code|multilingual", "an ISO 639 code without a region, such as pt"),
+    "license_name": ("[a-z0-9.-]+", "only a-z, digits, dots and hyphens"),
+    "license_link": (r"https?://\S+|LICENSE(\.md)?", "a URL, or the file LICENSE or LICENSE.md"),
+}
 SCRIPT_BRANCH = "script"
 _TAG = re.compile(r"\w(?:[\w+-]|\.(?=\w))*")  # "v1.0.0" or "2026-05+fix", but not "v1..2"
 # It names only what is public, so it goes on working with later releases of the package.
@@ -104,6 +111,7 @@ def push(options: PushOptions) -> Report:
         raise DroidCallError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
     manifest = read_manifest(folder)
     verify_files(folder, manifest["files"])
+    _check_card(manifest)
     _validate(folder, manifest)
 
     job = _Push(options, _files_to_publish(folder, manifest, repo))
@@ -126,6 +134,19 @@ def _files_to_publish(folder: Path, manifest: Object, repo: str) -> Files:
         CARD: card,
         MANIFEST: (folder / MANIFEST).read_bytes().replace(old_hash.encode(), new_hash.encode()),
     }
+
+
+def _check_card(manifest: Object) -> None:
+    """Refuse what the Hub would refuse only once the repo is made."""
+    metadata = card_metadata(manifest)
+    for key, (pattern, rule) in _CARD_RULES.items():
+        values = metadata.get(key, [])
+        for value in values if isinstance(values, list) else [values]:
+            if not re.fullmatch(pattern, value):
+                raise DroidCallError(
+                    f"The Hub refuses the card's {key}, {clip(value)}, so nothing was pushed. It "
+                    f"takes {rule}. State that in a --card file, and build again."
+                )
 
 
 def _validate(folder: Path, manifest: Object) -> None:

@@ -393,3 +393,21 @@ def test_the_page_on_releasing_goes_from_an_audit_to_version_2(python):
     assert "Corrections drafted in fixes.jsonl: 1" in printed
     assert "datetime: 2026-05-30 → 2026-05-29" in printed
     assert printed.rstrip().endswith('"datetime": "2026-05-29T20:30:00"}}</tool_call>')
+
+
+@pytest.mark.parametrize("more", [[], ["--dry-run"]])
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("language", ["en", "pt-BR"]), ("license_name", "My Terms"), ("license_link", "our site")],
+)
+def test_a_card_that_the_hub_would_refuse_is_refused_first(hub, python, key, value, more):
+    Path("card.yaml").write_text(json.dumps({"license": "mit", key: value}))
+    build(
+        [write("rows.jsonl", numbered_rows(1))],
+        "out",
+        configs=["cleaned"],
+        card="card.yaml",
+        license="mit",
+    )
+    done = python(CLI, "push", "out", "you/repo", "--tag", "v1", *more, status=2)
+    assert f"refuses the card's {key}" in done.stderr and not hub.repos
