@@ -299,3 +299,18 @@ fun helper() {}""",
     assert tool.properties["warm"]["default"] == 90
     droidcall.extract(list(reversed(files)), "again.jsonl")
     assert read("again.jsonl") == read("api.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("imported", "mark", "names"),
+    [
+        ("com.google.ai.edge.litertlm.Tool", "@Tool", ["set_u_r_l2", "first_name"]),
+        ("com.google.ai.edge.litertlm.*", "@Tool", ["set_u_r_l2", "first_name"]),
+        ("dev.langchain4j.agent.tool.Tool", "@Tool", ["setURL2", "firstName"]),
+        ("androidx.appfunctions.AppFunction", "@AppFunction", ["setURL2", "firstName"]),
+    ],
+)
+def test_a_tool_of_litert_has_the_names_that_its_runtime_shows(imported, mark, names):
+    code = f"import {imported}\nclass A {{\n{mark}\nfun setURL2(firstName: String) {{}}\n}}"
+    (entry,) = extracted(code).entries
+    assert [entry["name"], *entry["arguments"]] == names

@@ -100,6 +100,15 @@ def extract_functions(paths: Sequence[Path]) -> Extraction:
     return extraction
 
 
+def _snake_case(name: str) -> str:
+    """A name as LiteRT-LM shows it to a model, which splits at every capital.
+
+    >>> _snake_case("openWifiURL")
+    'open_wifi_u_r_l'
+    """
+    return re.sub("(?<=[a-zA-Z])(?=[A-Z])", "_", name).lower()
+
+
 def _sections(kdoc: str) -> tuple[str, dict[str, str]]:
     """A KDoc's own text, and that of its tags: "@return", or a parameter's name."""
     text, *sections = re.split(r"(?m)^\s*(?=@\w)", _KDOC_LINK.sub(r"\1", kdoc))
@@ -144,21 +153,28 @@ class _Reader:
         parameters = _parameters(function, child(function.node, "function_value_parameters"))
         for name in sorted(tags.keys() - {"@return", *(item.name for item in parameters)}):
             self.faults.append(f"the KDoc describes `{name}`, which is no parameter. Rename it.")
+        shown = _snake_case if self._is_tool_of_litert(function) else str
         arguments = {}
         for parameter in parameters:
             if self._is_passed_by_android(parameter):
                 continue
             schema = self._member(parameter, tags, ())
-            arguments[parameter.name] = typed(schema, "") | {"required": parameter.value is None}
+            argument = typed(schema, "") | {"required": parameter.value is None}
             if "default" in schema:
-                arguments[parameter.name]["default"] = schema["default"]
+                argument["default"] = schema["default"]
+            arguments[shown(parameter.name)] = argument
             if not schema.get("description"):
                 self.faults.append(f"`{parameter.name}` is undocumented. Describe it with @param.")
-        entry = {"name": function.name, "description": description, "arguments": arguments}
+        entry = {"name": shown(function.name), "description": description, "arguments": arguments}
         if function.type and text_of(function.type) != "Unit":
             schema = self._schema(function.type, function, "the result", ())
             entry["returns"] = typed(schema, tags.get("@return", ""))
         return entry
+
+    def _is_tool_of_litert(self, function: Declaration) -> bool:
+        """Whether it has a @Tool that is not imported from some other library."""
+        name = self._names.full_name("Tool", function)
+        return "Tool" in function.annotations and (len(name) == 1 or "litertlm" in name)
 
     def _is_passed_by_android(self, parameter: Declaration) -> bool:
         name = self._names.full_name(text_of(parameter.type).rstrip("?"), parameter)
