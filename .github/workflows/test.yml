@@ -17,4 +17,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      # .ci/run installs Debian's packages with sudo, and conda-forge's with this.
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
