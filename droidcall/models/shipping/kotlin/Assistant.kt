@@ -4,6 +4,7 @@ import java.time.Instant
 import java.time.ZonedDateTime
 import java.time.format.DateTimeFormatter
 import java.util.Locale
+import java.util.concurrent.atomic.AtomicReference
 import org.json.JSONException
 
 /** Turns the user's words into checked calls. It runs no function. Closing it closes its engine. */
@@ -17,9 +18,22 @@ class Assistant(
     private var last: Outcome? = null // an open question, or calls that the user may still correct
     private var until = Instant.MIN
 
+    // Each dialogue has its own. `forget` cancels it and starts the next, and so never waits for a reply.
+    private val next = AtomicReference(Cancellation())
+    private var dialogue = next.get()
+
     /** The reply to a request, or to the answer to a question. This blocks, so keep it off the main thread. */
-    @Synchronized
     fun hear(words: String): Reply {
+        val own = next.get()
+        synchronized(this) {
+            if (own !== dialogue) last = null
+            dialogue = own
+            val reply = if (own.isCancelled) null else replyTo(words)
+            return reply?.takeUnless { own.isCancelled } ?: Reply.Invalid(Completion(""), "The request was cancelled.")
+        }
+    }
+
+    private fun replyTo(words: String): Reply {
         val request = plain(words)
         if (request.isEmpty()) return Reply.Invalid(Completion(""), "The request is empty.")
         val now = present()
@@ -69,13 +83,16 @@ class Assistant(
     /** The runs of letters. Digits and signs may be spelled out in speech, as in "at" for "@". */
     private fun letters(text: String) = Regex("\\p{L}+").findAll(text.lowercase()).map { it.value }.toList()
 
-    /** Drops an open question and the last calls, as when the user closes the assistant's screen. */
-    @Synchronized
-    fun forget() {
-        last = null
-    }
+    /**
+     * Drops an open question and the last calls, as when the user presses Cancel. It returns at once,
+     * and a `hear` that is running gives [Reply.Invalid].
+     */
+    fun forget() = next.getAndSet(Cancellation()).cancel()
 
-    override fun close() = engine.close()
+    override fun close() {
+        forget()
+        engine.close()
+    }
 
     /** A special token in the user's words would end their turn, or start another's. */
     private tailrec fun plain(text: String): String {
@@ -87,7 +104,7 @@ class Assistant(
         var completion = Completion("")
         var draft: Draft? = null
         val reply = try {
-            completion = engine.complete(prompt(turns, now))
+            if (!dialogue.isCancelled) completion = engine.complete(prompt(turns, now))
             val read = draftIn(completion, now)
             val usable = when {
                 read == null && completion.text.any { it in "?？؟" } -> Reply.Missing(completion, emptyList(), emptyList())
@@ -101,6 +118,9 @@ class Assistant(
             Reply.Invalid(completion, error.message.orEmpty())
         } catch (error: Unfit) {
             Reply.Invalid(completion, error.message.orEmpty())
+        } catch (error: IllegalStateException) {
+            if (!dialogue.isCancelled) throw error
+            Reply.Invalid(completion, "The engine was closed meanwhile.")
         } catch (error: JSONException) {
             Reply.Invalid(completion, "The reply is no JSON: ${error.message}")
         }
@@ -115,7 +135,7 @@ class Assistant(
         val (opening, beforeModel, beforeUser, closing) = Trained.joints.map(::filled)
         val later = turns.drop(1).chunked(2) { (question, answer) -> beforeModel + question + beforeUser + answer }
         val text = opening + turns.first() + later.joinToString("") + closing
-        return Prompt(text, Trained.grammar, filled(Trained.system), turns)
+        return Prompt(text, Trained.grammar, filled(Trained.system), turns, dialogue)
     }
 
     /** A reply's calls, or null for words. */

@@ -2,6 +2,7 @@ package com.example.assistant
 
 import java.io.File
 import java.io.FileNotFoundException
+import java.nio.ByteBuffer
 import kotlin.math.exp
 
 /**
@@ -17,6 +18,13 @@ class LlamaEngine(
     threads: Int = minOf(4, Runtime.getRuntime().availableProcessors()),
 ) : Engine {
     private var handle: Long
+
+    @Volatile
+    private var running: Cancellation? = null
+
+    /** How many tokens of the last prompt were still in the cache from the one before. */
+    internal var reusedTokens = 0
+        private set
 
     init {
         require(replyTokens in 1 until contextTokens) { "replyTokens must be positive, and below contextTokens." }
@@ -45,16 +53,25 @@ class LlamaEngine(
                     "Shorten it, or raise contextTokens.",
             )
         }
-        val outcome = DoubleArray(2)
-        val text = String(generate(handle, tokens, prompt.grammar.toByteArray(), replyTokens, outcome))
-        val (logProbability, hasEnded) = outcome
+        val outcome = DoubleArray(3)
+        running = prompt.cancellation
+        val text = try {
+            String(generate(handle, tokens, prompt.grammar.toByteArray(), replyTokens, prompt.cancellation.flag, outcome))
+        } finally {
+            running = null
+        }
+        val (logProbability, hasEnded, reused) = outcome
+        reusedTokens = reused.toInt()
         return Completion(text, exp(logProbability), isCutOff = hasEnded == 0.0)
     }
 
-    @Synchronized
+    /** Cancels a reply that is being written, and frees the model. */
     override fun close() {
-        if (handle != 0L) free(handle)
-        handle = 0
+        running?.cancel()
+        synchronized(this) {
+            if (handle != 0L) free(handle)
+            handle = 0
+        }
     }
 
     private fun openHandle(): Long {
@@ -72,6 +89,7 @@ class LlamaEngine(
         prompt: IntArray,
         grammar: ByteArray,
         mostTokens: Int,
+        isCancelled: ByteBuffer,
         outcome: DoubleArray,
     ): ByteArray
 

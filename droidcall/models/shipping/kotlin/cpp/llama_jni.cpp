@@ -3,8 +3,14 @@
 #include <jni.h>
 #include <llama.h>
 
+#ifdef NEEDS_DOTPROD
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#endif
+
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <iterator>
 #include <memory>
 #include <stdexcept>
@@ -19,13 +25,28 @@ struct Engine {
     Owned<llama_model> model{nullptr, llama_model_free};
     Owned<llama_context> context{nullptr, llama_free};  // after the model, so that it is freed first
     bool is_encoder = false;  // it gives vectors, and writes no text
+    std::vector<llama_token> cached;  // those that the context has read
 
     const llama_vocab *vocab() const { return llama_model_get_vocab(model.get()); }
 };
 
+// llama.cpp tells why it failed only in its log.
+thread_local std::string first_error;
+
+void note_error(ggml_log_level level, const char *text, void *) {
+    if (level != GGML_LOG_LEVEL_ERROR) return;
+    if (first_error.empty()) first_error = text;
+    std::fputs(text, stderr);
+}
+
+std::runtime_error failure(const std::string &what) {
+    return std::runtime_error(what + ": " + first_error.substr(0, first_error.find('\n')));
+}
+
 // A C++ exception must not cross into the JVM.
 template <typename Work> auto guarded(JNIEnv *env, const char *thrown, Work work) -> decltype(work()) {
     try {
+        first_error.clear();
         return work();
     } catch (const std::exception &error) {
         std::string cause = error.what();  // ThrowNew takes no four-byte character
@@ -85,12 +106,15 @@ double log_probability(llama_token token, const float *logits, int count) {
 
 jlong load(JNIEnv *env, jobject, jbyteArray path_bytes, jint context_tokens, jint threads) {
     return guarded(env, "java/io/IOException", [&] {
+#ifdef NEEDS_DOTPROD
+        if (!(getauxval(AT_HWCAP) & HWCAP_ASIMDDP)) throw std::runtime_error("This processor lacks dotprod. Build without GGML_CPU_ARM_ARCH.");
+#endif
         auto engine = std::make_unique<Engine>();
         std::string path = text_of(env, path_bytes);
         llama_model_params on_cpu = llama_model_default_params();
         on_cpu.n_gpu_layers = 0;
         engine->model.reset(llama_model_load_from_file(path.c_str(), on_cpu));
-        if (!engine->model) throw std::runtime_error(path + " is no GGUF model that llama.cpp can load. Copy it again.");
+        if (!engine->model) throw failure("llama.cpp can't load " + path);
         llama_context_params sizes = llama_context_default_params();
         sizes.n_ctx = sizes.n_batch = context_tokens;
         sizes.n_threads = sizes.n_threads_batch = threads;
@@ -102,7 +126,7 @@ jlong load(JNIEnv *env, jobject, jbyteArray path_bytes, jint context_tokens, jin
             sizes.n_ubatch = context_tokens;  // it reads all tokens at once
         }
         engine->context.reset(llama_init_from_model(engine->model.get(), sizes));
-        if (!engine->context) throw std::runtime_error("llama.cpp could not make a context. Lower contextTokens.");
+        if (!engine->context) throw failure("llama.cpp could not make a context, perhaps for too many contextTokens");
         return reinterpret_cast<jlong>(engine.release());
     });
 }
@@ -123,10 +147,27 @@ jintArray tokenize(JNIEnv *env, jobject, jlong handle, jbyteArray text_bytes) {
     });
 }
 
-// `outcome` gets the reply's log probability, and 1 if the model ended the reply itself.
-jbyteArray generate(JNIEnv *env, jobject, jlong handle, jintArray prompt, jbyteArray gbnf, jint most_tokens, jdoubleArray outcome) {
+// Keeps in the cache what this prompt shares with the last, and returns how many tokens that is.
+size_t keep_shared_start(Engine &engine, const std::vector<llama_token> &prompt) {
+    std::vector<llama_token> &cached = engine.cached;
+    // The last token is always read again, for its logits.
+    size_t shared = std::mismatch(cached.begin(), cached.end(), prompt.begin(), prompt.end() - 1).first - cached.begin();
+    llama_memory_t memory = llama_get_memory(engine.context.get());
+    if (!shared || !llama_memory_seq_rm(memory, 0, shared, -1)) {  // a recurrent model can't go back
+        llama_memory_clear(memory, true);
+        shared = 0;
+    }
+    cached.clear();  // until the reply has ended without a failure
+    return shared;
+}
+
+bool is_set(void *flag) { return flag && *static_cast<volatile char *>(flag); }
+
+// `outcome` gets the reply's log probability, 1 if the model ended the reply itself, and the number of
+// tokens that were cached. Another thread may set the one byte of `is_cancelled`.
+jbyteArray generate(JNIEnv *env, jobject, jlong handle, jintArray prompt, jbyteArray gbnf, jint most_tokens, jobject is_cancelled, jdoubleArray outcome) {
     return guarded(env, "java/lang/IllegalStateException", [&] {
-        const Engine &engine = *reinterpret_cast<Engine *>(handle);
+        Engine &engine = *reinterpret_cast<Engine *>(handle);
         if (engine.is_encoder) throw std::runtime_error("This model is a tagger. Open it with TaggerEngine.");
         llama_context *context = engine.context.get();
         const llama_vocab *vocab = engine.vocab();
@@ -134,15 +175,19 @@ jbyteArray generate(JNIEnv *env, jobject, jlong handle, jintArray prompt, jbyteA
         Owned<llama_sampler> grammar{llama_sampler_init_grammar(vocab, text_of(env, gbnf).c_str(), "root"), llama_sampler_free};
         if (!grammar) throw std::runtime_error("llama.cpp can't read the grammar.");
 
-        std::vector<llama_token> unread = tokens_of(env, prompt);
-        llama_memory_clear(llama_get_memory(context), true);
+        const std::vector<llama_token> tokens = tokens_of(env, prompt);
+        if (tokens.empty()) throw std::runtime_error("The prompt is empty.");
+        const size_t shared = keep_shared_start(engine, tokens);
+        std::vector<llama_token> unread(tokens.begin() + shared, tokens.end());
+        void *flag = env->GetDirectBufferAddress(is_cancelled);
+        llama_set_abort_callback(context, is_set, flag);
         std::string reply;
         double likelihood = 0;
         bool has_ended = false;
         for (int written = 0; written < most_tokens; written++) {
-            if (llama_decode(context, llama_batch_get_one(unread.data(), unread.size()))) {
-                throw std::runtime_error("llama.cpp failed to decode.");
-            }
+            const bool has_failed = llama_decode(context, llama_batch_get_one(unread.data(), unread.size()));
+            if (is_set(flag)) break;
+            if (has_failed) throw failure("llama.cpp failed to decode");
             const float *logits = llama_get_logits_ith(context, -1);
             llama_token token = choose(grammar.get(), logits, count);
             likelihood += log_probability(token, logits, count);
@@ -151,8 +196,9 @@ jbyteArray generate(JNIEnv *env, jobject, jlong handle, jintArray prompt, jbyteA
             reply += piece_of(vocab, token);
             unread = {token};
         }
-        const jdouble results[] = {likelihood, has_ended ? 1.0 : 0.0};
-        env->SetDoubleArrayRegion(outcome, 0, 2, results);
+        if (!is_set(flag)) engine.cached = tokens;
+        const jdouble results[] = {likelihood, has_ended ? 1.0 : 0.0, static_cast<jdouble>(shared)};
+        env->SetDoubleArrayRegion(outcome, 0, 3, results);
         jbyteArray array = env->NewByteArray(reply.size());
         if (array) env->SetByteArrayRegion(array, 0, reply.size(), reinterpret_cast<const jbyte *>(reply.data()));
         return array;
@@ -194,7 +240,7 @@ extern "C" JNIEXPORT jint JNI_OnLoad(JavaVM *machine, void *) {
     const JNINativeMethod methods[] = {
         method("load", "([BII)J", load),
         method("tokenize", "(J[B)[I", tokenize),
-        method("generate", "(J[I[BI[D)[B", generate),
+        method("generate", "(J[I[BILjava/nio/ByteBuffer;[D)[B", generate),
         method("embed", "(J[I)[F", embed),
         method("free", "(J)V", release),
     };
@@ -202,6 +248,7 @@ extern "C" JNIEXPORT jint JNI_OnLoad(JavaVM *machine, void *) {
     if (machine->GetEnv(reinterpret_cast<void **>(&env), JNI_VERSION_1_6) != JNI_OK) return JNI_ERR;
     jclass engine = env->FindClass("com/example/assistant/LlamaEngine");
     if (!engine || env->RegisterNatives(engine, methods, std::size(methods)) != JNI_OK) return JNI_ERR;
+    llama_log_set(note_error, nullptr);
     llama_backend_init();
     return JNI_VERSION_1_6;
 }
