@@ -69,6 +69,7 @@ private fun talk(job: Map<*, *>): List<Any?> {
                     "values" to (reply as? Reply.Missing)?.values,
                     "dropsQuestion" to (reply as? Reply.Declined)?.dropsQuestion,
                     "cause" to ((reply as? Reply.Invalid)?.cause ?: failure),
+                    "reused" to llama?.reusedTokens,
                     "performed" to performed,
                     "prompts" to prompts.toList(),
                     "tokens" to prompts.firstOrNull()?.let { llama?.tokens(it)?.toList() },
@@ -80,10 +81,45 @@ private fun talk(job: Map<*, *>): List<Any?> {
     return seen + listOfNotNull(llama?.let { thrown { it.tokens("a") } })
 }
 
+/** Stops a reply that would go on for minutes, and says what came of it. */
+private fun interrupt(job: Map<*, *>): List<Any?> {
+    val llama = LlamaEngine(job["model"] as String, contextTokens = 30000, replyTokens = 29000, threads = 1)
+    val hasStarted = java.util.concurrent.CountDownLatch(1)
+    val endless = object : Engine by llama {
+        override fun complete(prompt: Prompt): Completion {
+            hasStarted.countDown()
+            return llama.complete(Prompt(prompt.text, "root ::= \"a\" root", "", prompt.turns, prompt.cancellation))
+        }
+    }
+    val assistant = Assistant(endless)
+    val heard = java.util.concurrent.FutureTask { assistant.hear("Go on.") }
+    Thread(heard).apply { isDaemon = true }.start()
+    hasStarted.await()
+    Thread.sleep(200)
+    val wasRunning = !heard.isDone
+    if (job["interrupt"] == "close") assistant.close() else assistant.forget()
+    val cause = (heard.get(20, java.util.concurrent.TimeUnit.SECONDS) as Reply.Invalid).cause
+    val later = Prompt("Go on.", "root ::= \"b\"", "", emptyList())
+    return listOf(wasRunning, cause, thrown { llama.complete(later).text })
+}
+
+private fun install(job: Map<*, *>): List<Any?> {
+    val opened = mutableListOf<String>()
+    val path = installModel(File("files")) { name -> File(job["install"] as String, name.substringAfter("/")).inputStream().also { opened += name } }
+    return listOf(path, opened)
+}
+
+private fun carryOut(job: Map<*, *>) = when {
+    "said" in job.keys -> resolve(job)
+    "interrupt" in job.keys -> interrupt(job)
+    "install" in job.keys -> install(job)
+    else -> talk(job)
+}
+
 private fun resolve(case: Map<*, *>) =
     Times.resolve(case["said"] as String, (case["now"] as String?)?.let(LocalDateTime::parse), case["rule"] as String)
 
 fun main(files: Array<String>) {
     val jobs = (parseJson(File(files[0]).readText()) as List<*>).map { it as Map<*, *> }
-    File(files[1]).writeText("${json(jobs.map { thrown { if ("said" in it.keys) resolve(it) else talk(it) } })}")
+    File(files[1]).writeText("${json(jobs.map { thrown { carryOut(it) } })}")
 }

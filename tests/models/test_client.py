@@ -1,9 +1,11 @@
 """The Kotlin client, compiled and run against the real libllama."""
 
 import json
+import os
 import random
 import re
 import shutil
+import subprocess
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from helpers import ROOT, ascii_only, call, files_of, function, read, write
 
 import droidcall
 from droidcall.builders.options import RowSettings
+from droidcall.core.sequences import shared_length
 from droidcall.core.times import PATTERNS, SAID_TIMES, WEEKDAYS, resolve
 from droidcall.models.inference.exchange import Reply, Request
 from droidcall.models.runtimes.gguf import LlamaTagger
@@ -167,7 +170,42 @@ def test_a_model_that_is_missing_or_broken_is_named(clients, phone):
     jobs = [{"model": path} for path in ("gone.gguf", str(phone / "README.md"))]
     missing, broken = clients.run("org.my_app.voice", jobs)
     assert missing.startswith("FileNotFoundException: There is no model at gone.gguf")
-    assert re.match("IOException: .*README.md is no GGUF model", broken)
+    assert re.match("IOException: llama.cpp can't load .*README.md: .*invalid magic", broken)
+
+
+def test_a_shared_start_of_two_prompts_is_read_once(clients, phone):
+    words = ["Please ring the doctor now", "Please ring the dentist", "Please ring the dentist"]
+    job = {"model": str(phone / "model.gguf"), "now": NOW, "replyTokens": 8}
+    first, second, again, _ = clients.run(
+        "org.my_app.voice", [job | {"dialogues": [[text] for text in words]}]
+    )[0]
+    shared = shared_length(first["tokens"], second["tokens"])
+    reused = [reply["reused"] for reply in (first, second, again)]
+    assert reused == [0, shared, len(again["tokens"]) - 1] and shared > 3
+    ((fresh, _),) = clients.run("org.my_app.voice", [job | {"dialogues": [words[1:2]]}])
+    assert fresh["reply"] == second["reply"] == again["reply"]
+    assert second["confidence"] == pytest.approx(fresh["confidence"], rel=0.01)
+
+
+def test_forget_and_close_cancel_a_running_reply(clients, phone):
+    jobs = [{"model": str(phone / "model.gguf"), "interrupt": way} for way in ("forget", "close")]
+    forgotten, closed = clients.run("org.my_app.voice", jobs)
+    assert forgotten == [True, "The request was cancelled.", "b"]
+    assert closed[:2] == forgotten[:2] and "This engine is closed" in closed[2]
+
+
+def test_the_model_is_copied_out_of_the_assets_once(clients, tagger):
+    earlier = write(f"files/{TAGGING}/an-earlier-model/model.gguf", [])
+    jobs = [{"install": "nowhere"}, {"install": str(tagger)}, {"install": str(tagger)}]
+    failed, (path, opened), again = clients.run(TAGGING, jobs)
+    assert failed.startswith("FileNotFound") and again == [path, []] and not earlier.exists()
+    names = ["model.gguf", "heads.json", "heads.bin"]
+    assert opened == [f"assistant/{name}" for name in names]
+    assert all(Path(path).with_name(n).read_bytes() == (tagger / n).read_bytes() for n in names)
+    assert (
+        f"-keep class {TAGGING}.LlamaEngine" in (tagger / "kotlin/consumer-rules.pro").read_text()
+    )
+    assert f"namespace = '{TAGGING}'" in (tagger / "kotlin/build.gradle").read_text()
 
 
 def test_its_resolver_passes_the_table_and_agrees_with_ours(clients):
@@ -405,16 +443,28 @@ def test_a_taggers_runtime_reads_words_as_training_did(tagger):
 
 
 @pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-g++"), reason="there is no cross compiler")
-def test_the_jni_file_compiles_for_a_phones_processor(phone):
-    headers = [jvm.TOOLS / "include", jvm.JDK / "include", jvm.JDK / "include/linux"]
-    options = [
-        "-std=c++17",
-        "-Wall",
-        "-Werror",
-        "-fPIC",
-        *(f"-idirafter{folder}" for folder in headers),
-    ]
-    jvm.execute(
-        "aarch64-linux-gnu-g++", *options, "-c", phone / "kotlin/cpp/llama_jni.cpp", "-o", "jni.o"
-    )
-    assert Path("jni.o").read_bytes()[18] == 183  # ELF's number for AArch64
+def test_the_library_links_for_a_phones_processor_with_pages_of_16_kb(phone):
+    """An empty library stands for llama.cpp, and CMake takes it as if it had fetched it."""
+    shutil.copytree(jvm.TOOLS / "include", "llama/include", ignore=only_llamas_headers)
+    Path("llama/lib").mkdir()
+    compiler = "aarch64-linux-gnu-g++"
+    jvm.execute(compiler, "-shared", "-x", "c", os.devnull, "-o", "llama/lib/libllama.so")
+    settings = {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": "aarch64",
+        "CMAKE_CXX_COMPILER": compiler,
+        "CMAKE_C_COMPILER": "aarch64-linux-gnu-gcc",
+        "CMAKE_CXX_FLAGS": f"-Wall -Werror -I{jvm.JDK}/include -I{jvm.JDK}/include/linux",
+        "CMAKE_SHARED_LINKER_FLAGS": "-Wl,-z,max-page-size=4096",  # as NDK 27 has it
+        "FETCHCONTENT_SOURCE_DIR_PINNED": Path("llama").resolve(),
+        "GGML_CPU_ARM_ARCH": "armv8.2-a+dotprod",
+    }
+    jvm.build_library(phone / "kotlin", "arm", *(f"-D{k}={v}" for k, v in settings.items()))
+    words = ["aarch64-linux-gnu-readelf", "-hlW", "arm/libassistant.so"]
+    headers = subprocess.check_output(words, text=True)
+    assert "AArch64" in headers and set(re.findall(r"LOAD .* (\w+)\n", headers)) == {"0x4000"}
+    assert b"lacks dotprod" in Path("arm/libassistant.so").read_bytes()
+
+
+def only_llamas_headers(_, names):
+    return [name for name in names if not name.startswith(("llama", "ggml", "gguf"))]

@@ -1,11 +1,12 @@
 """A package's `kotlin/` folder: the fixed sources, the data classes and the model's facts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from droidcall.core.conversation import ASK, Tool, Turn
-from droidcall.core.jsontext import Object, compact
+from droidcall.core.files import sha256_of
+from droidcall.core.jsontext import Object, compact, digest
 from droidcall.core.reports import warn
 from droidcall.core.schemas import inlined, without_null
 from droidcall.core.times import time_rule
@@ -50,24 +51,29 @@ def prompt_joints(app: App, template: Template) -> list[str] | None:
     return [opening, *between, closing] if is_regular and len(between) == 2 else None
 
 
-def write_client(folder: Path, app: App, joints: list[str], package: str) -> None:
-    """Write the folder, for a model in one of `CONFIGS`."""
+def write_client(
+    folder: Path, app: App, joints: list[str], package: str, model_files: Sequence[Path] = ()
+) -> None:
+    """Write the folder, for a model in one of `CONFIGS`. The model's own file comes first."""
     package_line = f"package {package_name(package)}\n"
     files = {}
     for path in _SOURCES.rglob("*.*"):
-        text = path.read_text(encoding="utf-8").replace(f"package {OWN_PACKAGE}\n", package_line)
+        text = path.read_text(encoding="utf-8").replace(OWN_PACKAGE, package)
+        text = text.replace(f"package {package}\n", package_line)
         # The JNI file names its class as com/example/assistant/….
         text = text.replace(OWN_PACKAGE.replace(".", "/"), package.replace(".", "/"))
         files[path.relative_to(_SOURCES)] = text
+    if any(path.suffix == ".litertlm" for path in model_files):  # the module builds llama.cpp
+        del files[Path("build.gradle")], files[Path("consumer-rules.pro")]
     head = f"// `droidcall package` wrote this file for one model. Don't edit it.\n{package_line}\n"
     files[Path("Functions.kt")] = head + write_classes(app.tools)
-    files[Path("Trained.kt")] = head + _trained_object(app, joints)
+    files[Path("Trained.kt")] = head + _trained_object(app, joints, model_files)
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(text.encode())
 
 
-def _trained_object(app: App, joints: list[str]) -> str:
+def _trained_object(app: App, joints: list[str], model_files: Sequence[Path]) -> str:
     def list_of(texts: Iterable[str]) -> str:
         return f"listOf<String>({', '.join(map(literal, texts))})"
 
@@ -77,6 +83,8 @@ def _trained_object(app: App, joints: list[str]) -> str:
         "const val SECONDS_TO_ANSWER": f"{dialogue.SECONDS_TO_ANSWER}L",
         "val amendment": f"Regex({literal(dialogue.AMENDMENT)})",
         "val cancel": f"Regex({literal(dialogue.CANCEL)})",
+        "val modelFiles": list_of(path.name for path in model_files),
+        "val modelHash": literal(digest(list(map(sha256_of, model_files))).hex()[:16]),
         "val joints": list_of(joints),
         "val system": literal(app.system),
         "val specialTokens": list_of(app.special_tokens),

@@ -201,7 +201,7 @@ def _write_language_model(
     if config_named(app.config).syntax:
         (out / "grammar.gbnf").write_bytes(app.grammar().encode())
     if app.config in client.CONFIGS:
-        _write_client(out / "kotlin", app, template, options.kotlin_package)
+        _write_client(model_file, app, template, options.kotlin_package)
     return {
         "system": app.system,
         "after_a_question": _after_a_question(app, template, blank_prompt),
@@ -256,7 +256,8 @@ def _write_tagger(
             }
         )
     write_jsonl(out / "examples.jsonl", examples)
-    client.write_client(out / "kotlin", app, client.TAGGER_JOINTS, options.kotlin_package)
+    files = [model_file, *(out / name for name in head_files)]
+    client.write_client(out / "kotlin", app, client.TAGGER_JOINTS, options.kotlin_package, files)
     return {"heads": head_files, "checks": checks | {"tokens": LlamaTagger.token_check}}
 
 
@@ -401,9 +402,9 @@ def _write_for_the_app(folder: Path, app: App, recipe: Object) -> None:
         (folder / SAID_TIMES.name).write_bytes(SAID_TIMES.read_bytes())
 
 
-def _write_client(folder: Path, app: App, template: Template, kotlin_package: str) -> None:
+def _write_client(model: Path, app: App, template: Template, kotlin_package: str) -> None:
     if joints := client.prompt_joints(app, template):
-        client.write_client(folder, app, joints, kotlin_package)
+        client.write_client(model.with_name("kotlin"), app, joints, kotlin_package, [model])
     else:
         warn("there is no Kotlin client, as this chat template writes each turn in its own way.")
 
