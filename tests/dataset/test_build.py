@@ -344,7 +344,7 @@ def test_light_commands_import_nothing_heavy(words):
 
 
 def test_each_commands_example_parses():
-    assert len(COMMANDS) == 21
+    assert len(COMMANDS) == 22
     for name, command in COMMANDS.items():
         command_parser(name).parse_args(shlex.split(command.example))
 

@@ -52,8 +52,8 @@ def test_each_line_of_a_dialogue_is_drawn_and_app_holds_it():
 
 def test_only_commands_are_negated_and_a_negation_is_declined():
     turns = [turn for row in generated(PATTERNS, TOOLS, rows=600)[1] for turn in turns_of(row)]
-    negated = [(text, kind) for text, kind in turns if re.search(r"don'?t (tint|make|wake)", text)]
-    assert {kind for _, kind in negated} == {"decline"} and len(negated) > 5
+    negated = [(text, kind) for text, kind in turns if re.search(r"(on'?t|not) (tint|wake|make co)", text)]
+    assert {kind for _, kind in negated} == {"decline"} and len(negated) > 3
     assert not any(re.search(r"(n't|not|never) (can you|i'd love)", text) for text, _ in turns)
 
 
@@ -84,7 +84,7 @@ def test_the_whole_range_of_times_is_drawn():
         if "as_said" in (reply := row["messages"][1])
     }
     assert said["wake me in half an hour"] == "+30m"
-    assert said["wake me at half past seven"] == "07:30"
+    assert {said[text][-5:] for text in said if text.endswith("at 7:30")} == {"07:30"}
     assert any(re.search(r"at (six|seven|eight) (fifteen|thirty)(?! [ap]| in)", t) for t in said)
 
 

@@ -89,6 +89,8 @@ def test_the_tutorial_against_an_unruly_server(run, serve, garden, capsys):
     Path("requests.csv").write_text(re.search(r"```csv\n(.*?)```", TUTORIAL, re.DOTALL)[1])
     Path("garden.yaml").write_text(re.search(r"```yaml\n(.*?)```", TUTORIAL, re.DOTALL)[1])
     for line in re.findall(r"^droidcall (.*)", TUTORIAL, re.MULTILINE):
+        if "tagger" in line:  # it needs torch, and test_docs.py runs it
+            continue
         run(*shlex.split(line.replace("$MODEL", "scripted").replace("$BASE_URL", server.url)))
     subprocess_out = subprocess.check_output([sys.executable, "-c", LOADING], text=True)
     assert subprocess_out.startswith("[{'role': 'user', 'content': ")
