@@ -127,21 +127,14 @@ def test_a_sure_value_does_not_swallow_its_neighbour():
     assert decoder.calls() == [Call("remind", {"what": "bins", "where": "yard"})]
 
 
-@pytest.mark.parametrize(("least", "calls"), [(0.2, 1), (0.3, 0)])
-def test_calls_that_are_too_unsure_give_way_to_a_refusal(least, calls):
+@pytest.mark.parametrize(("least", "calls"), [(0.4, 1), (0.6, 0)])
+def test_a_doubtful_function_gives_way_to_a_refusal_and_a_doubtful_value_does_not(least, calls):
     heads, columns, outputs = heads_and_outputs(["bins", "yard"])
     outputs[0, columns["text what"]] = outputs[1, columns["text where"]] = 30  # even odds, twice
+    outputs[:, heads.heads["function"].start] = 29.9999  # and against a refusal
     heads.least_confidence = least
     decoder = Decoder(["bins yard"], words_in(["bins yard"]), outputs, heads)
-    assert (len(decoder.calls()), decoder.confidence) == (calls, pytest.approx(0.25))
-
-
-def test_a_long_request_may_be_less_sure():
-    turns = ["bins yard" + " so" * 22]
-    heads, columns, outputs = heads_and_outputs(turns[0].split())
-    outputs[0, columns["text what"]] = outputs[1, columns["text where"]] = 30
-    heads.least_confidence = 0.4  # and 0.16 for twice twelve words
-    assert len(Decoder(turns, words_in(turns), outputs, heads).calls()) == 1
+    assert (len(decoder.calls()), decoder.confidence) == (calls, pytest.approx(0.125, rel=1e-3))
 
 
 def test_every_drawn_time_decodes_to_a_time_that_resolves():

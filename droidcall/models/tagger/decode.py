@@ -31,7 +31,6 @@ from droidcall.models.tagger.words import Word, features_of, number_in, spelled
 _BLANK = re.compile(r"\{(\w+)\}")  # in a time's label, as in "next {weekday}"
 _ISO_DATE = re.compile(r"(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])")
 _BEAM = 12  # how many labellings of the words are carried on
-_SHORT_REQUEST = 12  # words
 
 
 class _Span(NamedTuple):
@@ -84,7 +83,9 @@ class Decoder:
         """The calls in order, with "?" for each required value that was not given."""
         count = self._choose("count", np.zeros(len(self._words), np.float32))
         owners = log_softmax(self._outputs[:, self._heads.owners :][:, :count])
+        of_count = self._log_probability
         names = [self._choose("function", owners[:, call]) for call in range(count)]
+        function_confidence = exp(self._log_probability - of_count)
         slots = [self._heads.functions[name] if name else [] for name in names]
         spans = self._spans(slots, owners)
         texts = self._texts(spans)
@@ -103,13 +104,10 @@ class Decoder:
                     arguments[slot.name] = NOT_GIVEN
             if name:
                 calls.append(Call(name, arguments))
-        return [] if self._is_too_doubtful(calls) else without_repeats(calls)
-
-    def _is_too_doubtful(self, calls: list[Call]) -> bool:
-        """A question does no harm, and a long request has more choices to lose probability on."""
+        # A question does no harm. Doubt about a value is left to the app, which has the confidence.
         asks = any(str(v).endswith(NOT_GIVEN) for call in calls for v in call.arguments.values())
-        lengths = max(1.0, len(self._words) / _SHORT_REQUEST)
-        return not asks and self.confidence < self._heads.least_confidence**lengths
+        is_doubtful = function_confidence < self._heads.least_confidence
+        return [] if is_doubtful and not asks else without_repeats(calls)
 
     def _votes(self, name: str, bias: Floats) -> Floats:
         """The log probability of each of a head's labels. `bias` adds to the words' attention."""

@@ -81,7 +81,7 @@ class Heads(msgspec.Struct):
     tokens: Tokens
     width: int  # of the encoder's vectors
     word: str = WORD
-    least_confidence: float = 0.0  # calls that are less sure give way to a refusal
+    least_confidence: float = 0.0  # in its functions, below which a call gives way to a refusal
 
 
 class Weights(msgspec.Struct):

@@ -23,7 +23,7 @@ from droidcall.models.tagger.words import features_of, tokens_of
 from droidcall.models.training.data import views_to_learn
 
 _DRAWN_TIMES = 4000
-_LEAST_CONFIDENCE = 0.4  # for a call, where the rows show that the app may decline
+_LEAST_CONFIDENCE = 0.95  # in a function, where the rows show that the app may decline
 _SET_ASIDE = "set-aside.jsonl"
 _OTHER_ROUTE = "train a language model, such as HuggingFaceTB/SmolLM2-135M-Instruct, on these rows"
 

@@ -4,7 +4,6 @@ import java.math.BigDecimal
 import java.math.RoundingMode
 import kotlin.math.exp
 import kotlin.math.ln
-import kotlin.math.pow
 
 // In a time's label, as in "next {weekday}". Android needs the closing brace escaped too.
 private val BLANK = Regex("\\{(\\w+)\\}")
@@ -15,7 +14,6 @@ private const val NEXT = 1
 private const val SPELLED = 2
 private const val RESUMED = 3
 private const val BEAM = 12 // how many labellings of the words are carried on
-private const val SHORT_REQUEST = 12.0 // words
 
 private fun logSoftmax(scores: List<Double>): List<Double> {
     val highest = scores.max()
@@ -54,7 +52,9 @@ internal class Decoder(
     fun calls(): List<Map<String, Any>> {
         val count = (choose("count", words.map { 0.0 }) as Number).toInt()
         val owners = softmaxOver((heads.owners until heads.owners + count).toList())
+        val ofCount = logProbability
         val names = owners.map { choose("function", it) as String? }
+        val functionConfidence = exp(logProbability - ofCount)
         val slots = names.map { name -> name?.let { heads.functions.getValue(it) }.orEmpty() }
         val texts = texts(spans(slots, owners))
         val calls = names.mapIndexedNotNull { call, name ->
@@ -75,7 +75,7 @@ internal class Decoder(
             name?.let { Tagged(it, arguments) }
         }
         val asks = calls.any { call -> call.arguments.values.any { "$it".endsWith("?") } }
-        if (!asks && confidence < heads.leastConfidence.pow(maxOf(1.0, words.size / SHORT_REQUEST))) return emptyList()
+        if (!asks && functionConfidence < heads.leastConfidence) return emptyList()
         return withoutRepeats(calls).map { mapOf("name" to it.name, "arguments" to it.arguments) }
     }
 
