@@ -23,6 +23,11 @@ os.environ.setdefault("HF_HOME", str(_CACHE / "huggingface"))
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 
 
+def pytest_collection_modifyitems(items):
+    """The tutorial trains for minutes. If it came last, the other workers would wait for it."""
+    items.sort(key=lambda item: not item.name.endswith("[tutorial.md]"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_caches(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")

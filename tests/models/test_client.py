@@ -390,6 +390,8 @@ def test_a_taggers_client_decodes_random_heads_as_we_do(clients, tagger):
     folder, rng = Path(shutil.copytree(tagger, "random")).resolve(), random.Random(0)
     count = (folder / "heads.bin").stat().st_size // 4
     np.random.default_rng(0).normal(0, 0.3, count).astype("<f4").tofile(folder / "heads.bin")
+    heads = json.loads((folder / "heads.json").read_text())
+    write(folder / "heads.json", [heads | {"least_confidence": 0.5}])
     words = [word for dialogue in SPOKEN[:10] for word in " ".join(dialogue).split()]
     words += "zero one six twelve twenty ninety hundred thousand and 0 2.5 007".split() * 4
     texts = [" ".join(rng.choices(words, k=rng.randrange(1, 7))) for _ in range(200)]

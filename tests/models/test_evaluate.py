@@ -64,8 +64,9 @@ def test_a_model_that_replies_with_the_labels_scores_100(shared, run, serve, con
     rows = rows if "droidcall" in name else rows[:60]
     if config in ("raw", "cleaned", "openai", "sharegpt"):  # prompted as chat is
         rows = rows[:48]
-    if config == "app" and "droidcall" in name:  # no words of these give their times
-        rows = [row for number, row in enumerate(rows) if number not in (20, 33, 150, 151)]
+    if config == "app" and "droidcall" in name:
+        # No words of the first four give their times, and the last has an empty required text.
+        rows = [row for number, row in enumerate(rows) if number not in (20, 33, 150, 151, 182)]
     source = write("test.jsonl", rows)
     server = serve(replaying(source, config))
     result = run("evaluate", source, *server.words, "--config", config, "--json").json()
