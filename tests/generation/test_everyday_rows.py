@@ -52,7 +52,9 @@ def test_each_line_of_a_dialogue_is_drawn_and_app_holds_it():
 
 def test_only_commands_are_negated_and_a_negation_is_declined():
     turns = [turn for row in generated(PATTERNS, TOOLS, rows=600)[1] for turn in turns_of(row)]
-    negated = [(text, kind) for text, kind in turns if re.search(r"(on'?t|not) (tint|wake|make co)", text)]
+    negated = [
+        (text, kind) for text, kind in turns if re.search(r"(on'?t|not) (tint|wake|make co)", text)
+    ]
     assert {kind for _, kind in negated} == {"decline"} and len(negated) > 3
     assert not any(re.search(r"(n't|not|never) (can you|i'd love)", text) for text, _ in turns)
 
