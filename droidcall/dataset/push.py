@@ -35,7 +35,7 @@ from droidcall.dataset.showcase import PLACE
 from droidcall.reading.catalog import Catalog
 from droidcall.reading.files.chunks import Part
 from droidcall.reading.locations import is_hub_id
-from droidcall.reading.source import Source
+from droidcall.reading.source import LICENSE_NAME, Source
 from droidcall.validators import assert_valid
 from droidcall.validators.rows import examine
 
@@ -45,7 +45,7 @@ _LONGEST_WAIT = 310.0  # the Hub counts requests in windows of five minutes
 _XET_STATUS = re.compile(r"HTTP status \w+ error \((\d{3})")
 _CARD_RULES = {
     "language": ("[a-z]{2,3}|code|multilingual", "an ISO 639 code without a region, such as pt"),
-    "license_name": ("[a-z0-9.-]+", "only a-z, digits, dots and hyphens"),
+    "license_name": (LICENSE_NAME, "only a-z, digits, dots and hyphens"),
     "license_link": (r"https?://\S+|LICENSE(\.md)?", "a URL, or the file LICENSE or LICENSE.md"),
 }
 SCRIPT_BRANCH = "script"

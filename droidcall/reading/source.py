@@ -17,6 +17,7 @@ from droidcall.reading.files.chunks import Chunk, Part
 from droidcall.reading.files.folders import note_path, read_note, write_note
 from droidcall.reading.files.records import SPLITS, Record, split_named, split_of_file
 
+LICENSE_NAME = "[a-z0-9.-]+"  # what the Hub takes as the name of a licence that is `other`
 HUB_LICENSES = """
 afl-3.0 agpl-3.0 apache-2.0 apple-amlr apple-ascl artistic-2.0 bigcode-openrail-m
 bigscience-bloom-rail-1.0 bigscience-openrail-m bsd bsd-2-clause bsd-3-clause bsd-3-clause-clear
@@ -87,7 +88,7 @@ def checked_licenses(licenses: Any, name: str | None, place: str) -> str | list[
                 f"{place}: the Hub has no licence {clip(id)}.{near} For one of your own, give "
                 "`other` and a `license_name` in a --card file."
             )
-    if "other" in ids and not re.fullmatch(r"[a-z0-9.-]+", name or ""):
+    if "other" in ids and not re.fullmatch(LICENSE_NAME, name or ""):
         raise DroidCallError(
             f"{place}: the licence `other` needs a `license_name` of a-z, digits, dots and "
             "hyphens, in a --card file."
