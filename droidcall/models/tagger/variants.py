@@ -12,7 +12,8 @@ from droidcall.models.tagger.words import Word
 _SWAPPED = 0.3  # the share of texts that another row's takes the place of
 _LENGTHENED = 0.15  # the share of those that get a second text added, so that lengths vary
 _LOWERED = 0.2  # the share of rows that lose their capitals, as speech does
-_SWAPPED_LATER = 0.6  # of the texts in a later turn, some of them for any words at all
+_SWAPPED_LATER = 0.6  # the share that is swapped of the texts in a later turn
+_ANY_WORDS = 0.3  # the share of those that become any words of the rows
 _PRECEDED = 0.2  # the share of single turns that get an unrelated turn before them
 
 
@@ -50,11 +51,10 @@ class Variants:
         for span in sorted(example.spans):
             words += example.words[copied_up_to : span.start]
             value = example.words[span.start : span.end]
-            if span in whole_texts and rng.random() < (
-                _SWAPPED_LATER if value[0].turn else _SWAPPED
-            ):
+            share = _SWAPPED_LATER if value[0].turn else _SWAPPED
+            if span in whole_texts and rng.random() < share:
                 other = rng.choice(self._texts[span.tag])
-                if value[0].turn and rng.random() < 0.3:
+                if value[0].turn and rng.random() < _ANY_WORDS:
                     texts = rng.choices(self._words, k=rng.choice((1, 1, 2)))
                     other = [Word(text, 0, 0, 0) for text in texts]
                 if rng.random() < _LENGTHENED:
