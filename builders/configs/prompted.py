@@ -7,6 +7,7 @@ from droidcall.builders.configs.single_reply import before_the_reply, calls_of_r
 from droidcall.builders.distractors import offered_tools
 from droidcall.builders.options import Context
 from droidcall.builders.turns import prose
+from droidcall.core.blanks import fill
 from droidcall.core.conversation import Call, Conversation
 from droidcall.core.jsontext import Object
 from droidcall.core.syntax import listing
@@ -20,13 +21,13 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     system = wording.system
     if system is None:
         system = listing.SHORT if short else listing.LONG[syntax]
-    system = listing.fill(system, start=start, end=end)
+    system = fill(system, start=start, end=end)
     earlier = before_the_reply(conversation)
     calls = calls_of_reply(conversation, conversation.turns[len(earlier) :], context)
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
     query = earlier[0].text
-    user = listing.fill(wording.user, functions=functions, query=query, start=start, end=end)
+    user = fill(wording.user, functions=functions, query=query, start=start, end=end)
 
     def write(calls: list[Call]) -> str:
         return f"{start}{REPLY_SYNTAXES[syntax].write(calls)}{end}"

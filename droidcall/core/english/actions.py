@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from droidcall.core.blanks import split_blanks
 from droidcall.core.conversation import Call, Tool
 from droidcall.core.english.dates import spoken_clock, spoken_date
 from droidcall.core.english.phone_phrases import VALUE_NAMES, phone_phrase
@@ -245,20 +246,20 @@ def _worded(call: Call, tool: Tool | None) -> Action:
         return Action(do, did)
     if tool and (phrase := phone_phrase(tool)):
         do, did = phrase.verb.split("/")
-        target = next(filter(None, (_filled(text, call) for text in phrase.objects.split("|"))))
-        return Action(f"{do} {target}", f"{did} {target}")
+        for pattern in phrase.objects.split("|"):
+            if target := _filled(pattern, call):
+                return Action(f"{do} {target}", f"{did} {target}")
     return phrase_of(call.name, tool.description if tool else "")
 
 
 def _filled(pattern: str, call: Call) -> str:
     """The pattern with the call's arguments in it, or "" if one of them can't be said."""
-    if "{" not in pattern:
-        return pattern
-    parts = _split_placeholders(pattern)
-    values = [spoken(name, call.arguments.get(name)) for name in parts[1::2]]
-    if not all(values):
-        return ""
-    return "".join([text + value for text, value in zip(parts[::2], [*values, ""], strict=True)])
+    text, blanks = split_blanks(pattern)
+    for name, following in blanks:
+        if not (value := spoken(name, call.arguments.get(name))):
+            return ""
+        text += value + following
+    return text
 
 
 def _members_in_words(data: Object) -> list[str]:
@@ -299,12 +300,6 @@ def in_words(result: Any) -> str:
         result = result[0]
     parts = _members_in_words(result) if isinstance(result, dict) else [_value_in_words("", result)]
     return ", ".join(parts) if len(parts) <= _MOST_ITEMS else ""
-
-
-@lru_cache(maxsize=1024)
-def _split_placeholders(pattern: str) -> list[str]:
-    """Text and names in turn: "dial {number}" gives ["dial ", "number", ""]."""
-    return re.split(r"\{([^{}]+)\}", pattern)
 
 
 def spoken(name: str, value: Any) -> str:

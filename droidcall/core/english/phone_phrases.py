@@ -1,5 +1,6 @@
 """Our words for the functions of Mobile Actions and DroidCall."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from droidcall.core.conversation import Tool
@@ -122,7 +123,10 @@ VALUE_NAMES = {
 }
 
 
+@lru_cache(maxsize=4096)
 def phone_phrase(tool: Tool) -> Phrase | None:
     """Our phrase for one of these functions. Another that only has its name gets none."""
+    if tool.name not in PHONE_FUNCTIONS:
+        return None
     phrase = _BY_SIGNATURE.get((tool.name, frozenset(tool.properties)))
     return phrase if phrase and phrase.cue in tool.description.lower() else None

@@ -152,11 +152,6 @@ def _parse_parameter(line: str) -> tuple[str, Object]:
     return loads(match["name"]) if match["name"][0] == '"' else match["name"], argument
 
 
-def fill(template: str, **values: str) -> str:
-    """Replace `{name}` in one pass, so that braces in the values stay text."""
-    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), template)
-
-
 @dataclass(frozen=True)
 class Prompt:
     """The user's own wording. Without `system`, the config's own is used."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from droidcall.core.blanks import split_blanks
 from droidcall.core.conversation import Call, Tool
 from droidcall.core.english.actions import stated_look_up
 from droidcall.core.errors import RowError, clip
@@ -32,8 +33,6 @@ _EARLIER_PROTOCOL = (
 )
 EARLIER_SYSTEM_TEMPLATE = _EARLIER_PROTOCOL + "\n\n{tools}\n\n{system}"
 PROTOCOLS = (PROTOCOL, _EARLIER_PROTOCOL)
-# A blank of such a template, with the empty line before it, which goes if the blank stays empty.
-_BLANK = re.compile(r"(\n\n)?\{(tools|system)\}")
 _NAMES = r"/?(?:think|tool_call|tool_response|answer|tools)\b"
 _TAG = re.compile(f"<{_NAMES}>")
 # The "<" of <think>, and the "&" of a text that already reads &lt;think>.
@@ -158,11 +157,13 @@ def write_system(tools: Sequence[Tool], system: str, template: str = SYSTEM_TEMP
     """The system message: the template, with the tools and the source's own text in its blanks."""
     listing = f"<tools>\n{''.join(map(_tool_line, tools))}</tools>" if tools else ""
     values = {"tools": listing, "system": system}
-
-    def filled(blank: re.Match[str]) -> str:
-        return (blank[1] or "") + values[blank[2]] if values[blank[2]] else ""
-
-    return _BLANK.sub(filled, template).lstrip("\n")
+    text, blanks = split_blanks(template)
+    parts = [text]
+    for name, following in blanks:
+        if not (value := values.get(name, f"{{{name}}}")):  # the empty line before it goes too
+            parts[-1] = parts[-1].removesuffix("\n\n")
+        parts += (value, following)
+    return "".join(parts).lstrip("\n")
 
 
 def parse_system(content: str) -> tuple[list[Any], str] | None:
