@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 
 from msgspec import structs
 
-from droidcall.builders.options import Context
+from droidcall.builders.options import Context, shared
 from droidcall.core.conversation import ASK, DECLINE, Conversation, Tool
 from droidcall.core.english.language import could_serve, could_stand_in
 from droidcall.core.english.replies import kind_of
@@ -17,6 +17,7 @@ from droidcall.core.errors import ERRORS, Problem, RowError
 from droidcall.validators.checks import check_conversation
 
 
+@shared
 def with_distractors(conversation: Conversation, context: Context) -> Conversation:
     """The row as turn-by-turn configs show it. One that lists its own distractors keeps them."""
     if context.tools_are_chosen:
@@ -28,6 +29,7 @@ def with_distractors(conversation: Conversation, context: Context) -> Conversati
     return structs.replace(conversation, tools=draw_tools(conversation, context, wanted))
 
 
+@shared
 def offered_tools(conversation: Conversation, context: Context) -> list[Tool]:
     """The row's tools, filled up with distractors and shuffled, whatever its shape."""
     return draw_tools(conversation, context, number_of_tools(conversation, context, fills=True))

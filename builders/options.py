@@ -1,10 +1,12 @@
 """The options that decide how rows are written, and the context that gives them to a builder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
+from droidcall.core.conversation import Conversation
 from droidcall.core.errors import DroidCallError, Problem
 from droidcall.core.files import read_text
 from droidcall.core.jsontext import Object
@@ -13,6 +15,7 @@ from droidcall.core.syntax import tags
 from droidcall.core.syntax.listing import Prompt, read_prompt
 from droidcall.reading.catalog import Catalog
 
+_Result = TypeVar("_Result")
 USUAL_TOOLS = 4  # as in the DroidCall paper
 _FILE_FLAGS = {"prompt": ["--prompt", "prompt.toml"], "system": ["--system", "system.txt"]}
 ALL_CONFIGS = "droidcall.builders.configs:config_names"
@@ -169,5 +172,24 @@ class Context:
     tools_are_chosen: bool = False  # so they are neither filled up nor shuffled again
     warnings: list[Problem] = field(default_factory=list)  # a builder adds to these
     survey: Any = None  # the result of the config's `survey`
-    # The last conversation and its messages, which `rectified` and `rectified_chat` share.
-    rectified: tuple[Any, list[Object]] | None = field(default=None, init=False, repr=False)
+    # What a `shared` function has worked out for this row. With None, nothing is kept.
+    shared: dict[Any, Any] | None = field(default=None, init=False, repr=False)
+
+
+def shared(
+    function: Callable[[Conversation, Context], _Result],
+) -> Callable[[Conversation, Context], _Result]:
+    """Run a step once for all the configs that need it of a row. None may change its result."""
+
+    @wraps(function)
+    def once(conversation: Conversation, context: Context) -> _Result:
+        if context.shared is None:
+            return function(conversation, context)
+        key = function, id(conversation)
+        if key not in context.shared:
+            # The conversation is kept too, so that no other can get its id.
+            context.shared[key] = function(conversation, context), conversation
+        result: _Result = context.shared[key][0]
+        return result
+
+    return once

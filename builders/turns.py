@@ -3,13 +3,12 @@
 from msgspec import structs
 
 from droidcall.builders.narration.narrator import Narrator
-from droidcall.builders.options import RowSettings
+from droidcall.builders.options import Context, shared
 from droidcall.core.conversation import Call, Conversation, Turn
 from droidcall.core.errors import RowError
 from droidcall.core.jsontext import Object
 from droidcall.core.simulation import Step, resolve
 from droidcall.core.syntax import tags
-from droidcall.reading.catalog import Catalog
 
 
 def alternating(turns: list[Turn], may_greet: bool = False) -> list[Turn]:
@@ -42,15 +41,14 @@ def with_thought(turn: Turn) -> str:
     return prose(thought, turn.text)
 
 
-def staged(
-    conversation: Conversation, options: RowSettings, catalog: Catalog | None = None
-) -> list[Turn]:
+@shared
+def staged(conversation: Conversation, context: Context) -> list[Turn]:
     """The turns, with each dependent call moved after the result that it needs.
 
     References such as "#0" become values. A call without a result gets a synthetic one, and a
     confirmation follows it. Only a conversation that ends in calls without results still does so.
     """
-    narrator = Narrator(conversation, options, catalog or Catalog())
+    narrator = Narrator(conversation, context)
     turns: list[Turn] = []
     calls_so_far = 0
     for turn, following in zip(conversation.turns, [*conversation.turns[1:], None], strict=False):
@@ -60,16 +58,17 @@ def staged(
             continue
         steps = resolve(conversation, turn.calls, calls_so_far)
         calls_so_far += len(steps)
-        for index, group in enumerate(_groups(steps, options.one_call_per_turn)):
+        for index, group in enumerate(_groups(steps, context.options.one_call_per_turn)):
             calls = [_answered(step) for step in group]
             text, reasoning = ("", "") if index else (turn.text, turn.reasoning)
             turns.append(Turn("assistant", text, calls, reasoning, turn.weight))
-        for step in steps:
-            narrator.take(step)
         if following is None and all(call.result is None for call in turn.calls):
             for call in turns[-1].calls:
                 call.result = None
-        elif following is None or following.role != "assistant":
+            break
+        for step in steps:
+            narrator.take(step)
+        if following is None or following.role != "assistant":
             turns.append(Turn("assistant", narrator.close()[1], weight=turn.weight))
     return turns
 

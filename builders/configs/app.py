@@ -6,6 +6,7 @@ code then works out the dates and words the questions.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec import structs
@@ -139,17 +140,19 @@ def _with_times_as_said(
 
 def _refuse_system_values(calls: list[Call], user_text: str, conversation: Conversation) -> None:
     """This config has no system text, so a value that only stands there could not be learned."""
-    system = _spaced_words(with_blanks(conversation.own_system))
+    system = conversation.own_system
     for value in _leaves([call.arguments for call in calls]):
         words = _spaced_words(str(value))
         if (
             words.strip()
-            and words in system
+            and words in _spaced_words(system)
+            and words in _spaced_words(with_blanks(system))  # the present is no such value
             and _spaced_words(in_digits(str(value))) not in _spaced_words(in_digits(user_text))
         ):
             raise unfit(f"has no system text, and only that gives {clip(value)}")
 
 
+@lru_cache(maxsize=16)
 def _spaced_words(text: str) -> str:
     """The words with a space on each side, so that `in` finds only whole words."""
     return f" {' '.join(words_of(text.lower()))} "

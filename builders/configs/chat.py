@@ -1,20 +1,25 @@
 """The chat config, for TRL's SFTTrainer and `apply_chat_template`."""
 
+import re
 from typing import Any
 
 from droidcall.builders.config import JSON_LIST, JSON_TEXT, Config, View
 from droidcall.builders.distractors import with_distractors
-from droidcall.builders.options import Context
+from droidcall.builders.options import Context, shared
 from droidcall.builders.turns import as_function, staged, write_messages
 from droidcall.core.conversation import Conversation
 from droidcall.core.errors import Problem, RowError
-from droidcall.core.jsontext import Object, compact
+from droidcall.core.jsontext import Object, compact, encode
+
+# A float or a long integer in JSON text, as in `:1.5`. The same within a string does no harm.
+_MAY_BE_FRAGILE = re.compile(rb"[0-9](?<=[:,[-][0-9])(?:[0-9]{18}|[0-9]*[.eE])")
 
 
+@shared
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The messages and tools, with each dependent call after the result that it needs."""
     conversation = with_distractors(conversation, context)
-    turns = staged(conversation, context.options, context.catalog)
+    turns = staged(conversation, context)
     tools = [as_function(tool.declaration()) for tool in conversation.tools]
     messages = write_messages(conversation.system, turns)
     for message in messages:
@@ -24,7 +29,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 
 def check_json_columns(row: Object) -> list[Problem]:
     """Warn where `datasets` would read a number back changed, and refuse where it would fail."""
-    numbers = _fragile_numbers(row)
+    numbers = _fragile_numbers(row) if _MAY_BE_FRAGILE.search(encode(row)) else []
     if not numbers:
         return []
     from pandas.io.json import ujson_loads  # what the Json feature decodes with

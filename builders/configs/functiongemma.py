@@ -23,7 +23,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     text = f"<start_of_turn>developer\n{header}{_END}" if header else ""
     if losses := [loss for tool in conversation.tools for loss in gemma.losses(tool)]:
         context.warnings.append(Problem("template-loss", f"{'; '.join(losses[:5])}."))
-    turns = alternating(staged(conversation, context.options, context.catalog), may_greet=True)
+    turns = alternating(staged(conversation, context), may_greet=True)
     if turns and turns[0].role == "assistant":
         text += "<start_of_turn>model\n"
     rows = []

@@ -18,7 +18,7 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # the names that OpenAI takes, such 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The messages with call ids and string arguments, and the tools."""
     conversation = with_distractors(conversation, context)
-    turns = staged(conversation, context.options, context.catalog)
+    turns = staged(conversation, context)
     turns = [Turn(turn.role, with_thought(turn), turn.calls, weight=turn.weight) for turn in turns]
     messages = wire_messages(write_messages(conversation.system, turns))
     return [{"messages": messages, "tools": [_tool(tool) for tool in conversation.tools]}]

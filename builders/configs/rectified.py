@@ -4,7 +4,7 @@ from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.configs.sharegpt import MESSAGES_SIDE_FILE
 from droidcall.builders.distractors import with_distractors
 from droidcall.builders.narration.narrator import Narrator
-from droidcall.builders.options import Context
+from droidcall.builders.options import Context, shared
 from droidcall.builders.turns import alternating, prose
 from droidcall.core.conversation import Conversation, Turn
 from droidcall.core.jsontext import Object, compact
@@ -22,25 +22,19 @@ _STOCK_ROLES = {
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The conversation's messages as JSON text."""
-    text = compact(_shared_messages(conversation, context))
+    text = compact(messages(conversation, context))
     return [{"messages": text, "split": conversation.split}]
 
 
 def _build_chat(conversation: Conversation, context: Context) -> list[Object]:
-    return [{"messages": to_stock_roles(_shared_messages(conversation, context))}]
+    return [{"messages": to_stock_roles(messages(conversation, context))}]
 
 
-def _shared_messages(conversation: Conversation, context: Context) -> list[Object]:
-    """`messages`, made only once when both configs are built."""
-    if not context.rectified or context.rectified[0] is not conversation:
-        context.rectified = conversation, messages(conversation, context)
-    return context.rectified[1]
-
-
+@shared
 def messages(conversation: Conversation, context: Context) -> list[Object]:
     """The conversation in the six roles, with synthetic text wherever the source has none."""
     conversation = with_distractors(conversation, context)
-    narrator = Narrator(conversation, context.options, context.catalog)
+    narrator = Narrator(conversation, context)
     system = tags.write_system(conversation.tools, conversation.system, context.options.system)
     written = [("system", system)]
     calls_so_far = 0

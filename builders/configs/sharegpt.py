@@ -15,7 +15,7 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
     """Strictly alternating turns, with parallel calls as one list."""
     conversation = with_distractors(conversation, context)
     messages = []
-    for turn in alternating(staged(conversation, context.options, context.catalog)):
+    for turn in alternating(staged(conversation, context)):
         if not turn.calls:
             messages.append(("human" if turn.role == "user" else "gpt", with_thought(turn)))
             continue

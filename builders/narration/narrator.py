@@ -4,7 +4,8 @@ import re
 import struct
 from collections import Counter
 from itertools import cycle
-from typing import NamedTuple
+
+import msgspec
 
 from droidcall.builders.narration import templates
 from droidcall.builders.narration.derivations import (
@@ -13,7 +14,7 @@ from droidcall.builders.narration.derivations import (
     list_in_order,
     several_calls,
 )
-from droidcall.builders.options import RowSettings
+from droidcall.builders.options import Context
 from droidcall.core.conversation import ANSWER, ASK, DECLINE, Call, Conversation, Turn, has_failed
 from droidcall.core.english.actions import Action, describe, in_words, join, stated_look_up
 from droidcall.core.english.parameters import noun_for
@@ -21,7 +22,6 @@ from droidcall.core.english.replies import kind_of
 from droidcall.core.jsontext import try_loads
 from droidcall.core.simulation import SUCCESS, Step
 from droidcall.core.syntax.marked import MARK
-from droidcall.reading.catalog import Catalog
 
 # How a call went. UNCLEAR is also for a look-up whose result has no data.
 DONE, FAILED, UNCLEAR = "done", "failed", "unclear"
@@ -34,9 +34,10 @@ _BEFORE_WORDS = {ANSWER: templates.BEFORE_PLAIN_REPLY, DECLINE: templates.BEFORE
 _LONGEST_FINDING = 120
 _LONGEST_REPORT = 300
 _LONGEST_ERROR = 60
+_as_numbers = struct.Struct(">16H").unpack
 
 
-class _Taken(NamedTuple):
+class _Taken(msgspec.Struct):
     step: Step
     action: Action
     outcome: str
@@ -45,10 +46,11 @@ class _Taken(NamedTuple):
 class Narrator:
     """Follows the steps taken for one request, and words what comes between them."""
 
-    def __init__(self, conversation: Conversation, options: RowSettings, catalog: Catalog) -> None:
-        self._conversation, self._catalog = conversation, catalog
+    def __init__(self, conversation: Conversation, context: Context) -> None:
+        options = context.options
+        self._conversation, self._stated = conversation, context.catalog.stated
         self._times = Times(conversation) if options.reasoning == "derived" else None
-        self._draws = cycle(struct.unpack(">16H", conversation.seed_for(options.seed, "templates")))
+        self._draws = cycle(_as_numbers(conversation.seed_for(options.seed, "templates")))
         self._steps: list[Step] = []  # of the whole conversation
         self._taken: list[_Taken] = []  # for this request
 
@@ -57,7 +59,7 @@ class Narrator:
         return pool[draw % len(pool)]
 
     def _describe(self, call: Call) -> Action:
-        listed = self._catalog.stated.get(call.name)
+        listed = self._stated.get(call.name)
         says_more = listed and ("phrases" in listed.extras or stated_look_up(listed) is not None)
         return describe(call, listed if says_more else self._conversation.tool(call.name))
 
@@ -71,30 +73,33 @@ class Narrator:
     def before(self, step: Step, planned: list[Call]) -> str:
         """The reasoning before a step, which then counts as taken. `planned` are its turn's."""
         last = self._taken[-1] if self._taken else None
-        steps = []
-        if self._times:
-            if not last and len(planned) > 1:
-                steps += list_in_order([self._describe(Call(call.name, {})) for call in planned])
-            steps += derive_from_results(step, self._steps, self._conversation.request)
-            steps += self._times.derive(step.call)
+        steps = self._derivation(self._times, step, planned) if self._times else ""
         action = self.take(step)
-        blanks = {"do": action.do, "steps": "".join(f"{sentence} " for sentence in steps)}
+        do = action.do
         if last is None:
-            return self._choose(templates.BEFORE_FIRST_CALL).format(**blanks)
+            return self._choose(templates.BEFORE_FIRST_CALL).format(do=do, steps=steps)
         if action == last.action:
-            is_plain = action.only_names_tool
-            blanks["do"] = f"{action.do} again" if is_plain else f"make another call to {action.do}"
-        return self._choose(_BEFORE_NEXT_CALL[last.outcome]).format(did=last.action.did, **blanks)
+            do = f"{do} again" if action.only_names_tool else f"make another call to {do}"
+        template = self._choose(_BEFORE_NEXT_CALL[last.outcome])
+        return template.format(did=last.action.did, do=do, steps=steps)
+
+    def _derivation(self, times: Times, step: Step, planned: list[Call]) -> str:
+        sentences = []
+        if not self._taken and len(planned) > 1:
+            sentences += list_in_order([self._describe(Call(call.name, {})) for call in planned])
+        sentences += derive_from_results(step, self._steps, self._conversation.request)
+        sentences += times.derive(step.call)
+        return "".join(f"{sentence} " for sentence in sentences)
 
     @property
     def has_nothing_to_report(self) -> bool:
         """Whether the request wants what a look-up finds, and the row has no such data."""
-        return (
-            bool(self._taken)
-            and self._taken[-1].step.call.result is None
-            and all(taken.outcome != FAILED for taken in self._taken)
-            and any(taken.action.looks_up and taken.step.output == SUCCESS for taken in self._taken)
-        )
+        lacks_data = False
+        for taken in self._taken:
+            if taken.outcome == FAILED:
+                return False
+            lacks_data |= bool(taken.action.looks_up) and taken.step.output == SUCCESS
+        return lacks_data and self._taken[-1].step.call.result is None
 
     def _before_question(self, reply: Turn) -> str:
         if not reply.asks:
@@ -115,7 +120,7 @@ class Narrator:
         """
         taken, self._taken = self._taken, []
         kind = kind_of(reply) if reply else ANSWER
-        outcomes = {outcome for _, _, outcome in taken}
+        outcomes = {call.outcome for call in taken}
         if reply and kind == ASK and FAILED not in outcomes:
             return self._before_question(reply), ""
         if reply and reply.lacks:
@@ -124,20 +129,20 @@ class Narrator:
             return _BEFORE_WORDS.get(str(kind), templates.BEFORE_ANY_REPLY), ""
         if outcomes != {DONE}:
             return self._mixed_news(taken, has_reply=reply is not None)
-        did = _summary([action for _, action, _ in taken])
+        did = _summary(taken)
         thought = self._choose(templates.AFTER_LAST_RESULT).format(did=did)
-        return thought, _with_findings(self._choose(templates.CONFIRMATION), taken)
+        return thought, self._choose(templates.CONFIRMATION).format(did=_findings(taken) or did)
 
     def _mixed_news(self, taken: list[_Taken], has_reply: bool) -> tuple[str, str]:
         done, unclear, failed = (
             [call for call in taken if call.outcome == outcome]
             for outcome in (DONE, UNCLEAR, FAILED)
         )
-        sentences = [_with_findings("I {did}.", done)] if done else []
+        sentences = [f"I {_findings(done) or _summary(done)}."] if done else []
         sentences += _reports(unclear)
         thought = templates.BEFORE_OWN_REPLY if has_reply else templates.BEFORE_REPORT
         if failed:
-            tried = join(list(dict.fromkeys(action.do for _, action, _ in failed)))
+            tried = join(list(dict.fromkeys(call.action.do for call in failed)))
             sentences.append(templates.BAD_NEWS.format(do=tried))
             thought = templates.BEFORE_BAD_NEWS
             if len(failed) == 1 and (error := _error_of(failed[0].step)):
@@ -171,7 +176,7 @@ def _outcome(step: Step, action: Action) -> str:
 def _reports(taken: list[_Taken]) -> list[str]:
     """That each call was made, and what came back. Calls that went alike share a sentence."""
     sentences = []
-    counts = Counter((action, step.output) for step, action, _ in taken)
+    counts = Counter((call.action, call.step.output) for call in taken)
     for (action, output), count in counts.items():
         if count > 1:
             asked, subject = f"made {several_calls(count, action)}", "each"
@@ -192,28 +197,33 @@ def _what_came_back(output: str) -> str:
     return f"this came back: “{text}”"
 
 
-def _summary(actions: list[Action]) -> str:
+def _summary(taken: list[_Taken]) -> str:
     """What was done, as one phrase."""
+    if len(taken) == 1:
+        return taken[0].action.did
+    counts: dict[Action, int] = {}  # a Counter takes longer to make than all the rest
+    for call in taken:
+        counts[call.action] = counts.get(call.action, 0) + 1
     phrases = [
         action.did if count == 1 else f"made {several_calls(count, action)}"
-        for action, count in Counter(actions).items()
+        for action, count in counts.items()
     ]
     return join(phrases)
 
 
-def _with_findings(template: str, taken: list[_Taken]) -> str:
-    """A confirmation. Each call that found something has a sentence of its own, which says what."""
-    has_results = any(step.output != SUCCESS for step, _, _ in taken)
-    arguments = str([step.call.arguments for step, _, _ in taken]) if has_results else ""
+def _findings(taken: list[_Taken]) -> str:
+    """What was done, with a sentence for each call that found something. "" without results."""
+    if {call.step.output for call in taken} == {SUCCESS}:
+        return ""
+    arguments = str([call.step.call.arguments for call in taken])
     plain, findings = [], []
-    for step, action, _ in taken:
-        text = _finding(step, action) if has_results else ""
+    for call in taken:
+        text = _finding(call.step, call.action)
         if text and text not in arguments:  # a value that a later call has used is no news
-            findings.append(f"{action.did} and got “{text}”")
+            findings.append(f"{call.action.did} and got “{text}”")
         else:
-            plain.append(action)
-    phrases = [_summary(plain), *findings] if plain else findings
-    return template.format(did=". I ".join(phrases))
+            plain.append(call)
+    return ". I ".join([_summary(plain), *findings] if plain else findings)
 
 
 def _finding(step: Step, action: Action) -> str:

@@ -53,7 +53,7 @@ def _make(
             result = failure if position == failing else step.output
             made.append(structs.replace(call, result=result))
             planned.append(made[-1])
-    narrator = Narrator(conversation, context.options, context.catalog)
+    narrator = Narrator(conversation, context)
     for step in resolve(conversation, made):
         narrator.take(step)
     undone = f" So I did not {join(skipped_actions)}." if skipped_actions else ""

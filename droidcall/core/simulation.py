@@ -1,7 +1,9 @@
 """Made-up results for calls that were never run, and references such as "#0" resolved."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from droidcall.core import conversation as references
 from droidcall.core.conversation import Call, Conversation, Tool
@@ -111,7 +113,7 @@ def _value(schema: Object, call: Call, number: int, use: str) -> Any:
     return {"integer": 1000 + number, "number": number + 0.5, "boolean": True}[kind]
 
 
-class Step(NamedTuple):
+class Step(msgspec.Struct, frozen=True):
     """A call with its references resolved, and what it returned."""
 
     call: Call

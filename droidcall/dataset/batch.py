@@ -1,12 +1,15 @@
 """Convert one chunk of rows. The result depends only on the chunk and the job."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 from typing import Any
 
+import msgspec
+
+from droidcall.builders.config import Config
 from droidcall.builders.configs import config_named, outside_configs, raw, require_messages
 from droidcall.builders.options import TWINS, Context, RowSettings
 from droidcall.builders.turns import refuse_before, refuse_masked
@@ -88,7 +91,7 @@ class Batch:
     """One chunk's rows, rejects and counts. `convert` turns its row numbers into the source's."""
 
     size: int = 0
-    outputs: dict[tuple[str, str], Output] = field(default_factory=dict)
+    outputs: dict[tuple[str, str], Output] = field(default_factory=lambda: defaultdict(Output))
     rejects: list[Reject] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
@@ -101,41 +104,82 @@ def convert_chunk(chunk: Chunk, job: Job) -> Batch:
     # Each stage takes a few rows before the next begins, which keeps its code in the CPU's cache.
     while group := list(islice(records, _GROUP_ROWS)):
         checked = [examine(record, chunk.split, job.catalog, job.corrections) for record in group]
-        for record, examined in zip(group, checked, strict=True):
-            converter.add(record, examined)
+        rows = list(filter(None, map(converter.take, group, checked)))
+        for name in converter.built_configs:
+            converter.build(name, rows)
+        converter.account(rows)
     return converter.finish()
 
 
+class _Row(msgspec.Struct):
+    """A source's row on its way through the configs."""
+
+    record: Record
+    position: int  # in its chunk
+    split: str
+    context: Context
+    identity: str = ""
+    conversation: Conversation | None = None  # None: no config may build it
+    gets_twins: bool = False
+    added_values: Object = {}  # for the job's added columns
+    refusals: dict[Problem, list[str]] = {}  # the configs that each problem keeps the row from
+
+    def refuse(self, cause: Problem | RowError, *configs: str) -> None:
+        """Set the row aside in these configs."""
+        self.refusals.setdefault(Problem(cause.code, cause.message), []).extend(configs)
+
+
 class _Converter:
-    """Fills one batch, a record at a time. `batch.size` is the number of the current one."""
+    """Fills one batch. `batch.size` counts the records that it has taken."""
 
     def __init__(self, chunk: Chunk, job: Job) -> None:
         self.chunk, self.job = chunk, job
-        self.context = Context(job.options, job.catalog, survey=job.survey)
         self.batch = Batch()
         self.tally = self.batch.tally
         self.copied_configs = [name for name in job.configs if not config_named(name).build]
         self.built_configs = [name for name in job.configs if config_named(name).build]
         self.wants_twins = any(getattr(job.options, name) for name in TWINS)
-        self.added_values: Object = {}  # the current record's, for the job's added columns
         # Rows fall into few kinds, so they are counted by kind and spread over the tables once.
-        self.kinds: Counter[RowKind] = Counter()
+        self.kinds: list[RowKind] = []
 
-    def add(self, record: Record, examined: Examined) -> None:
-        """Count one record, and write it or set it aside, unless the job leaves it out."""
-        conversation = examined.conversation
-        split = conversation.split if conversation else split_of_record(record, self.chunk.split)
-        if conversation is None or self._admit(record, examined, conversation):
-            # A broken line's split is unknown, so it is reported whichever split is asked for.
-            if split in self.job.splits or record.error:
-                self._write(record, examined, split)
-            else:
-                self.tally.other_splits += 1
+    def take(self, record: Record, examined: Examined) -> _Row | None:
+        """Count one record, and return it as a row, unless the job leaves it out."""
         self.batch.size += 1
+        conversation, fault = examined.conversation, examined.error
+        split = conversation.split if conversation else split_of_record(record, self.chunk.split)
+        if conversation and not self._admit(record, examined, conversation, not fault):
+            return None
+        # A broken line's split is unknown, so it is reported whichever split is asked for.
+        if split not in self.job.splits and not record.error:
+            self.tally.other_splits += 1
+            return None
+        self.tally.read += 1
+        job = self.job
+        context = Context(job.options, job.catalog, survey=job.survey)
+        row = _Row(record, self.batch.size - 1, split, context)
+        if examined.problems:
+            problems = examined.problems
+            context.warnings = [problem for problem in problems if problem.severity == "warning"]
+        if job.columns or job.keeps_pattern or self.copied_configs:
+            self._copy(row, examined)
+        if conversation and (not fault or (job.on_error == "keep" and not examined.is_dropped)):
+            if fault:  # the row is kept, so its errors count as warnings
+                context.warnings = examined.problems
+            if conversation.left_out and self.built_configs:
+                self.tally.left_out.update(conversation.left_out - columns.kept_keys(job.columns))
+            row.conversation, row.gets_twins = conversation, self.wants_twins and not fault
+            row.identity = conversation.identity + _source_text_hash(conversation)
+            if len(self.built_configs) > 1:
+                context.shared = {}
+        elif fault and self.built_configs:
+            row.refuse(fault, *self.built_configs)
+        return row
 
-    def _admit(self, record: Record, examined: Examined, conversation: Conversation) -> bool:
+    def _admit(
+        self, record: Record, examined: Examined, conversation: Conversation, is_valid: bool
+    ) -> bool:
         """Count a row, and say whether the job's choice of functions and its cap let it in."""
-        functions, is_valid = self.job.functions, not examined.error
+        functions = self.job.functions
         is_admitted = False
         if functions and not functions.keeps_row(conversation):
             self.tally.filtered += 1
@@ -145,7 +189,7 @@ class _Converter:
             is_admitted = True
         if functions:
             conversation.tools = [tool for tool in conversation.tools if functions.keeps(tool.name)]
-        self.kinds[_kind(conversation, is_kept=is_admitted and is_valid)] += 1
+        self.kinds.append(_kind(conversation, is_admitted and is_valid))
         if examined.correction:
             self.tally.corrected.update(examined.matches(record))
             if examined.uncorrected:  # the published counts are those before any correction
@@ -159,112 +203,91 @@ class _Converter:
             return False
         return rank(conversation, self.chunk.name, record.line, job.options.seed) > job.highest_rank
 
-    def _write(self, record: Record, examined: Examined, split: str) -> None:
-        """Add a record's rows to each config, or a reject for the configs that can't take it."""
-        self.tally.read += 1
-        self.context.warnings = [
-            problem for problem in examined.problems if problem.severity == "warning"
-        ]
-        conversation, fault = examined.conversation, examined.error
-        identity = conversation.identity if conversation else digest(record.value)[:8].hex()
-        row_id = examined.uncorrected.identity if examined.uncorrected else identity
-        self.added_values = {}
-        if self.job.columns:
-            self._read_added_values(record, row_id, split)
-        if self.job.keeps_pattern and conversation and (ids := pattern_of(record, conversation)):
-            self.added_values.setdefault("pattern", ids)
-            conversation.left_out.remove("pattern")
-
-        refusals: dict[Problem, list[str]] = {}  # the configs that each problem keeps the row from
-        for name in self.copied_configs:
-            try:
-                self._emit(name, split, row_id, [raw.row_of(record, split)])
-            except RowError as error:
-                refusals.setdefault(Problem(error.code, error.message), []).append(name)
-        keeps_invalid = self.job.on_error == "keep" and not examined.is_dropped
-        if conversation and (keeps_invalid or not fault):
-            if fault:  # the row is kept, so its errors count as warnings
-                self.context.warnings = examined.problems
-            self._build(conversation, refusals, adds_twins=self.wants_twins and not fault)
-        elif fault and self.built_configs:
-            refusals.setdefault(fault, []).extend(self.built_configs)
-
-        for problem, configs in refusals.items():
-            reject = Reject.of(self.chunk.name, self.batch.size, record, problem, configs)
-            self.batch.rejects.append(reject)
-            self.tally.set_aside.update((name, problem.code) for name in configs)
-        if self.context.warnings:
-            self.tally.warnings.update({problem.code for problem in self.context.warnings})
-
-    def _read_added_values(self, record: Record, row_id: str, split: str) -> None:
-        twin = columns.value_in(record.value, "twin") or ""  # a row of an earlier build may be one
-        computed = {"row_id": row_id, "source": self.job.source, "split": split, "twin": twin}
+    def _copy(self, row: _Row, examined: Examined) -> None:
+        """Take what is copied from the record: the added columns, and the configs like `raw`."""
+        record, conversation = row.record, examined.conversation
+        original = examined.uncorrected or conversation
+        row.identity = original.identity if original else digest(record.value)[:8].hex()
         for name in self.job.columns:
-            value = computed[name] if name in computed else columns.value_in(record.value, name)
-            self.added_values[name] = value
+            row.added_values[name] = value = self._added_value(row, name)
             if value is not None:
                 self.tally.carried[name] += 1
-
-    def _build(
-        self, conversation: Conversation, refusals: dict[Problem, list[str]], adds_twins: bool
-    ) -> None:
-        if conversation.left_out and self.built_configs:
-            self.tally.left_out.update(conversation.left_out - columns.kept_keys(self.job.columns))
-        identity = conversation.identity + _source_text_hash(conversation)
-        for name in self.built_configs:
+        if self.job.keeps_pattern and conversation and (ids := pattern_of(record, conversation)):
+            row.added_values.setdefault("pattern", ids)
+            conversation.left_out.remove("pattern")
+        for name in self.copied_configs:
             try:
-                row = conversation
-                twins: dict[str, Conversation] = {}
-                if adds_twins:
-                    row, twins = with_twins(conversation, config_named(name), self.context)
-                self._emit(name, conversation.split, identity, self._rows(name, row))
-                self._add_twins(name, conversation, twins)
+                self._emit(name, row, [raw.row_of(record, row.split)])
             except RowError as error:
-                refusals.setdefault(Problem(error.code, error.message), []).append(name)
+                row.refuse(error, name)
 
-    def _add_twins(
-        self, name: str, conversation: Conversation, twins: dict[str, Conversation]
-    ) -> None:
-        for kind, twin in twins.items():
-            # A twin that this config can't write is simply not added. The row itself is in.
-            with suppress(RowError):
-                halves = conversation.identity.split(".")
-                identity = ".".join(f"{BY_OPTION[kind].mark}-{half}" for half in halves)
-                self._emit(name, "train", identity, self._rows(name, twin), twin_kind=kind)
+    def _added_value(self, row: _Row, name: str) -> Any:
+        computed = {"row_id": row.identity, "source": self.job.source, "split": row.split}
+        value = computed.get(name) or columns.value_in(row.record.value, name)
+        return value or "" if name == "twin" else value  # a row of an earlier build may be a twin
 
-    def _rows(self, name: str, conversation: Conversation) -> list[Object]:
+    def build(self, name: str, rows: list[_Row]) -> None:
+        """Add the rows and their twins to one config, or note why it can't take one."""
         config = config_named(name)
+        for row in rows:
+            if not (conversation := row.conversation):
+                continue
+            try:
+                twins: dict[str, Conversation] = {}
+                if row.gets_twins:
+                    conversation, twins = with_twins(conversation, config, row.context)
+                self._emit(name, row, self._built(name, config, conversation, row.context))
+            except RowError as error:
+                row.refuse(error, name)
+                continue
+            for kind, twin in twins.items():
+                # A twin that this config can't write is simply not added. The row itself is in.
+                with suppress(RowError):
+                    self._emit(name, row, self._built(name, config, twin, row.context), kind)
+
+    def _built(
+        self, name: str, config: Config, conversation: Conversation, context: Context
+    ) -> list[Object]:
         assert config.build is not None
         if not config.marks_turns:
             refuse_masked(conversation)
         if not config.keeps_before:
             refuse_before(conversation)
-        rows = config.build(conversation, self.context)
+        rows = config.build(conversation, context)
         if not rows:
             hint = "Has it a reply?"
             if config.ends_at_a_reply:
                 hint = "It needs a reply that the scorer can judge."
             raise RowError("not-representable", f"`{name}` makes nothing of it. {hint}")
-        if self.job.as_arrow and config.check_arrow:
-            self.context.warnings += config.check_arrow(rows[0])
+        if config.check_arrow and self.job.as_arrow:
+            context.warnings += config.check_arrow(rows[0])
         return rows
 
-    def _emit(
-        self, name: str, split: str, identity: str, rows: list[Object], twin_kind: str = ""
-    ) -> None:
-        output = self.batch.outputs.get((name, split))
-        if output is None:
-            output = self.batch.outputs[name, split] = Output()
-        added = self.added_values
-        if twin_kind and "twin" in added:
-            added = added | {"twin": twin_kind}
-        output.rows += [row | added for row in rows] if added else rows
-        output.identities += [identity] * len(rows)
-        output.positions += [self.batch.size] * len(rows)
+    def _emit(self, name: str, source_row: _Row, rows: list[Object], twin_kind: str = "") -> None:
+        identity, added = source_row.identity, source_row.added_values
         if twin_kind:
+            assert source_row.conversation is not None
+            halves = source_row.conversation.identity.split(".")
+            identity = ".".join(f"{BY_OPTION[twin_kind].mark}-{half}" for half in halves)
+            added = added | {"twin": twin_kind} if "twin" in added else added
             self.tally.twins[name, twin_kind] += 1
         else:
             self.tally.kept[name] += 1
+        output = self.batch.outputs[name, source_row.split]
+        for row in rows:
+            output.rows.append(row | added if added else row)
+            output.identities.append(identity)
+            output.positions.append(source_row.position)
+
+    def account(self, rows: list[_Row]) -> None:
+        """Count the rows' warnings, and make a reject for each cause that set one aside."""
+        for row in rows:
+            for problem, configs in row.refusals.items():
+                reject = Reject.of(self.chunk.name, row.position, row.record, problem, configs)
+                self.batch.rejects.append(reject)
+                self.tally.set_aside.update((name, problem.code) for name in configs)
+            if row.context.warnings:
+                self.tally.warnings.update({problem.code for problem in row.context.warnings})
 
     def _lengths(self, name: str, rows: list[Object]) -> list[int]:
         config_columns = config_named(name).columns
@@ -283,7 +306,7 @@ class _Converter:
                 self.tally.lengths.update((name, length) for length in lengths)
             if self.job.as_arrow:
                 output.rows = columns.to_batch(name, output.rows, self.job.columns)
-        for kind, rows in self.kinds.items():
+        for kind, rows in Counter(self.kinds).items():
             self.tally.count_seen(kind, rows)
             if kind.is_kept and kind.split in self.job.splits:
                 self.tally.count_kept(kind, rows)
@@ -291,16 +314,17 @@ class _Converter:
 
 
 def _kind(conversation: Conversation, is_kept: bool = False) -> RowKind:
-    called = tuple([call.name for call in conversation.calls])
+    called = tuple([call.name for turn in conversation.turns for call in turn.calls])
     repairs = frozenset(conversation.repairs)
     return RowKind(conversation.split, is_kept, len(conversation.tools), called, repairs)
 
 
 def _source_text_hash(conversation: Conversation) -> str:
     """A hash of the source's own replies and results, by which `diff` tells them from synthetic."""
-    texts: list[str] = []
+    texts: list[str | None] = []
     for turn in conversation.turns:
         if turn.role != "user":
-            results = [call.result for call in turn.calls]
-            texts += filter(None, [turn.text, turn.reasoning, *results])
-    return f"~{digest(texts)[:6].hex()}" if texts else ""
+            texts += (turn.text, turn.reasoning)
+            for call in turn.calls:
+                texts.append(call.result)
+    return f"~{digest(list(filter(None, texts)))[:6].hex()}" if any(texts) else ""
