@@ -32,7 +32,8 @@ def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
     times = tool.time_rules if tool else {}
     call.arguments = dict(call.arguments)
     for name, value in call.arguments.items():
-        if type(value) is not str or name in times:  # other text needs no repair
+        # Text needs a repair only as a time with a space in it.
+        if type(value) is not str or (name in times and " " in value):
             call.arguments[name] = _repair_value(value, declared.get(name), repairs)
 
 

@@ -1,6 +1,7 @@
 """What is done only for speed decides nothing otherwise."""
 
 import random
+from copy import deepcopy
 
 import pytest
 from hypothesis import example, given
@@ -10,7 +11,15 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 from scipy.sparse.csgraph import connected_components
 
+import droidcall
 from droidcall.audit.similarity import Similarity
+from droidcall.builders.configs import CONFIGS
+from droidcall.core.errors import RowError
+from droidcall.core.jsontext import encode
+from droidcall.core.syntax.tags import PROTOCOL
+from droidcall.reading.files.records import usual_record
+from droidcall.reading.shapes import read_any
+from droidcall.reading.shapes.usual import read_usual
 from droidcall.validators.schemas import is_plain
 
 KEYS = ["type", "properties", "required", "items", "additionalProperties", "enum", "title", "a"]
@@ -30,6 +39,72 @@ def test_a_plain_schema_is_a_valid_one(schema):
     assert not is_plain(schema) or Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(
         schema
     )
+
+
+TEXTS = ["", "Hi.", "a {b}", "<tool_response>1</tool_response>", "[]", "<functions>\n</functions>"]
+TEXTS += [PROTOCOL, 'Tools: [{"name": "g", "parameters": {}}]', "7", "train", "user", "developer"]
+ODD_KEYS = "content name id type weight now split tools metadata arguments parameters role".split()
+ODD_VALUES = [*TEXTS, None, 0, 3, True, [], {}, {"a": None}, "system", "assistant", [[]]]
+
+
+def usual_row():
+    body = {"name": "f", "arguments": {"a": "b"}}
+    return {
+        "metadata": "eval",
+        "tools": [{"function": {"name": "f", "parameters": {"type": "OBJECT"}, "strict": True}}],
+        "messages": [
+            {"role": "developer", "content": "Be brief."},
+            {"role": "user", "content": "Go."},
+            {"role": "assistant", "tool_calls": [{"function": body}]},
+        ],
+    }
+
+
+def containers_in(value):
+    if isinstance(value, dict | list):
+        yield value
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from containers_in(item)
+
+
+def changed(row, rng):
+    """The row with one value set or removed, at any depth."""
+    container = rng.choice(list(containers_in(row)))
+    places = list(container) if isinstance(container, dict) else range(len(container))
+    if places and rng.random() < 0.2:
+        del container[rng.choice(places)]
+    elif isinstance(container, dict):
+        container[rng.choice([*places, rng.choice(ODD_KEYS)])] = deepcopy(rng.choice(ODD_VALUES))
+    else:
+        container.append(deepcopy(rng.choice([*container, *ODD_VALUES])))
+    return row
+
+
+def outcome(read, *arguments):
+    try:
+        return read(*arguments)
+    except RowError as error:
+        return error.code, error.message
+
+
+def test_the_quick_reader_gives_what_the_table_of_shapes_gives():
+    rng, quickly_read = random.Random(0), 0
+    for _ in range(5000):
+        row = changed(changed(usual_row(), rng), rng) if rng.random() < 0.9 else usual_row()
+        record = usual_record(1, encode(row))
+        if quick := outcome(read_usual, record.value if record else deepcopy(row)):
+            quickly_read += 1
+            assert quick == outcome(read_any, deepcopy(row), {}), row
+    assert 1000 < quickly_read < 4000
+
+
+def test_a_config_is_the_same_alone_as_beside_the_others():
+    options = {"negatives": 0.3, "clarifications": 0.3, "failures": 0.3}
+    together = droidcall.build("sample", "all", **options)["configs"]
+    for name in CONFIGS:
+        assert droidcall.build("sample", name, configs=name, **options)["configs"] == {
+            name: together[name]
+        }
 
 
 def test_an_everyday_schema_is_plain():

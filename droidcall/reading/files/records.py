@@ -150,7 +150,9 @@ def split_called(value: Any) -> str | None:
     """
     if not isinstance(value, str):
         return None
-    return _SPLIT_OF_WORD.get(_HELD_OUT.sub("heldout", value).strip().lower())
+    if value not in _SPLIT_OF_WORD:
+        value = _HELD_OUT.sub("heldout", value).strip().lower()
+    return _SPLIT_OF_WORD.get(value)
 
 
 def split_named(name: str) -> str:
