@@ -52,7 +52,7 @@ def _passes_on_types(arguments: Object, tool: Tool) -> bool:
             return False
         if item_types and type(value) is list and not set(map(type, value)).issubset(item_types):
             return False
-    return all(name in arguments for name in tool.required)
+    return all(map(arguments.__contains__, tool.required))
 
 
 @lru_cache(maxsize=4096)

@@ -73,6 +73,8 @@ def may_end_at_a_call(conversation: Conversation) -> bool:
 def check_references(conversation: Conversation, calls: list[Call]) -> list[Problem]:
     """The problems of one turn's call ids and references."""
     ids = [call.id for call in calls if call.id is not None]
+    if not ids:
+        return []
     if len(set(ids)) < len(ids):
         return [Problem("duplicate-call-id", f"The call ids {ids} repeat. Give each its own.")]
     if not references.numbered(calls):
@@ -158,7 +160,7 @@ def check_draft(conversation: Conversation, calls: list[Call]) -> list[Problem]:
 def check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:
     """The problems of one turn's calls, against the conversation's tools."""
     problems = check_references(conversation, calls)
-    has_broken_reference = any(problem.severity == "error" for problem in problems)
+    has_broken_reference = problems and any(problem.severity == "error" for problem in problems)
     if references.numbered(calls) and not has_broken_reference:
         # A call that was skipped is judged by what the failed one would have returned.
         is_cut_short = any(call.result == SKIPPED for call in calls)

@@ -48,7 +48,7 @@ class Examined(msgspec.Struct):
     @property
     def error(self) -> Problem | None:
         """Why the row is set aside: its first error, with the next few in the message."""
-        errors = [problem for problem in self.problems if problem.code in ERRORS]
+        errors = self.problems and [problem for problem in self.problems if problem.code in ERRORS]
         if not errors:
             return None
         first, *others = errors[:_MOST_ERRORS_OF_A_ROW]

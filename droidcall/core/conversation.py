@@ -147,7 +147,7 @@ class Conversation(msgspec.Struct, dict=True):
     @property
     def has_masked_turn(self) -> bool:
         """Whether some turn must not be learned."""
-        return any(turn.weight == 0 for turn in self.turns)
+        return 0 in [turn.weight for turn in self.turns]
 
     def tool(self, name: str) -> Tool | None:
         """The row's tool of this name, or None."""
@@ -162,7 +162,7 @@ class Conversation(msgspec.Struct, dict=True):
 
         A row whose label or request is corrected keeps one of the two halves.
         """
-        calls = [(call.name, call.arguments) for call in self.calls]
+        calls = [(call.name, call.arguments) for turn in self.turns for call in turn.calls]
         return f"{digest([self.own_system, self.request])[:8].hex()}.{digest(calls)[:8].hex()}"
 
     def seed_for(self, seed: int, purpose: str) -> bytes:

@@ -11,7 +11,8 @@ from droidcall.core.schemas import without_null
 
 # "2025-07-24", "2025-07-24 15:30", "2025-07-24T15:30:00.5+02:00"
 _TIME = re.compile(
-    r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?",
+    r"(\d{4}-\d\d-\d\d)(?:([T ](?!24)\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)\.\d+)?"
+    r"(?:Z|[+-]\d\d:?\d\d)?)?",
     re.ASCII,
 )
 FORMS = {"date-time": "YYYY-MM-DDTHH:MM:SS", "date": "YYYY-MM-DD", "time": "HH:MM:SS"}
@@ -73,11 +74,8 @@ def time_rule(schema: dict[str, Any]) -> str | None:
 def parse_time(text: str) -> datetime | None:
     """The wall-clock time of an ISO 8601 date or time, or None."""
     match = _TIME.fullmatch(text)
-    if not match:
-        return None
-    year, month, day, hour, minute, second = map(int, match.groups("0"))
     try:
-        return datetime(year, month, day, hour, minute, second)
+        return match and datetime.fromisoformat(match[1] + (match[2] or ""))
     except ValueError:
         return None
 
