@@ -2,27 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from droidcall.core.conversation import Call, Tool
 from droidcall.core.errors import Problem, clip
 from droidcall.core.jsontext import Object
-from droidcall.core.schemas import items_of, types_of
+from droidcall.core.schemas import items_of
 from droidcall.core.times import FORMS, is_well_formed, time_rule
+from droidcall.validators.plain import is_plain, is_surely_valid, passes_on_types
 
-_Types = tuple[type, ...]
-_PYTHON_TYPES: dict[str, _Types] = {
-    "string": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "array": (list,),
-    "object": (dict,),
-    "null": (type(None),),
-}
-_TYPE_ONLY = {"type", "description", "default", "title", "format"}
-_USUAL = _TYPE_ONLY | {"enum", "minimum", "maximum", "items", "properties", "required"}
 _CODES = {
     "type": "wrong-type",
     "required": "missing-argument",
@@ -32,7 +20,7 @@ _CODES = {
 
 def check_call(call: Call, tool: Tool) -> list[Problem]:
     """The problems of a call's arguments."""
-    if not _passes_on_types(call.arguments, tool):
+    if not passes_on_types(call.arguments, tool):
         schema = {"properties": tool.properties}
         return [*_check_schema(call, tool), *_check_times(call, "", call.arguments, schema)]
     problems = []
@@ -41,43 +29,9 @@ def check_call(call: Call, tool: Tool) -> list[Problem]:
     return problems
 
 
-def _passes_on_types(arguments: Object, tool: Tool) -> bool:
-    """A yes for most calls by their types alone, which is 100 times quicker than jsonschema."""
-    plain = _plain_types(tool)
-    if plain is None:
-        return False
-    for name, value in arguments.items():
-        types, item_types = plain.get(name, ((), ()))
-        if type(value) not in types:
-            return False
-        if item_types and type(value) is list and not set(map(type, value)).issubset(item_types):
-            return False
-    return all(map(arguments.__contains__, tool.required))
-
-
-@lru_cache(maxsize=4096)
-def _plain_types(tool: Tool) -> dict[str, tuple[_Types, _Types]] | None:
-    """The Python types of a parameter and of its items, where its schema says nothing more."""
-    if not tool.parameters.keys() <= {"type", "properties", "required", "description"}:
-        return None
-    if tool.parameters["type"] != "object":
-        return None
-    return {
-        name: (_python_types(schema), _python_types(items_of(schema)))
-        for name, schema in tool.properties.items()
-        if schema.keys() <= _TYPE_ONLY or _is_plain_list(schema)
-    }
-
-
-def _is_plain_list(schema: Object) -> bool:
-    return schema.keys() - _TYPE_ONLY == {"items"} and items_of(schema).keys() == {"type"}
-
-
-def _python_types(schema: Object) -> _Types:
-    return tuple([kind for name in types_of(schema) for kind in _PYTHON_TYPES[name]])
-
-
 def _check_schema(call: Call, tool: Tool) -> list[Problem]:
+    if is_plain(tool.parameters) and is_surely_valid(call.arguments, tool.parameters):
+        return []
     # These are slow to import, and most calls never get here.
     import regex
     from referencing.exceptions import Unresolvable
@@ -87,7 +41,7 @@ def _check_schema(call: Call, tool: Tool) -> list[Problem]:
     validator = validator_of(tool)
     if isinstance(validator, Problem):
         return [validator]
-    if _is_surely_valid(call.arguments, tool.parameters):
+    if is_surely_valid(call.arguments, tool.parameters):
         return []
     try:
         errors = list(validator.iter_errors(call.arguments))
@@ -101,25 +55,6 @@ def _check_schema(call: Call, tool: Tool) -> list[Problem]:
         )
         return [Problem("invalid-schema", message)]
     return [_problem(call, error) for error in errors]
-
-
-def _is_surely_valid(value: Any, schema: Any) -> bool:
-    """A quick yes for the usual keywords. Where it is no, jsonschema decides and says why."""
-    if not isinstance(schema, dict) or not schema.keys() <= _USUAL:
-        return False
-    if "type" in schema and type(value) not in _python_types(schema):
-        return False
-    if "enum" in schema and not (type(value) is str and value in schema["enum"]):
-        return False
-    if type(value) is dict:
-        if any(name not in value for name in schema.get("required", ())):
-            return False
-        members = schema.get("properties", {})
-        return all(_is_surely_valid(item, members.get(name)) for name, item in value.items())
-    if type(value) is list:
-        return all(_is_surely_valid(item, schema.get("items")) for item in value)
-    is_number = type(value) in (int, float)
-    return not is_number or schema.get("minimum", value) <= value <= schema.get("maximum", value)
 
 
 def _problem(call: Call, error: Any) -> Problem:

@@ -1,6 +1,6 @@
 """jsonschema's validators, with exact `multipleOf` and with patterns that time out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
@@ -13,6 +13,7 @@ from referencing import Registry
 
 from droidcall.core.conversation import Tool
 from droidcall.core.errors import PATTERN_SECONDS, Problem
+from droidcall.validators.plain import is_plain
 
 
 def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[ValidationError]:
@@ -61,37 +62,6 @@ _DRAFTS = [
     extend(draft, _OWN_KEYWORDS)  # type: ignore[no-untyped-call]
     for draft in (Draft202012Validator, Draft7Validator)
 ]
-
-
-def _are_distinct(names: Any, known: frozenset[str] | None = None) -> bool:
-    """Whether this is a list of distinct strings, which are all among `known`."""
-    is_text = type(names) is list and all(type(name) is str for name in names)
-    return is_text and len(set(names)) == len(names) and (known is None or known.issuperset(names))
-
-
-_TYPES = frozenset(["array", "boolean", "integer", "null", "number", "object", "string"])
-# The commonest keywords, each with a test of its value.
-_PLAIN_KEYWORDS: dict[str, Callable[[Any], bool]] = {
-    "type": lambda value: (
-        bool(value) and _are_distinct([value] if type(value) is str else value, _TYPES)
-    ),
-    "properties": lambda value: type(value) is dict and all(map(is_plain, value.values())),
-    "required": _are_distinct,
-    "items": lambda value: is_plain(value),
-    "additionalProperties": lambda value: is_plain(value),
-    "enum": lambda value: type(value) is list,
-    "default": lambda _: True,
-    **dict.fromkeys(("description", "title", "format"), lambda value: type(value) is str),
-}
-
-
-def is_plain(schema: Any) -> bool:
-    """Whether a schema has only `_PLAIN_KEYWORDS`, rightly used, and so needs no slow check."""
-    if type(schema) is not dict:
-        return type(schema) is bool
-    return all(
-        key in _PLAIN_KEYWORDS and _PLAIN_KEYWORDS[key](value) for key, value in schema.items()
-    )
 
 
 @lru_cache(maxsize=4096)

@@ -6,16 +6,14 @@ code then works out the dates and words the questions.
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from msgspec import structs
 
 from droidcall.builders.config import TEXT, Config, View
 from droidcall.builders.configs.single_reply import (
-    before_the_reply,
-    calls_of_reply,
     refuse_doubtful_decline,
+    single_reply,
     unfit,
 )
 from droidcall.builders.options import Context
@@ -34,9 +32,8 @@ from droidcall.core.times import NOT_GIVEN, PATTERNS
 
 def build(conversation: Conversation, context: Context) -> list[Object]:
     """The messages, and the date and time `now` from which their relative times count."""
-    earlier = before_the_reply(conversation)
+    earlier, calls = single_reply(conversation, context)
     replies = conversation.turns[len(earlier) :]
-    calls = calls_of_reply(conversation, replies, context)
     last = next((turn for turn in replies if turn.calls), replies[-1])
     if not (calls or last.as_said):
         if kind_of(last) != DECLINE:
@@ -145,14 +142,13 @@ def _refuse_system_values(calls: list[Call], user_text: str, conversation: Conve
         words = _spaced_words(str(value))
         if (
             words.strip()
-            and words in _spaced_words(system)
+            and words.split()[0] in system.lower()
             and words in _spaced_words(with_blanks(system))  # the present is no such value
             and _spaced_words(in_digits(str(value))) not in _spaced_words(in_digits(user_text))
         ):
             raise unfit(f"has no system text, and only that gives {clip(value)}")
 
 
-@lru_cache(maxsize=16)
 def _spaced_words(text: str) -> str:
     """The words with a space on each side, so that `in` finds only whole words."""
     return f" {' '.join(words_of(text.lower()))} "

@@ -3,7 +3,7 @@
 from functools import partial
 
 from droidcall.builders.config import Config, View
-from droidcall.builders.configs.single_reply import before_the_reply, calls_of_reply, text_of
+from droidcall.builders.configs.single_reply import single_reply, text_of
 from droidcall.builders.distractors import offered_tools
 from droidcall.builders.options import Context
 from droidcall.builders.turns import prose
@@ -22,8 +22,7 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     if system is None:
         system = listing.SHORT if short else listing.LONG[syntax]
     system = fill(system, start=start, end=end)
-    earlier = before_the_reply(conversation)
-    calls = calls_of_reply(conversation, conversation.turns[len(earlier) :], context)
+    earlier, calls = single_reply(conversation, context)
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
     query = earlier[0].text

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from droidcall.builders.options import Context
+from droidcall.builders.options import Context, shared
 from droidcall.core.conversation import (
     DECLINE,
     Call,
@@ -16,6 +16,7 @@ from droidcall.core.conversation import (
 )
 from droidcall.core.english.replies import kind_of, may_ask
 from droidcall.core.errors import Problem, RowError
+from droidcall.core.jsontext import encode
 from droidcall.core.simulation import SUCCESS
 
 
@@ -29,6 +30,13 @@ def before_the_reply(conversation: Conversation) -> list[Turn]:
     if not (alternates and are_plain and set(roles[end:]) == {"assistant"}):
         raise unfit("has no earlier turns but questions, and calls without words or results")
     return earlier
+
+
+@shared
+def single_reply(conversation: Conversation, context: Context) -> tuple[list[Turn], list[Call]]:
+    """The turns before the reply, and the reply's calls."""
+    earlier = before_the_reply(conversation)
+    return earlier, calls_of_reply(conversation, conversation.turns[len(earlier) :], context)
 
 
 def _only_calls(turn: Turn) -> bool:
@@ -59,7 +67,10 @@ def calls_of_reply(conversation: Conversation, replies: list[Turn], context: Con
 
 def _renumbered(turns: list[Turn], conversation: Conversation) -> list[Call]:
     """The turns' calls with the ids 0, 1, 2 and so on, and references such as "#0" to match."""
-    calls: list[Call] = []
+    calls = [call for turn in turns for call in turn.calls]
+    if b"#" not in encode([call.arguments for call in calls]):
+        return [Call(call.name, call.arguments, id) for id, call in enumerate(calls)]
+    calls = []
     # Inside a longer string, "#0" is a reference only if that call returns something.
     new_ids_returning: set[int] = set()
     for turn in turns:

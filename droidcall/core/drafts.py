@@ -29,20 +29,21 @@ def with_times(
     calls: Sequence[Call], tools: Tools, change: Callable[[str, str], str]
 ) -> list[Call]:
     """The calls with `change(time, rule)` in place of each time, however deep it lies."""
-
-    def changed(value: Any, schema: Object) -> Any:
-        if isinstance(value, dict) and (members := schema.get("properties")):
-            timed = {key: changed(value[key], members[key]) for key in members if key in value}
-            return value | timed
-        if isinstance(value, list) and "items" in schema:
-            return [changed(item, schema["items"]) for item in value]
-        return change(value, schema["rule"]) if "rule" in schema and type(value) is str else value
-
     changed_calls = []
     for call in calls:
-        arguments = changed(call.arguments, _time_schema(tools.get(call.name)))
-        changed_calls.append(structs.replace(call, arguments=arguments))
+        if schema := _time_schema(tools.get(call.name)):
+            call = structs.replace(call, arguments=_with_times(call.arguments, schema, change))
+        changed_calls.append(call)
     return changed_calls
+
+
+def _with_times(value: Any, schema: Object, change: Callable[[str, str], str]) -> Any:
+    if isinstance(value, dict) and (members := schema.get("properties")):
+        keys = [key for key in members if key in value]
+        return value | {key: _with_times(value[key], members[key], change) for key in keys}
+    if isinstance(value, list) and "items" in schema:
+        return [_with_times(item, schema["items"], change) for item in value]
+    return change(value, schema["rule"]) if "rule" in schema and type(value) is str else value
 
 
 @lru_cache(maxsize=4096)
@@ -107,22 +108,21 @@ def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:
 
 def with_blanks_as_gaps(calls: Sequence[Call], tools: Tools) -> list[Call]:
     """The calls with "?" for each required text that is empty, since nothing was given there."""
-
-    def marked(value: Any, schema: Object, is_required: bool) -> Any:
-        if isinstance(value, dict):
-            members, required = schema.get("properties", {}), schema.get("required", ())
-            return {
-                name: marked(member, without_null(members.get(name)), name in required)
-                for name, member in value.items()
-            }
-        return NOT_GIVEN if is_required and isinstance(value, str) and not value.strip() else value
-
     return [
-        structs.replace(
-            call, arguments=marked(call.arguments, schema_of(tools.get(call.name)), True)
-        )
+        structs.replace(call, arguments=_marked(call.arguments, schema_of(tools.get(call.name))))
         for call in calls
     ]
+
+
+def _marked(value: Any, schema: Any, is_required: bool = True) -> Any:
+    if isinstance(value, dict):
+        schema = without_null(schema)
+        members, required = schema.get("properties", {}), schema.get("required", ())
+        return {
+            name: _marked(member, members.get(name), name in required)
+            for name, member in value.items()
+        }
+    return NOT_GIVEN if is_required and isinstance(value, str) and not value.strip() else value
 
 
 def without_gaps(calls: Sequence[Call], tools: Tools) -> list[Call]:
@@ -165,12 +165,13 @@ def with_gap(arguments: Object, path: str) -> Object:
     return {**arguments, name: value}
 
 
-def in_order(value: Any, schema: Object) -> Any:
+def in_order(value: Any, schema: Any) -> Any:
     """A value with its keys in one fixed order: the required ones, then the rest by name."""
     if isinstance(value, list):
-        return [in_order(item, without_null(items_of(schema))) for item in value]
+        return [in_order(item, items_of(without_null(schema))) for item in value]
     if not isinstance(value, dict):
         return value
+    schema = without_null(schema)
     keys = dict.fromkeys([*schema.get("required", ()), *sorted(value)])
     inner = schema.get("properties", {})
-    return {key: in_order(value[key], without_null(inner.get(key))) for key in keys if key in value}
+    return {key: in_order(value[key], inner.get(key)) for key in keys if key in value}

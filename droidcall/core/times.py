@@ -65,9 +65,8 @@ def time_rule(schema: dict[str, Any]) -> str | None:
         return str(schema["format"])
     if "YYYY-MM-DDTHH:MM:SS" in description.upper():
         return "spelled"
-    if _ISO_8601.search(description) and not _OTHER_FORMS.search(description):
-        return "iso"
-    return None
+    names_iso = "8601" in description and _ISO_8601.search(description)
+    return "iso" if names_iso and not _OTHER_FORMS.search(description) else None
 
 
 @lru_cache(maxsize=256)  # several steps parse the same time in turn

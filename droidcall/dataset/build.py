@@ -270,10 +270,10 @@ class _ConfigWriter:
 
 def _source_counts(source: Source, tally: Tally) -> Object:
     """The rest of a source's entry in the manifest, which is known once it has been read."""
-    profile: Object = {}
-    for split, table, line in sorted(tally.profile, key=lambda key: (SPLITS.index(key[0]), key)):
-        tables = profile.setdefault(split, {})
-        tables.setdefault(table, {})[line] = tally.profile[split, table, line]
+    profile: Object = {split: {} for split in SPLITS}
+    for (split, table, line), rows in sorted(tally.profile.items()):
+        profile[split].setdefault(table, {})[line] = rows
+    profile = {split: tables for split, tables in profile.items() if tables}
     differences = tally.differences(source.expected)
     return {**tally.account(), "differences": differences, "profile": profile}
 

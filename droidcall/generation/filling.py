@@ -133,7 +133,7 @@ def _facts(conversation: Conversation, place: int) -> list[Any]:
     """What the user said, and the arguments and results of the calls, before `turns[place]`."""
     facts: list[Any] = [turn.text for turn in conversation.turns[:place] if turn.role == "user"]
     for steps in steps_by_turn(conversation)[:place]:
-        for call, *_ in steps:
+        for call in (step.call for step in steps):
             facts += [call.arguments, try_loads(call.result or "") or call.result]
     return facts
 

@@ -32,8 +32,8 @@ def repair_call(call: Call, tool: Tool | None, repairs: set[str]) -> None:
     times = tool.time_rules if tool else {}
     call.arguments = dict(call.arguments)
     for name, value in call.arguments.items():
-        # Text needs a repair only as a time with a space in it.
-        if type(value) is not str or (name in times and " " in value):
+        is_no_iso_time = name in times and (type(value) is not str or " " in value)
+        if is_no_iso_time or type(value) in (dict, list):
             call.arguments[name] = _repair_value(value, declared.get(name), repairs)
 
 
@@ -53,9 +53,10 @@ def _repair_value(value: Any, schema: Any, repairs: set[str]) -> Any:
         return {
             key: _repair_value(member, declared.get(key), repairs) for key, member in kept.items()
         }
+    if time_rule(schema) in (None, "date", "time"):
+        return value
     is_allowed_number = not isinstance(value, str) and {"integer", "number"} & set(types_of(schema))
-    is_time = time_rule(schema) not in (None, "date", "time") and not is_allowed_number
-    if is_time and (restored := restore_time(value)) != value:
+    if not is_allowed_number and (restored := restore_time(value)) != value:
         repairs.add("times")
         return restored
     return value

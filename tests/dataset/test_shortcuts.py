@@ -20,7 +20,7 @@ from droidcall.core.syntax.tags import PROTOCOL
 from droidcall.reading.files.records import usual_record
 from droidcall.reading.shapes import read_any
 from droidcall.reading.shapes.usual import read_usual
-from droidcall.validators.schemas import is_plain
+from droidcall.validators.plain import is_plain
 
 KEYS = ["type", "properties", "required", "items", "additionalProperties", "enum", "title", "a"]
 schemas = st.recursive(

@@ -33,7 +33,8 @@ from droidcall.core.errors import CODES, ERRORS
 from droidcall.dataset.batch import Job, convert_chunk
 from droidcall.reading.locations import open_source
 from droidcall.validators import assert_valid, check_row
-from droidcall.validators.arguments import _is_surely_valid, check_call
+from droidcall.validators.arguments import check_call
+from droidcall.validators.plain import is_surely_valid
 
 GOOD = droid(call("dial", number="1"))
 TIME = {"type": "string", "format": "date-time"}
@@ -367,7 +368,7 @@ def test_the_quick_check_passes_nothing_that_jsonschema_fails(value):
         "k": {"items": {"enum": ["a", "b"]}},
     }
     schema = {"type": ["object", "number"], "properties": inner, "required": ["n"], "maximum": 1}
-    assert not _is_surely_valid(value, schema) or Draft202012Validator(schema).is_valid(value)
+    assert not is_surely_valid(value, schema) or Draft202012Validator(schema).is_valid(value)
 
 
 @pytest.mark.parametrize("blank", ["<{0}></{0}>", "<{0}> \n</{0}>", ""])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from droidcall.core.blanks import split_blanks
 from droidcall.core.conversation import Call, Tool
 from droidcall.core.english.dates import spoken_clock, spoken_date
-from droidcall.core.english.phone_phrases import VALUE_NAMES, phone_phrase
+from droidcall.core.english.phone_phrases import PHONE_FUNCTIONS, VALUE_NAMES, phone_phrase
 from droidcall.core.jsontext import Object
 from droidcall.core.times import parse_time
 
@@ -82,6 +82,7 @@ _ADJECTIVES = frozenset("open closed new current active available popular random
 _EMPTY_WORDS = frozenset("the detailed data details info information item result results".split())
 _MASS_NOUNS = frozenset(["information", "data", "text", "music", "money"])
 _LINKS = _PREPOSITIONS | {"a", "an", "the"}  # an object can't end with one
+_PARTICLE = re.compile(r"(?:on|off|up) (?=the |an? )")  # "turn on the lamp"
 _PLAIN_WORD = re.compile(r"[A-Za-z][A-Za-z-]+(?:'s)?|[Aa]")
 # These are never nouns. "Order details" and "Record of sales" begin with no verb.
 _ONLY_VERBS = frozenset(
@@ -127,26 +128,27 @@ def phrase_of(name: str, description: str) -> Action:
     >>> phrase_of("wx", "Fetches or clears the forecast.")[:3]
     ('call the wx tool', 'called the wx tool', None)
     """
-    text = _ASIDE.sub("", " ".join(description[:500].split()))
+    text = " ".join(description[:500].split())
+    text = _ASIDE.sub("", text) if "(" in text else text
     text = text[preamble.end() :] if (preamble := _PREAMBLE.match(text)) else text
     verb, rest = _leading_verb(text)
     target = _LEAD_IN.sub("the", _END_OF_OBJECT.split(f" {rest}", 1)[0]).strip()
     name_words = words_of(name.rpartition(".")[2])
     named_verb = known_verb(name_words[0]) if len(name_words) > 1 else None
-    if not (verb and _is_plain_object(target)):
+    is_plain = verb and _is_plain_object(target)
+    if not is_plain:
         # The name may give a phrase: get_weather is "get the weather".
         is_verb = named_verb == name_words[0] if named_verb else False
         agrees = verb is None or _LOOKS_UP[verb] == _LOOKS_UP.get(named_verb or "")
         if is_verb and agrees and (named_verb == verb or named_verb in _ONLY_VERBS):
             verb, target = named_verb, _with_article(name_words[1:])
-        else:
-            target = ""
+            is_plain = _is_plain_object(target)
     is_look_up = _LOOKS_UP[verb] if verb else None
-    described = f"{verb} {rest}".lower().rstrip(".")
-    may_act = _MAY_ACT.search(described) or _NAMED_TO_ACT.match(" ".join(name_words))
+    is_said_to_act = _MAY_ACT.match(f"{verb} {rest}".lower().rstrip("."))
+    may_act = is_said_to_act or _NAMED_TO_ACT.match(" ".join(name_words))
     if is_look_up and may_act:
         is_look_up = None
-    if not (verb and _is_plain_object(target)) or _MAY_ACT.search(described):
+    if not (verb and is_plain) or is_said_to_act:
         tool = f"the {name if '<' not in name and len(name) < 100 else 'requested'} tool"
         return Action(f"call {tool}", f"called {tool}", is_look_up, only_names_tool=True)
     verb = verb if may_act else _AS_THE_CALLER.get(verb, verb)
@@ -161,7 +163,7 @@ def _leading_verb(text: str) -> tuple[str | None, str]:
     verb = known_verb(first)
     if not verb:
         return None, rest
-    if second := re.match(r"(and|or) (\w+) ", rest):
+    if rest.startswith(("and ", "or ")) and (second := re.match(r"(and|or) (\w+) ", rest)):
         # "Fetches and returns" is said with its first verb. "Starts or stops" may be either.
         is_alike = _LOOKS_UP[verb] and _LOOKS_UP.get(known_verb(second[2]) or "")
         return (verb, rest[second.end() :]) if is_alike else (None, rest)
@@ -174,15 +176,16 @@ def _leading_verb(text: str) -> tuple[str | None, str]:
 
 def _is_plain_object(target: str) -> bool:
     """Whether some words are a short noun phrase, such as "the price of a ticket"."""
-    words = re.sub(r"^(?:on|off|up) (?=the |an? )", "", target).split()  # "turn on the lamp"
+    target = target[particle.end() :] if (particle := _PARTICLE.match(target)) else target
+    words = target.lower().split()
     return (
         0 < len(words) <= _MOST_WORDS
-        and all(map(_PLAIN_WORD.fullmatch, words))
-        and _UNSURE_WORDS.isdisjoint(word.lower() for word in words)
-        and not _EMPTY_WORDS.issuperset(word.lower() for word in words)
-        and words[0].lower() not in _PREPOSITIONS
-        and words[-1].lower() not in _LINKS
-        and not words[-1].endswith(("ed", "ing", "ly"))  # "replies relating" has lost its end
+        and _UNSURE_WORDS.isdisjoint(words)
+        and not _EMPTY_WORDS.issuperset(words)
+        and words[0] not in _PREPOSITIONS
+        and words[-1] not in _LINKS
+        and not target.rstrip().endswith(("ed", "ing", "ly"))  # "replies relating" has lost its end
+        and all(map(_PLAIN_WORD.fullmatch, target.split()))
     )
 
 
@@ -244,7 +247,7 @@ def _worded(call: Call, tool: Tool | None) -> Action:
     own = tool.extras.get("phrases") if tool else None
     if own and (do := _filled(own["do"], call)) and (did := _filled(own["did"], call)):
         return Action(do, did)
-    if tool and (phrase := phone_phrase(tool)):
+    if tool and tool.name in PHONE_FUNCTIONS and (phrase := phone_phrase(tool)):
         do, did = phrase.verb.split("/")
         for pattern in phrase.objects.split("|"):
             if target := _filled(pattern, call):

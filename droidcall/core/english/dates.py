@@ -83,6 +83,8 @@ _CLOCK = _Patterns(
     # A number alone, as in "make it 7 30", "7-8pm" and "not 7"
     rf"(?<![\w:.,/#$£€+])(?<!\d )(?P<alone>{_HOUR})(?:[. ]{_MINUTE})?\b(?![:.,/ ]?\d|{COUNTED})",
     start=r"(?:\b(?=\w)|(?<=t)(?=\d))",
+    cue=r"[\dnm](?:(?<=\d)|oon|id)",  # a digit, "noon" or "mid"
+    reach=len("around a quarter minutes before "),
 )
 # For each part of the day, the hours that a bare "at 7" can mean, and those that "7 pm" may.
 _HOURS_OF = {
@@ -126,6 +128,7 @@ _WRITTEN = _Patterns(
     r"(?P<first>\d\d?)/(?P<second>\d\d?)\b",
     # "the 29th"
     rf"the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH})",
+    start=r"\b(?=[\djfmasond]|the)",
     cue=r"\d",
     reach=len("september. the "),
 )

@@ -70,7 +70,7 @@ def is_english(text: str) -> bool | None:
     english = foreign = unknown = 0
     for place, word in enumerate(words):
         vote = _vote(word.lower())
-        if max(word) > "\u036f":  # another script, which may have no spaces
+        if not word.isascii() and max(word) > "\u036f":  # another script, which may have no spaces
             foreign += max(len(word) // 3, 1)
         elif vote == 1:
             english += 1
@@ -87,6 +87,7 @@ def is_surely_english(text: str) -> bool:
     return bool(is_english(text) and _ONLY_ENGLISH.search(text))
 
 
+@lru_cache(maxsize=4096)
 def _vote(word: str) -> int | None:
     vote = _VOTES.get(word.removesuffix("'s"))
     is_verb = vote is None and (known_verb(word) or (word.endswith("ed") and len(word) > 5))

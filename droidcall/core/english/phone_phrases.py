@@ -123,10 +123,8 @@ VALUE_NAMES = {
 }
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def phone_phrase(tool: Tool) -> Phrase | None:
     """Our phrase for one of these functions. Another that only has its name gets none."""
-    if tool.name not in PHONE_FUNCTIONS:
-        return None
     phrase = _BY_SIGNATURE.get((tool.name, frozenset(tool.properties)))
     return phrase if phrase and phrase.cue in tool.description.lower() else None

@@ -24,14 +24,18 @@ _PARTS = "morning|afternoon|evening|night|tonight"
 
 _SHORT_DAYS = {name[:3].lower(): name.lower() for name in DAYS}
 _SHORT_DAY = re.compile(r"\b(?<!the )(?<!\bi )(mon|tues?|weds?|thur?s?|fri|sat|sun)\b(?![-'@])\.?")
-# Other spellings: "tmrw", "tonite", "at 3p", "7;15", "in 1h30"
+# Other spellings: a cue that is quick to find, a pattern, and its replacement.
+# In turn: "tomorow", "tmrw", "2morrow", "tonite", "mornings", "at 3p", "7;15", "in 1h30"
 _RESPELLED = [
-    (re.compile(r"\b(?:tom+or+ow?|tmrw?|tmw|2morrow)\b"), "tomorrow"),
-    (re.compile(r"\b(to)?nite\b"), r"\1night"),
-    (re.compile(r"\b(morning|afternoon|evening)s\b"), r"\1"),
-    (re.compile(r"(at \d\d?(?::\d\d)?[ap])\b(?!\.m)"), r"\1m"),
-    (re.compile(r";(?<=\d;)(?=\d\d)"), ":"),
-    (re.compile(r"(in \d+) ?h ?(\d\d)m?\b"), r"\1 hours \2 minutes"),
+    ("tom", re.compile(r"\btom+or+ow?\b"), "tomorrow"),
+    ("tm", re.compile(r"\b(?:tmrw?|tmw)\b"), "tomorrow"),
+    ("2m", re.compile(r"\b2morrow\b"), "tomorrow"),
+    ("nite", re.compile(r"\b(to)?nite\b"), r"\1night"),
+    ("nings", re.compile(r"\b(morning|evening)s\b"), r"\1"),
+    ("noons", re.compile(r"\bafternoons\b"), "afternoon"),
+    ("at ", re.compile(r"at \d\d?(?::\d\d)?[ap]\b(?!\.m)"), r"\g<0>m"),
+    (";", re.compile(r";(?<=\d;)(?=\d\d)"), ":"),
+    ("in ", re.compile(r"(in \d+) ?h ?(\d\d)m?\b"), r"\1 hours \2 minutes"),
 ]
 # The end of a dictated text, where it belongs to the clock after it: "call Mo tomorrow" at 5
 _LAST_WORDS = re.compile(rf"(?:\b(?:next|this|today|tomorrow|{_WEEKDAY}|{_PARTS}) ?)+$")
@@ -197,8 +201,9 @@ def read_times(
 def _plain(words: str) -> str:
     text = " ".join(in_digits(words).split())
     text = _SHORT_DAY.sub(lambda short: _SHORT_DAYS[short[1][:3]], text)
-    for pattern, spelling in _RESPELLED:
-        text = pattern.sub(spelling, text)
+    for cue, pattern, spelling in _RESPELLED:
+        if cue in text and pattern.search(text):
+            text = pattern.sub(spelling, text)
     return text
 
 
@@ -277,7 +282,7 @@ def _pieces(
 
 def _next_weeks(text: str, days: list[Mention], today: date) -> list[Mention]:
     """Each "next week" that stands apart from a day, with the days of that week."""
-    spans = [match.span() for match in re.finditer(r"\bnext week\b", text)]
+    spans = [match.span() for match in re.finditer(r"next week(?<!\w.{9})\b", text)]
     apart = [span for span in spans if not any(day.start <= span[0] < day.end for day in days)]
     if not apart or today.year == date.max.year:
         return []

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+import msgspec
+
 from droidcall.core.conversation import Tool
 from droidcall.core.errors import RowError, clip
 from droidcall.core.jsontext import Object, encode, flattened, is_empty, loads, one_of
@@ -28,6 +30,7 @@ _RESULT_KEYS = (
 )
 _KNOWN_KEYS = {"type", "name", "description", "required", "examples", "match_types"}
 _KNOWN_KEYS |= {*_SCHEMA_KEYS, *_RESULT_KEYS}
+_USUAL_KEYS = {"name", "description", "parameters"}
 _GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
 _NAMES_A_SCHEMA = re.compile(r"schema|param|arg|input|propert", re.IGNORECASE)  # "args_schema"
 
@@ -36,6 +39,8 @@ _REMARKS = {"reason", "marked_by"}  # `annotate` writes these
 _NOT_SCHEMA = {"type", "description", "required", "default", "match_type", "schema", *_REMARKS}
 _OPTIONAL = re.compile("optional|default", re.IGNORECASE)  # in a type such as "int, optional"
 
+_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_OBJECT_OR_NULL = frozenset([dict, type(None)])
 _LARGEST_CACHED = 2**14
 _Read = tuple[list[Tool], frozenset[str], frozenset[str]]  # tools, repairs, and names left out
 
@@ -106,7 +111,7 @@ def _repair_type(declared: Any, repairs: set[str]) -> Object:
 def read_tools(declared: Any, repairs: set[str], left_out: set[str] | None = None) -> list[Tool]:
     """Read a list of tools, or its JSON text. Add to `repairs` and `left_out` what was done."""
     if isinstance(declared, str):
-        declared = loads(declared) if declared.strip() else None
+        declared = _split(declared) if declared.strip() else None
     if declared is None:
         return []
     if isinstance(declared, dict) and group_in(declared) is not None:
@@ -126,6 +131,14 @@ def read_tools(declared: Any, repairs: set[str], left_out: set[str] | None = Non
     return tools
 
 
+def _split(text: str) -> Any:
+    """The value of JSON text. The items of a list stay text, which is the key of the cache."""
+    try:
+        return _decode_items(text)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return loads(text)
+
+
 def group_in(declared: Any) -> list[Any] | None:
     """The tools of a wrapper such as MCP's `{"tools": […]}`, or None for anything else."""
     if not isinstance(declared, dict):
@@ -143,7 +156,8 @@ def _read(encoded: bytes) -> _Read:
         declared = read_whole(declared)
     repairs: set[str] = set()
     left_out: set[str] = set()
-    if (group := group_in(declared)) is not None:
+    is_usual = type(declared) is dict and declared.keys() == _USUAL_KEYS
+    if not is_usual and (group := group_in(declared)) is not None:
         others = declared.keys() - {*_GROUP_KEYS} if isinstance(declared, dict) else ()
         left_out |= {f"tool.{key}" for key in others if not is_empty(declared[key])}
         return read_tools(group, repairs, left_out), frozenset(repairs), frozenset(left_out)
@@ -154,7 +168,8 @@ def _read(encoded: bytes) -> _Read:
         tool = _tool(body, repairs)
     except RowError as error:
         raise RowError(error.code, f"Tool {clip(body['name'])}: {error.message}") from None
-    left_out = {f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases", "looks_up"}}
+    if tool.extras:
+        left_out = {f"tool.{key[:80]}" for key in tool.extras.keys() - {"phrases", "looks_up"}}
     return [tool], frozenset(repairs), frozenset(left_out)
 
 
@@ -188,6 +203,8 @@ def _check_phrases(phrases: Any) -> None:
 
 def _field(body: Object, kind: type, *keys: str) -> Any:
     """The value under any of these keys, checked to be a `kind`. An absent one is empty."""
+    if len(keys) == 1 and type(body.get(keys[0])) is kind:
+        return body[keys[0]]
     value = one_of(body, keys)
     if kind is dict and isinstance(value, str):
         value = loads(value)
@@ -198,24 +215,18 @@ def _field(body: Object, kind: type, *keys: str) -> Any:
 
 
 def _tool(body: Object, repairs: set[str]) -> Tool:
+    match_types: Object = {}
+    description, declared = body.get("description"), body.get("parameters")
+    if len(body) == len(_USUAL_KEYS) and type(description) is str and type(declared) is dict:
+        parameters = _parameters(declared, match_types, repairs)
+        return Tool(body["name"], description, parameters, match_types=match_types)
     declared = _field(body, dict, *_SCHEMA_KEYS)
     match_types = _without_nulls(_field(body, dict, "match_types"))
-    if _is_json_schema(declared):
-        _refuse_bare_parameters(declared)
-        parameters = {"type": "object", **repair_schema(declared, repairs)}
-        parameters.setdefault("properties", {})
-    else:
-        parameters = _from_python_types(declared, repairs)
-        for name, parameter in declared.items():
-            if parameter and parameter.get("match_type"):
-                match_types[name] = parameter["match_type"]
+    parameters = _parameters(declared, match_types, repairs)
     if body.get("required") is not None:  # beside `parameters`, where some data sets put it
         beside = repair_schema({"required": body["required"]}, repairs)["required"]
         own = parameters.get("required", []) if _is_json_schema(declared) else []
         parameters["required"] = list(dict.fromkeys([*own, *beside]))
-    for match_type in match_types.values():
-        if match_type not in MATCH_TYPES:
-            raise RowError("invalid-schema", f"match_type must be one of {MATCH_TYPES}.")
     return Tool(
         name=body["name"],
         description=_field(body, str, "description"),
@@ -225,6 +236,23 @@ def _tool(body: Object, repairs: set[str]) -> Tool:
         match_types=match_types,
         extras=_extras(body),
     )
+
+
+def _parameters(declared: Object, match_types: Object, repairs: set[str]) -> Object:
+    """The schema of parameters in any form. It adds their own `match_type` to `match_types`."""
+    if _is_json_schema(declared):
+        _refuse_bare_parameters(declared)
+        parameters = {"type": "object", **repair_schema(declared, repairs)}
+        parameters.setdefault("properties", {})
+    else:
+        parameters = _from_python_types(declared, repairs)
+        for name, parameter in declared.items():
+            if parameter and parameter.get("match_type"):
+                match_types[name] = parameter["match_type"]
+    for match_type in match_types.values():
+        if match_type not in MATCH_TYPES:
+            raise RowError("invalid-schema", f"match_type must be one of {MATCH_TYPES}.")
+    return parameters
 
 
 def _without_nulls(values: Object) -> Object:
@@ -243,20 +271,20 @@ def _refuse_bare_parameters(declared: Object) -> None:
 
 def _is_json_schema(declared: Object) -> bool:
     # In the other forms, `type` and `properties` can be the names of parameters.
-    if any(not isinstance(value, dict | None) for value in declared.values()):
+    if not _OBJECT_OR_NULL.issuperset(map(type, declared.values())):
         return True
     properties = declared.get("properties")
     if properties is None:
         return False
-    return all(isinstance(schema, dict | None) for schema in properties.values())
+    return _OBJECT_OR_NULL.issuperset(map(type, properties.values()))
 
 
 def _from_python_types(declared: Object, repairs: set[str]) -> Object:
     """The schema of parameters in DroidCall's and xLAM's form: `{"hour": {"type": "int"}}`."""
     properties, required = {}, []
-    marks_required = any(
-        parameter and parameter.get("required") is True for parameter in declared.values()
-    )
+    marks_required = False
+    for parameter in filter(None, declared.values()):
+        marks_required |= parameter.get("required") is True
     for name, parameter in declared.items():
         if parameter is None:
             repairs.add("null-properties")
@@ -266,9 +294,10 @@ def _from_python_types(declared: Object, repairs: set[str]) -> Object:
             is_optional = "default" in parameter or _OPTIONAL.search(str(parameter.get("type")))
             is_required = not (marks_required or is_optional)
         schema = _python_schema(parameter, repairs)
-        may_be_null = is_nullable(schema) and not is_required
-        if "default" in parameter and (parameter["default"] is not None or may_be_null):
-            schema["default"] = parameter["default"]
+        default = parameter.get("default")
+        is_null = default is None and "default" in parameter
+        if default is not None or (is_null and is_nullable(schema) and not is_required):
+            schema["default"] = default
         properties[name] = schema
         if is_required:
             required.append(name)
@@ -278,16 +307,14 @@ def _from_python_types(declared: Object, repairs: set[str]) -> Object:
 
 def _python_schema(parameter: Object, repairs: set[str]) -> Object:
     repairs.add("types")
-    keywords = {
-        key: value
-        for key, value in parameter.items()
-        if key not in _NOT_SCHEMA and value is not None
-    }
     schema = dict(_schema_of(str(parameter.get("type") or "Any")))
-    if keywords or "schema" in parameter:
-        schema |= repair_schema(keywords | _field(parameter, dict, "schema"), repairs)
-    description = _field(parameter, str, "description")
-    return {**schema, "description": description} if description else schema
+    if "schema" in parameter or not parameter.keys() <= _NOT_SCHEMA:
+        keywords = {key: value for key, value in parameter.items() if key not in _NOT_SCHEMA}
+        stated = _without_nulls(keywords) | _field(parameter, dict, "schema")
+        schema |= repair_schema(stated, repairs)
+    if description := _field(parameter, str, "description"):
+        schema["description"] = description
+    return schema
 
 
 def _returns(body: Object, repairs: set[str]) -> Object | None:
