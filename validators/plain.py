@@ -1,68 +1,54 @@
 """A quick yes for plain schemas and calls. Where it is no, jsonschema decides and says why."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from droidcall.core.conversation import Tool
 from droidcall.core.jsontext import Object
 from droidcall.core.schemas import items_of, types_of
 
-_Types = tuple[type, ...]
-_PYTHON_TYPES: dict[str, _Types] = {
-    "string": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "array": (list,),
-    "object": (dict,),
-    "null": (type(None),),
+_JSON_TYPES: dict[type, tuple[str, ...]] = {
+    str: ("string",),
+    int: ("integer", "number"),
+    float: ("number",),
+    bool: ("boolean",),
+    list: ("array",),
+    dict: ("object",),
+    type(None): ("null",),
 }
+_PLAIN_OBJECT = {"type", "properties", "required", "description"}
 _TYPE_ONLY = {"type", "description", "default", "title", "format"}
 _USUAL = _TYPE_ONLY | {"enum", "minimum", "maximum", "items", "properties", "required"}
 
 
 def passes_on_types(arguments: Object, tool: Tool) -> bool:
     """A yes for most calls by their types alone, which is 100 times quicker than jsonschema."""
-    plain = _plain_types(tool)
-    if plain is None:
+    if not tool.parameters.keys() <= _PLAIN_OBJECT or tool.parameters["type"] != "object":
         return False
     for name, value in arguments.items():
-        types, item_types = plain.get(name, ((), ()))
-        if type(value) not in types:
-            return False
-        if item_types and type(value) is list and not set(map(type, value)).issubset(item_types):
+        schema = tool.properties.get(name)
+        if not (schema and _has_type(value, schema)):
             return False
     return all(map(arguments.__contains__, tool.required))
 
 
-@lru_cache(maxsize=4096)
-def _plain_types(tool: Tool) -> dict[str, tuple[_Types, _Types]] | None:
-    """The Python types of a parameter and of its items, where its schema says nothing more."""
-    if not tool.parameters.keys() <= {"type", "properties", "required", "description"}:
-        return None
-    if tool.parameters["type"] != "object":
-        return None
-    return {
-        name: (_python_types(schema), _python_types(items_of(schema)))
-        for name, schema in tool.properties.items()
-        if schema.keys() <= _TYPE_ONLY or _is_plain_list(schema)
-    }
-
-
-def _is_plain_list(schema: Object) -> bool:
-    return schema.keys() - _TYPE_ONLY == {"items"} and items_of(schema).keys() == {"type"}
-
-
-def _python_types(schema: Object) -> _Types:
-    return tuple([kind for name in types_of(schema) for kind in _PYTHON_TYPES[name]])
+def _has_type(value: Any, schema: Object) -> bool:
+    """Whether a value has the one type that a schema gives, and the schema says no more."""
+    if schema.get("type") not in _JSON_TYPES.get(type(value), ()):
+        return False
+    if schema.keys() <= _TYPE_ONLY:
+        return True
+    items = items_of(schema)
+    is_plain_list = type(value) is list and schema.keys() - _TYPE_ONLY == {"items"}
+    is_plain_list = is_plain_list and items.keys() == {"type"}
+    return is_plain_list and all(items["type"] in _JSON_TYPES.get(type(item), ()) for item in value)
 
 
 def is_surely_valid(value: Any, schema: Any) -> bool:
     """A yes for the usual keywords, in a schema that is known to be valid."""
     if not isinstance(schema, dict) or not schema.keys() <= _USUAL:
         return False
-    if "type" in schema and type(value) not in _python_types(schema):
+    if "type" in schema and set(types_of(schema)).isdisjoint(_JSON_TYPES.get(type(value), ())):
         return False
     if "enum" in schema and not (type(value) is str and value in schema["enum"]):
         return False
@@ -83,7 +69,7 @@ def _are_distinct(names: Any, known: frozenset[str] | None = None) -> bool:
     return is_text and len(set(names)) == len(names) and (known is None or known.issuperset(names))
 
 
-_TYPES = frozenset(_PYTHON_TYPES)
+_TYPES = frozenset(name for names in _JSON_TYPES.values() for name in names)
 # The commonest keywords, each with a test of its value.
 _PLAIN_KEYWORDS: dict[str, Callable[[Any], bool]] = {
     "type": lambda value: (

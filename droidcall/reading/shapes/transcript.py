@@ -103,7 +103,7 @@ def read_calls(conversation: Conversation, declared: list[Any]) -> list[Call]:
         body = value.get("function") if isinstance(value, dict) else None
         is_usual = isinstance(body, dict) and body.keys() == _USUAL_BODY
         is_usual = is_usual and value.keys() <= _USUAL_CALL
-        if isinstance(value, dict) and not is_usual:
+        if isinstance(value, dict) and not is_usual and value.keys() != _USUAL_BODY:
             flat = _with_usual_keys(flattened(value))
             one_of(flat, ARGUMENT_KEYS)  # raises if two of them differ
             call_from(flat)  # a call without a name is reported as that
