@@ -8,7 +8,7 @@ from droidcall.builders.options import Context, shared
 from droidcall.builders.turns import alternating, prose
 from droidcall.core.conversation import Conversation, Turn
 from droidcall.core.jsontext import Object, compact
-from droidcall.core.simulation import resolve
+from droidcall.core.simulation import Step, resolve
 from droidcall.core.syntax import tags
 from droidcall.validators.checks import may_end_at_a_call
 
@@ -36,38 +36,51 @@ def messages(conversation: Conversation, context: Context) -> list[Object]:
     conversation = with_distractors(conversation, context)
     narrator = Narrator(conversation, context)
     system = tags.write_system(conversation.tools, conversation.system, context.options.system)
-    written = [("system", system)]
+    written = [{"role": "system", "content": system}]
     calls_so_far = 0
-
-    def answer(thought: str = "", reply: str = "", turn: Turn | None = None) -> None:
-        synthetic_thought, synthetic_reply = narrator.close(turn)
-        written.append(("reasoning", tags.write_text("think", thought or synthetic_thought)))
-        written.append(("answer", tags.write_text("answer", reply or synthetic_reply)))
-
     for turn in alternating(conversation.turns):
         if turn.role == "user":
-            if written[-1][0] == "tool_output":
-                answer()
-            written.append(("user", turn.text))
-            continue
-        thought, text = tags.split_thought(turn.text)
-        if not turn.calls:
-            answer(prose(turn.reasoning, thought), text if text.strip() else turn.text, turn)
-            continue
-        source_thought = prose(turn.reasoning, thought, text.strip())
-        for step in resolve(conversation, turn.calls, calls_so_far):
-            synthetic = narrator.before(step, turn.calls)
-            written.append(("reasoning", tags.write_text("think", source_thought or synthetic)))
-            written.append(("tool_call", tags.write_call(step.call)))
-            written.append(("tool_output", tags.write_response(step.output)))
-            source_thought = ""  # it stands before the first call only
-        calls_so_far += len(turn.calls)
-    if written[-1][0] == "tool_output":
+            if written[-1]["role"] == "tool_output":
+                written += _answer(*narrator.close())
+            written.append({"role": "user", "content": turn.text})
+        elif turn.calls:
+            thought = _thought_before_calls(turn) if turn.text else turn.reasoning
+            for step in resolve(conversation, turn.calls, calls_so_far):
+                synthetic = narrator.before(step, turn.calls)
+                written += _step(thought or synthetic, step)
+                thought = ""  # the source's stands before the first call only
+            calls_so_far += len(turn.calls)
+        else:
+            thought, text = tags.split_thought(turn.text)
+            synthetic, confirmation = narrator.close(turn)
+            reply = text if text.strip() else turn.text
+            written += _answer(prose(turn.reasoning, thought) or synthetic, reply or confirmation)
+    if written[-1]["role"] == "tool_output":
         if narrator.has_nothing_to_report and may_end_at_a_call(conversation):
             written.pop()  # any answer would be invented, or an apology for a success
         else:
-            answer()
-    return [{"role": role, "content": content} for role, content in written]
+            written += _answer(*narrator.close())
+    return written
+
+
+def _thought_before_calls(turn: Turn) -> str:
+    thought, text = tags.split_thought(turn.text)
+    return prose(turn.reasoning, thought, text.strip())
+
+
+def _step(thought: str, step: Step) -> list[Object]:
+    return [
+        {"role": "reasoning", "content": tags.write_text("think", thought)},
+        {"role": "tool_call", "content": tags.write_call(step.call)},
+        {"role": "tool_output", "content": tags.write_response(step.output)},
+    ]
+
+
+def _answer(thought: str, reply: str) -> list[Object]:
+    return [
+        {"role": "reasoning", "content": tags.write_text("think", thought)},
+        {"role": "answer", "content": tags.write_text("answer", reply)},
+    ]
 
 
 def to_stock_roles(messages: list[Object]) -> list[Object]:
