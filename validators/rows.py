@@ -88,7 +88,7 @@ def examine(
 def examine_source(source: Source, catalog: Catalog) -> Iterator[tuple[int, str, Record, Examined]]:
     """Each row's number, file, record and examination. Fails at the end on an unused correction."""
     matches = []
-    for number, file, split, record in source.records(keep_tools_encoded=True):
+    for number, file, split, record in source.records():
         examined = examine(record, split, catalog, source.corrections)
         matches += examined.matches(record)
         yield number, file, record, examined

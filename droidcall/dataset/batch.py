@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -30,7 +29,6 @@ from droidcall.reading.shapes import outside_shapes
 from droidcall.reading.source import FunctionFilter, Source
 from droidcall.validators.rows import Examined, examine
 
-_GROUP_ROWS = 32
 _tokenizer = cache(load_tokenizer)
 
 
@@ -100,14 +98,13 @@ class Batch:
 def convert_chunk(chunk: Chunk, job: Job) -> Batch:
     """Read, repair, validate and build the rows of one chunk."""
     converter = _Converter(chunk, job)
-    records = chunk.records(keep_tools_encoded=not job.columns)
-    # Each stage takes a few rows before the next begins, which keeps its code in the CPU's cache.
-    while group := list(islice(records, _GROUP_ROWS)):
-        checked = [examine(record, chunk.split, job.catalog, job.corrections) for record in group]
-        rows = list(filter(None, map(converter.take, group, checked)))
-        for name in converter.built_configs:
-            converter.build(name, rows)
-        converter.account(rows)
+    # Each stage takes all rows before the next begins, which keeps its code in the CPU's cache.
+    records = list(chunk.records())
+    checked = [examine(record, chunk.split, job.catalog, job.corrections) for record in records]
+    rows = list(filter(None, map(converter.take, records, checked)))
+    for name in converter.built_configs:
+        converter.build(name, rows)
+    converter.account(rows)
     return converter.finish()
 
 
@@ -292,7 +289,7 @@ class _Converter:
     def _lengths(self, name: str, rows: list[Object]) -> list[int]:
         config_columns = config_named(name).columns
         if not self.job.tokenizer:
-            return [sum(map(len, columns.texts_of(row, config_columns))) for row in rows]
+            return columns.lengths_of(rows, config_columns)
         texts = ["\n".join(columns.texts_of(row, config_columns)) for row in rows]
         encoded = _tokenizer(self.job.tokenizer)(texts, add_special_tokens=False, verbose=False)
         return list(map(len, encoded["input_ids"]))

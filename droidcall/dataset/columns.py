@@ -4,6 +4,7 @@ import json
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from operator import add, itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -174,3 +175,19 @@ def texts_of(row: Object, columns: dict[str, Column]) -> Iterator[str]:
             yield from (message[kind[-1]] for message in row[column])
         elif column not in _METADATA:
             yield row[column] if isinstance(row[column], str) else compact(row[column])
+
+
+def lengths_of(rows: list[Object], columns: dict[str, Column]) -> list[int]:
+    """The characters in each row's `texts_of`. Counting a column at a time is quicker."""
+    lengths = [0] * len(rows)
+    for column, kind in columns.items():
+        if isinstance(kind, tuple):
+            content = itemgetter(kind[-1])
+            counts = [sum(map(len, map(content, row[column]))) for row in rows]
+        elif column in _METADATA:
+            continue
+        else:
+            values = map(itemgetter(column), rows)
+            counts = [len(value if isinstance(value, str) else compact(value)) for value in values]
+        lengths = list(map(add, lengths, counts))
+    return lengths

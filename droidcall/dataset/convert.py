@@ -105,7 +105,7 @@ def find_splits(source: Source, wanted: str | None = None) -> list[str]:
     if not splits:
         with progress(f"Finding the splits of {source.name}") as bar:
             for chunk in source.chunks():
-                records = chunk.records(keep_tools_encoded=True)
+                records = chunk.records()
                 row_splits = [split_of_record(record, chunk.split) for record in records]
                 splits.update(row_splits)
                 bar.update(len(row_splits))
@@ -121,7 +121,7 @@ def stream(source: Source, job: Job, split: str) -> Iterator[Batch]:
     for chunk in source.chunks():
         records = [
             record
-            for record in chunk.records(keep_tools_encoded=not job.columns)
+            for record in chunk.records()
             if source.is_built or split_of_record(record, chunk.split) == split
         ]
         yield convert_chunk(Rows(chunk.name, chunk.split, records), job)

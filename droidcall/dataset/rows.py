@@ -90,15 +90,13 @@ def read_valid(
     return valid
 
 
-def corrected_records(
-    source: Source, catalog: Catalog, keep_tools_encoded: bool = False
-) -> Iterator[tuple[int, str, str, Record]]:
+def corrected_records(source: Source, catalog: Catalog) -> Iterator[tuple[int, str, str, Record]]:
     """Like `Source.records`, for a command that takes rows as they stand.
 
     A row that a correction mends comes in the config `cleaned`. One that it drops has that error.
     """
     matches = []
-    for number, file, split, record in source.records(keep_tools_encoded):
+    for number, file, split, record in source.records():
         if source.corrections:
             examined = examine(record, split, catalog, source.corrections)
             matches += examined.matches(record)
@@ -149,11 +147,7 @@ def highest_rank(source: Source, catalog: Catalog, max_rows: int, seed: int) -> 
 
 def sampled_rows(source: Source, config: Config, context: Context) -> Iterator[Conversation]:
     """Train rows and their twins, for a config's `survey`. No held-out row can leak through it."""
-    records = (
-        (record, chunk.split)
-        for chunk in source.chunks()
-        for record in chunk.records(keep_tools_encoded=True)
-    )
+    records = ((record, chunk.split) for chunk in source.chunks() for record in chunk.records())
     # The sample goes by a hash, because a source may be sorted.
     for record, split in nsmallest(
         _SURVEYED_RECORDS, records, key=lambda pair: crc32(pair[0].data)

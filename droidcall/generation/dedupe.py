@@ -51,9 +51,7 @@ class Requests:
         """Read the rows again, numbered over all the sources."""
         numbers = count()
         for source, catalog in self.catalogs:
-            for _, file, split, record in corrected_records(
-                source, catalog, keep_tools_encoded=True
-            ):
+            for _, file, split, record in corrected_records(source, catalog):
                 yield next(numbers), file, split, record, catalog
 
 

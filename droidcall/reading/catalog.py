@@ -78,9 +78,9 @@ class Catalog:
 
 def _readable_rows(source: Source) -> Iterator[Conversation]:
     for chunk in source.chunks():
-        for record in chunk.records(keep_tools_encoded=True):
+        for record in chunk.records():
             with suppress(RowError):
-                yield read_shape(unwrap_raw(record.value))
+                yield record.usual or read_shape(unwrap_raw(record.value))
 
 
 def catalog_for(source: Source | None, name: str | Path | None = None) -> Catalog:

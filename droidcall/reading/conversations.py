@@ -71,6 +71,19 @@ def _keeps_null(key: str, schema: Object, repairs: set[str]) -> bool:
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
     """Read and repair a record. Raise RowError if it is not a row of a known shape."""
+    # A repair changes the conversation, so a record gives its own away only once.
+    conversation, record.usual = record.usual, None
+    conversation = conversation or _read_shape(record, default_split, catalog)
+    conversation.split = conversation.split or default_split
+    if record.had_timestamps:
+        conversation.repairs.add("times")
+    if not conversation.tools:
+        _use_catalog(conversation, catalog)
+    repair_calls(conversation, catalog)
+    return conversation
+
+
+def _read_shape(record: Record, default_split: str, catalog: Catalog) -> Conversation:
     row = unwrap_raw(record.parsed())
     conversation = read_shape(row, catalog.stated)
     conversation.split = _stated_split(record.value, default_split)
@@ -81,11 +94,6 @@ def read_record(record: Record, default_split: str, catalog: Catalog) -> Convers
         if conversation.shape == "mobile-actions":
             message = f"`metadata` is {clip(metadata)}, no split. The row is {conversation.split}."
             conversation.notes.append(Problem("stray-key", message))
-    if record.had_timestamps:
-        conversation.repairs.add("times")
-    if not conversation.tools:
-        _use_catalog(conversation, catalog)
-    repair_calls(conversation, catalog)
     return conversation
 
 
@@ -107,6 +115,8 @@ def _use_catalog(conversation: Conversation, catalog: Catalog) -> None:
 
 def split_of_record(record: Record, default: str) -> str:
     """The split that `read_record` gives a record, found without reading it."""
+    if record.usual:
+        return record.usual.split or default
     try:
         return _stated_split(record.value, default)
     except RowError:

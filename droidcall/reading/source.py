@@ -193,12 +193,12 @@ class Source:
         for part in self.parts:
             yield from part.chunks()
 
-    def records(self, keep_tools_encoded: bool = False) -> Iterator[tuple[int, str, str, Record]]:
+    def records(self) -> Iterator[tuple[int, str, str, Record]]:
         """Each row's number from 0, its file's name and split, and the row. Shows progress."""
         row = 0
         with progress(f"Reading {self.name}") as bar:
             for chunk in self.chunks():
-                for record in chunk.records(keep_tools_encoded):
+                for record in chunk.records():
                     yield row, chunk.name, chunk.split, record
                     row += 1
                 bar.update(row - bar.n)

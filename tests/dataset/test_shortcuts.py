@@ -14,12 +14,11 @@ from scipy.sparse.csgraph import connected_components
 import droidcall
 from droidcall.audit.similarity import Similarity
 from droidcall.builders.configs import CONFIGS
-from droidcall.core.errors import RowError
 from droidcall.core.jsontext import encode
 from droidcall.core.syntax.tags import PROTOCOL
-from droidcall.reading.files.records import usual_record
-from droidcall.reading.shapes import read_any
-from droidcall.reading.shapes.usual import read_usual
+from droidcall.reading.files.records import split_of_row
+from droidcall.reading.files.usual import read_usual
+from droidcall.reading.shapes import read_shape
 from droidcall.validators.plain import is_plain
 
 KEYS = ["type", "properties", "required", "items", "additionalProperties", "enum", "title", "a"]
@@ -44,7 +43,21 @@ def test_a_plain_schema_is_a_valid_one(schema):
 TEXTS = ["", "Hi.", "a {b}", "<tool_response>1</tool_response>", "[]", "<functions>\n</functions>"]
 TEXTS += [PROTOCOL, 'Tools: [{"name": "g", "parameters": {}}]', "7", "train", "user", "developer"]
 ODD_KEYS = "content name id type weight now split tools metadata arguments parameters role".split()
-ODD_VALUES = [*TEXTS, None, 0, 3, True, [], {}, {"a": None}, "system", "assistant", [[]]]
+ODD_VALUES = [
+    *TEXTS,
+    None,
+    0,
+    2**70,
+    1.0,
+    1e-12,
+    True,
+    [],
+    {},
+    {"a": None},
+    "system",
+    "assistant",
+    [[]],
+]
 
 
 def usual_row():
@@ -80,22 +93,16 @@ def changed(row, rng):
     return row
 
 
-def outcome(read, *arguments):
-    try:
-        return read(*arguments)
-    except RowError as error:
-        return error.code, error.message
-
-
 def test_the_quick_reader_gives_what_the_table_of_shapes_gives():
     rng, quickly_read = random.Random(0), 0
     for _ in range(5000):
         row = changed(changed(usual_row(), rng), rng) if rng.random() < 0.9 else usual_row()
-        record = usual_record(1, encode(row))
-        if quick := outcome(read_usual, record.value if record else deepcopy(row)):
+        if quick := read_usual(encode(row)):
             quickly_read += 1
-            assert quick == outcome(read_any, deepcopy(row), {}), row
-    assert 1000 < quickly_read < 4000
+            general = read_shape(deepcopy(row))
+            general.split = split_of_row(row, "")
+            assert quick == general, row
+    assert 700 < quickly_read < 4000
 
 
 def test_a_config_is_the_same_alone_as_beside_the_others():

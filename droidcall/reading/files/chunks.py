@@ -20,7 +20,6 @@ from droidcall.reading.files.records import (
     record_from_value,
     split_in,
     too_large,
-    usual_record,
 )
 from droidcall.reading.files.sheets import is_spreadsheet, sheets_in
 
@@ -44,7 +43,7 @@ class ByteRange:
     first_line: int
     stamp: Stamp
 
-    def records(self, keep_tools_encoded: bool = False) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         """The rows, parsed one at a time so that the garbage collector has little to scan."""
         with self.path.open("rb") as file:
             file.seek(self.start)
@@ -53,11 +52,8 @@ class ByteRange:
         for line, padded in enumerate(lines, self.first_line):
             if not (text := padded.strip()):
                 continue
-            if keep_tools_encoded and (usual := usual_record(line, text)):
-                yield usual
-                continue
             record = record_from_text(self.name, line, text)
-            if type(record.value) is not dict:
+            if not record.usual and type(record.value) is not dict:
                 # The file does not hold one object a line, so the rest is cut the slow way.
                 rest = b"\n".join(lines[line - self.first_line :])
                 yield from split_bytes([rest], "utf-8", self.name, line)
@@ -73,10 +69,10 @@ class Rows:
     split: str
     rows: list[Record]
 
-    def records(self, keep_tools_encoded: bool = False) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         """The rows, each parsed when it is reached."""
         for row in self.rows:
-            yield row if row.error or row.value is not None else self._parsed(row)
+            yield row if row.is_parsed else self._parsed(row)
 
     def _parsed(self, row: Record) -> Record:
         record = record_from_text(self.name, row.line, row.data)
@@ -236,8 +232,8 @@ def batched(records: Iterable[Record], name: str, split: str) -> Iterator[Rows]:
     batch: list[Record] = []
     size = 0
     for record in records:
-        record.value = None  # text travels to a worker faster than objects do
-        batch.append(record)
+        # Text travels to a worker faster than objects do.
+        batch.append(Record(record.line, record.data, None, record.error, record.had_timestamps))
         size += len(record.data) + 1
         if size >= CHUNK_BYTES:
             yield Rows(name, split, batch)

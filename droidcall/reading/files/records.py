@@ -11,8 +11,10 @@ from typing import Any
 
 import msgspec
 
+from droidcall.core.conversation import Conversation
 from droidcall.core.errors import MAX_DEPTH, MAX_ROW_BYTES, DroidCallError, RowError, clip
 from droidcall.core.jsontext import dumps, loads, too_deep
+from droidcall.reading.files.usual import read_usual
 
 SPLITS = ("train", "validation", "test")
 _HELD_OUT = re.compile(r"(?i)h[eo]ld[ _-]?out")  # "held-out", "Hold out"
@@ -33,9 +35,22 @@ class Record(msgspec.Struct):
 
     line: int  # from 1; in Parquet and in memory, the row's number
     data: bytes  # JSON text
-    value: Any = None
+    _value: Any = None
     error: RowError | None = None
     had_timestamps: bool = False
+    usual: Conversation | None = None  # what `read_usual` made of the text, until a reader takes it
+
+    @property
+    def value(self) -> Any:
+        """The parsed row, or None. A usual one is parsed only when this is asked for."""
+        if self._value is None and not self.error:
+            self._value = msgspec.json.decode(self.data)
+        return self._value
+
+    @property
+    def is_parsed(self) -> bool:
+        """Whether it is more than text."""
+        return bool(self.usual or self.error or self._value is not None)
 
     @property
     def text(self) -> str:
@@ -62,33 +77,10 @@ def record_from_text(name: str, line: int, data: bytes) -> Record:
     if len(data) > MAX_ROW_BYTES:
         raise too_large(name, line)
     try:
-        return Record(line, data, loads(data))
+        usual = read_usual(data)
+        return Record(line, data, usual=usual) if usual else Record(line, data, loads(data))
     except RowError as error:
         return Record(line, data, error=error)
-
-
-class _UsualRow(msgspec.Struct, forbid_unknown_fields=True):
-    messages: Any
-    tools: list[msgspec.Raw]
-    metadata: Any = None
-
-
-_decode_usual = msgspec.json.Decoder(_UsualRow).decode
-
-
-def usual_record(line: int, data: bytes) -> Record | None:
-    """A short cut for Mobile Actions and chat rows, or None for any other line.
-
-    Most of such a row is its tools. They stay JSON text, which is the key of `read_tools`' cache.
-    """
-    if len(data) > MAX_ROW_BYTES or data.count(b"{") + data.count(b"[") > MAX_DEPTH:
-        return None
-    try:
-        if not data.isascii():
-            data.decode()  # msgspec does not check the encoding of text that it leaves unparsed
-        return Record(line, data, msgspec.structs.asdict(_decode_usual(data)))
-    except (msgspec.DecodeError, UnicodeError):
-        return None
 
 
 def record_from_value(name: str, line: int, value: Any) -> Record:

@@ -36,7 +36,6 @@ from droidcall.reading.shapes.stated import (
     state_reasoning,
 )
 from droidcall.reading.shapes.transcript import ROW, SYSTEM_COLUMNS, as_objects, with_roles
-from droidcall.reading.shapes.usual import read_usual
 
 # A row has the first shape that it fits, so the narrower of two stands first.
 SHAPES: dict[str, Shape] = {
@@ -89,19 +88,14 @@ def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
     """Read a row. Its calls are not yet repaired. Only shapes without tools need the `catalog`."""
     if not isinstance(row, dict):
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
-    return read_usual(row) or read_any(row, catalog or {})
-
-
-def read_any(row: Object, catalog: Tools) -> Conversation:
-    """Read a row by the table of shapes."""
     if sheet.matches(row):  # any of its keys may be a parameter's name
-        return sheet.read(row, catalog)
+        return sheet.read(row, catalog or {})
     if not _KEYS_OF_OTHER_DATA.isdisjoint(row):
         _refuse_media_and_preferences(row)
     if not row.keys().isdisjoint(REASONS):
         refuse_unfinished(row, has_status=False)  # a row's own `status` may mean anything
     row, left_out = logs.joined(row) if logs.matches(row) else (row, None)
-    conversation = _read(row, catalog)
+    conversation = _read(row, catalog or {})
     conversation.left_out.update(left_out or ())
     return conversation
 
