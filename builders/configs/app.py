@@ -139,11 +139,11 @@ def _refuse_system_values(calls: list[Call], user_text: str, conversation: Conve
     """This config has no system text, so a value that only stands there could not be learned."""
     system = conversation.own_system
     for value in _leaves([call.arguments for call in calls]):
-        words = _spaced_words(str(value))
+        words = words_of(str(value).lower())
         if (
-            words.strip()
-            and words.split()[0] in system.lower()
-            and words in _spaced_words(with_blanks(system))  # the present is no such value
+            words
+            and all(map(system.lower().__contains__, words))  # a quick no for most values
+            and _spaced_words(str(value)) in _spaced_words(with_blanks(system))
             and _spaced_words(in_digits(str(value))) not in _spaced_words(in_digits(user_text))
         ):
             raise unfit(f"has no system text, and only that gives {clip(value)}")

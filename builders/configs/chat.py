@@ -11,8 +11,9 @@ from droidcall.core.conversation import Conversation
 from droidcall.core.errors import Problem, RowError
 from droidcall.core.jsontext import Object, compact, encode
 
-# A float or a long integer in JSON text, as in `:1.5`. The same within a string does no harm.
-_MAY_BE_FRAGILE = re.compile(rb"[0-9](?<=[:,[-][0-9])(?:[0-9]{18}|[0-9]*[.eE])")
+# A quick test for a float or a long integer in JSON text. It makes `[-1e5` into `::0.0`.
+_NUMBER_MARKS = bytes.maketrans(b"123456789,[-eE", b"000000000:::..")
+_MAY_BE_FRAGILE = re.compile(rb":0(?:0*\.|0{18})")
 
 
 @shared
@@ -29,7 +30,8 @@ def build(conversation: Conversation, context: Context) -> list[Object]:
 
 def check_json_columns(row: Object) -> list[Problem]:
     """Warn where `datasets` would read a number back changed, and refuse where it would fail."""
-    numbers = _fragile_numbers(row) if _MAY_BE_FRAGILE.search(encode(row)) else []
+    may_have_any = _MAY_BE_FRAGILE.search(encode(row).translate(_NUMBER_MARKS))
+    numbers = _fragile_numbers(row) if may_have_any else []
     if not numbers:
         return []
     from pandas.io.json import ujson_loads  # what the Json feature decodes with

@@ -1,6 +1,6 @@
 """DroidCall's four configs: code, code_short, json and json_short."""
 
-from functools import partial
+from functools import cache, partial
 
 from droidcall.builders.config import Config, View
 from droidcall.builders.configs.single_reply import single_reply, text_of
@@ -18,10 +18,7 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
     """The system, user and assistant messages of a request and its calls."""
     start, end = context.options.separators
     wording = context.options.prompt
-    system = wording.system
-    if system is None:
-        system = listing.SHORT if short else listing.LONG[syntax]
-    system = fill(system, start=start, end=end)
+    system = _system(wording.system, syntax, short, start, end)
     earlier, calls = single_reply(conversation, context)
     tools = conversation.tools if context.tools_are_chosen else offered_tools(conversation, context)
     functions = listing.write_listing(tools, syntax, not short)
@@ -39,6 +36,13 @@ def build(conversation: Conversation, context: Context, syntax: str, short: bool
         ("assistant", reply),
     ]
     return [{"messages": [{"role": role, "content": text} for role, text in messages]}]
+
+
+@cache
+def _system(own: str | None, syntax: str, short: bool, start: str, end: str) -> str:
+    """The user's own wording or ours, with the separators in it."""
+    ours = listing.SHORT if short else listing.LONG[syntax]
+    return fill(ours if own is None else own, start=start, end=end)
 
 
 def config(syntax: str, short: bool) -> Config:

@@ -8,7 +8,8 @@ from droidcall.reading.shapes import unwrap_raw
 
 def row_of(record: Record, split: str) -> Object:
     """The record as it stood. A row that is raw already is not wrapped again."""
-    is_raw = unwrap_raw(record.parsed()) is not record.value
+    # A row that `read_usual` took is never raw, and need not be parsed to tell.
+    is_raw = record.is_parsed and unwrap_raw(record.parsed()) is not record.value
     return {"record": record.value["record"] if is_raw else record.text, "split": split}
 
 

@@ -129,7 +129,7 @@ _WRITTEN = _Patterns(
     # "the 29th"
     rf"the (?P<day>\d\d?){_TH}\b(?! (?:of )?{_MONTH})",
     start=r"\b(?=[\djfmasond]|the)",
-    cue=r"\d",
+    cue=r"\d(?<!\d:\d)(?<!\d:\d\d)(?!\d?:\d\d)",  # a digit that is not in a clock
     reach=len("september. the "),
 )
 
