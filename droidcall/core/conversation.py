@@ -51,10 +51,11 @@ class Tool:
         declared = inlined(self.parameters).get("properties", {}).items()
         return {name: schema if isinstance(schema, dict) else {} for name, schema in declared}
 
-    @cached_property
+    @property
     def required(self) -> list[str]:
         """The names of the parameters that every call must give."""
-        return list(self.parameters.get("required", []))
+        required: list[str] = self.parameters.get("required", [])
+        return required
 
     @cached_property
     def time_rules(self) -> dict[str, str]:

@@ -202,7 +202,9 @@ def inlined(root: Object) -> Object:
 
     A reference that is recursive, or leads nowhere, becomes a schema that accepts anything.
     """
-    own = {key: item for key, item in root.items() if key not in ("$defs", "definitions")}
+    own = dict(root)
+    own.pop("$defs", None)
+    own.pop("definitions", None)
     if b'"$ref"' not in encode(own):
         return own
     followed = count()

@@ -270,12 +270,20 @@ class _ConfigWriter:
 
 def _source_counts(source: Source, tally: Tally) -> Object:
     """The rest of a source's entry in the manifest, which is known once it has been read."""
-    profile: Object = {split: {} for split in SPLITS}
-    for (split, table, line), rows in sorted(tally.profile.items()):
-        profile[split].setdefault(table, {})[line] = rows
-    profile = {split: tables for split, tables in profile.items() if tables}
+    profile: Object = {}
+    for (split, table, line), rows in tally.profile.items():
+        profile.setdefault(split, {}).setdefault(table, {})[line] = rows
+    profile = {
+        split: {table: _by_key(lines) for table, lines in _by_key(profile[split]).items()}
+        for split in SPLITS
+        if split in profile
+    }
     differences = tally.differences(source.expected)
     return {**tally.account(), "differences": differences, "profile": profile}
+
+
+def _by_key(table: Object) -> Object:
+    return {key: table[key] for key in sorted(table)}
 
 
 def _config_entry(config: str, total: Tally, tallies: dict[str, Tally]) -> Object:

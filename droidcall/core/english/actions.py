@@ -132,12 +132,12 @@ def phrase_of(name: str, description: str) -> Action:
     text = _ASIDE.sub("", text) if "(" in text else text
     text = text[preamble.end() :] if (preamble := _PREAMBLE.match(text)) else text
     verb, rest = _leading_verb(text)
-    target = _LEAD_IN.sub("the", _END_OF_OBJECT.split(f" {rest}", 1)[0]).strip()
+    target = _LEAD_IN.sub("the", _END_OF_OBJECT.split(f" {rest}", 1)[0]).strip() if verb else ""
     name_words = words_of(name.rpartition(".")[2])
-    named_verb = known_verb(name_words[0]) if len(name_words) > 1 else None
     is_plain = verb and _is_plain_object(target)
     if not is_plain:
         # The name may give a phrase: get_weather is "get the weather".
+        named_verb = known_verb(name_words[0]) if len(name_words) > 1 else None
         is_verb = named_verb == name_words[0] if named_verb else False
         agrees = verb is None or _LOOKS_UP[verb] == _LOOKS_UP.get(named_verb or "")
         if is_verb and agrees and (named_verb == verb or named_verb in _ONLY_VERBS):

@@ -161,7 +161,7 @@ def _read(encoded: bytes) -> _Read:
         others = declared.keys() - {*_GROUP_KEYS} if isinstance(declared, dict) else ()
         left_out |= {f"tool.{key}" for key in others if not is_empty(declared[key])}
         return read_tools(group, repairs, left_out), frozenset(repairs), frozenset(left_out)
-    body = flattened(declared)
+    body = declared if is_usual else flattened(declared)
     if not isinstance(body, dict) or not body.get("name") or not isinstance(body["name"], str):
         raise RowError("malformed-row", f"The tool {clip(declared)} needs a `name` that is text.")
     try:

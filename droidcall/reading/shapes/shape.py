@@ -16,7 +16,7 @@ from droidcall.core.syntax.marked import MARK
 Tools = Mapping[str, Tool]  # the catalogue that the user gave, by name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     """A row has this shape if it has all the `keys`, and `matches` agrees."""
 
