@@ -39,6 +39,7 @@ NOT_RUN = re.compile(
 TOPV2 = "domain\tutterance\tsemantic_parse\nnavigation\tgo to Rye\t"
 TOPV2 += "[IN:GET_DIRECTIONS go to [SL:DESTINATION Rye ] ]\n"
 SHEET = 'request,function,utterance,label\nTorch on,torch,Light please,"torch()"\n'
+MAPPED = {"rows.csv": SHEET, "api.jsonl": [{"name": "torch", "description": "Lights."}]}
 # The files that a page takes for granted.
 INPUTS = {
     "building.md": {"rows.jsonl": numbered_rows(2)},
@@ -46,18 +47,19 @@ INPUTS = {
     "generation.md": {"garden.py": GARDEN},
     "play.md": {"drawn.jsonl": numbered_rows(40), "real.jsonl": numbered_rows(2)},
     "python.md": {"garden.py": GARDEN},
-    "sources.md": {"rows.csv": SHEET, "api.jsonl": [{"name": "torch", "description": "Lights."}]},
+    "rows.md": MAPPED,
+    "sources.md": MAPPED,
 }
 
 
 def examples_in(page):
-    """Each example as (kind, text), where the kind is "sh", "python" or the name of a file."""
+    """Each example as (kind, text). The kind is "sh", "python", "output" or a file's name."""
     examples = []
     for block in BLOCK.finditer(page):
         if names := FILE_NAME.findall(block["prose"]):
             examples.append(("".join(names[-1]), block["code"]))
-        elif block["language"] == "python":
-            examples.append(("python", block["code"]))
+        elif block["language"] in ("python", "output"):
+            examples.append((block["language"], block["code"]))
         elif block["language"] == "sh":
             lines = block["code"].replace("\\\n", "")
             examples += [("sh", line) for line in re.findall(r"(?m)(?:^|&& )droidcall (.*)", lines)]
@@ -107,7 +109,7 @@ def hub_environment():
 
 @pytest.mark.parametrize(("name", "examples"), list(pages()))
 def test_the_examples_of_a_page_run(
-    name, examples, run, serve, tiny, hub_environment, monkeypatch, caplog
+    name, examples, run, serve, tiny, hub_environment, monkeypatch, caplog, capsys
 ):
     teacher = serve(teaching)
     monkeypatch.setenv("MODEL", "scripted")
@@ -122,8 +124,12 @@ def test_the_examples_of_a_page_run(
     if name == "rewards.md":
         run(*f"train sample --config chat --model {model} --out adapter --max-steps 1".split())
 
-    variables = {}
+    variables, printed = {}, ""
     for kind, text in examples:
+        if kind == "output":  # it may leave lines out
+            assert set(text.splitlines()) <= {"", *(printed + capsys.readouterr().out).splitlines()}
+            printed = ""
+            continue
         text = text.replace(SMOL, model)
         if kind == "sh":
             text = os.path.expandvars(text.replace("base-url URL", "base-url $BASE_URL"))
@@ -145,9 +151,8 @@ def test_the_examples_of_a_page_run(
                 [sys.executable, *program], capture_output=True, text=True, env=hub_environment
             )
             assert done.returncode == 0, done.stderr
+            printed += done.stdout
         elif kind == "sh":
-            printed = run(command, *words).out
-            if (name, command) == ("tutorial.md", "predict"):  # it shows what the model replies
-                assert f"\n{printed.splitlines()[0]}\n" in (ROOT / "docs" / name).read_text("utf-8")
+            printed += run(command, *words, status=int("# exits with 1" in text)).out
         else:
             exec(code, variables)

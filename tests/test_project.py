@@ -64,7 +64,8 @@ def test_every_code_is_in_the_docs(page, codes):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
-    for line in re.findall(r"^droidcall (.*)", text.replace("\\\n", ""), re.MULTILINE):
+    commands = re.findall(r"^droidcall (.*)", text.replace("\\\n", ""), re.MULTILINE)
+    for line in commands + re.findall(r"\| `droidcall (.*?)` \|", text):
         name, *words = shlex.split(line, comments=True)
         command_parser(name).parse_args(words)  # a wrong word ends in SystemExit
     for link, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text):
@@ -79,7 +80,7 @@ def test_the_docs_commands_parse_and_their_links_lead_somewhere(page):
 
 def test_the_docs_list_the_table_of_shapes():
     lines = "".join(f"| {name} | {shape.about} |\n" for name, shape in SHAPES.items())
-    assert lines in (ROOT / "docs/sources.md").read_text(encoding="utf-8")
+    assert lines in (ROOT / "docs/shapes.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("benchmarks/*.py")), ids=lambda path: path.name)
