@@ -8,15 +8,16 @@ The two files are Mobile Actions, unpacked, and some rows of xLAM.
 import argparse
 import json
 import tempfile
-from itertools import count, islice, product
+from itertools import count, islice
 from pathlib import Path
 
 import rows
-from timing import Run, install, medians, run
+from timing import Run, install, medians, run, side_by_side
 
-PEERS = Path(__file__).with_name("peers.py").resolve()
+RECIPE = Path(__file__).with_name("recipe.py").resolve()
 CLI = ["-m", "droidcall.cli.main"]
-BUILD = [*CLI, "build", "--config", "rectified", "--out", "out"]
+OUT = ["--out", "out"]
+BUILD = [*CLI, "build", "--config", "rectified", *OUT]
 STREAM = """
 import sys
 from droidcall_mobile_actions import load
@@ -45,36 +46,40 @@ def line(*cells: str, start: str = "") -> None:
     print(f"{start}| {' | '.join(cells)} |", flush=True)
 
 
-def against(old: float, new: float) -> list[str]:
-    return [f"{old:.1f} s", f"{new:.1f} s", f"{old / new:.1f}"]
-
-
 class Benchmark:
     def __init__(self, real: Path, xlam: Path, release: str, rounds: int, folder: Path) -> None:
         self.real, self.rounds, self.folder = real.resolve(), rounds, folder
         self.old, self.new = install(release, folder / "old"), install(None, folder / "new")
         self.many = rows.write(folder / "many.jsonl", rows.like_mobile_actions(real), 100_000)
-        self.differing = rows.write(folder / "xlam.jsonl", rows.like_xlam(xlam), 10_000)
+        self.differing = rows.write(folder / "xlam.jsonl", rows.like_xlam(xlam), 100_000)
+        self.few = rows.write(folder / "few.jsonl", rows.like_mobile_actions(real), 10_000)
+        tiny = rows.write(folder / "tiny.jsonl", rows.like_mobile_actions(real), 100)
+        # These runs compile the bytecode of all that the timed ones import.
+        self.both([*CLI, "build", tiny, *OUT])
+        run([RECIPE, tiny, "out.parquet"], self.new)
 
     def both(self, words: list) -> tuple[Run, Run]:
         return run(words, self.old), run(words, self.new)
 
     def build(self) -> None:
         table("100,000 rows", "cores", "time", "times the recipe's speed", "peak memory")
-        peer = [PEERS, "recipe", self.many, "out.parquet"]
-        commands = {("The recipe", 1): (peer, self.new)}
-        commands["The floor", 1] = ([PEERS, "floor", *peer[2:]], self.new)
-        for (name, site), jobs in product({"release": self.old, "now": self.new}.items(), (1, 2)):
-            commands[f"`build`, {name}", jobs] = ([*BUILD, self.many, "--jobs", str(jobs)], site)
+        commands = {("The recipe", 1): ([RECIPE, self.many, "out.parquet"], self.new)}
+        commands["`build` of the release", 1] = ([*BUILD, self.many, "--jobs", "1"], self.old)
+        for jobs in (1, 2):
+            commands["`build`", jobs] = ([*BUILD, self.many, "--jobs", str(jobs)], self.new)
         recipe, *_ = runs = medians(list(commands.values()), self.rounds)
         for (name, cores), each in zip(commands, runs, strict=True):
             ratio = f"{recipe.seconds / each.seconds:.1f}"
             line(name, str(cores), f"{each.seconds:.1f} s", ratio, f"{each.mib:.0f} MiB")
 
-    def tools(self) -> None:
-        table("CPU time on one core", "release", "now", "times as fast")
-        old, new = self.both([*BUILD, self.differing, "--jobs", "1"])
-        line("`build`, 10,000 rows whose tools all differ", *against(old.cpu, new.cpu))
+    def release(self) -> None:
+        table("CPU time for 100,000 rows", "release", "now", "times as fast")
+        for name, words in [
+            ("`rectified`, of rows whose tools all differ", [*BUILD, self.differing]),
+            ("All configs, of rows like Mobile Actions", [*CLI, "build", self.many, *OUT]),
+        ]:
+            old, new = side_by_side([*words, "--jobs", "1"], self.old, self.new)
+            line(name, f"{old:.0f} s", f"{new:.0f} s", f"{old / new:.2f}")
 
     def calls(self) -> None:
         """What 1,000 more rows add, so that imports and the card do not count."""
@@ -130,20 +135,19 @@ class Benchmark:
     def patterns(self) -> None:
         table("`generate --patterns`", "time", "peak memory")
         words = [*CLI, "generate", "mobile-actions", "--patterns", "mobile-actions"]
-        for number in (10_000, 100_000):
+        for number in (2_000, 20_000):
             done = run([*words, "--rows", str(number), "--out", "out.jsonl"], self.new)
             line(f"{number:,} rows", f"{done.seconds:.0f} s", f"{done.mib:.0f} MiB")
 
     def memory(self) -> None:
         table("peak memory", "10,000 rows", "100,000 rows")
-        few = rows.write(self.folder / "few.jsonl", rows.like_mobile_actions(self.real), 10_000)
         for name, before, after in [
             ("`build`", BUILD, []),
             ("`export`", [*CLI, "export", "--config", "rectified", "--out", "out.jsonl"], []),
             ("`validate`", [*CLI, "validate"], []),
             ("Streaming `load`", ["-c", STREAM + "sum(1 for _ in rows)"], ["train"]),
         ]:
-            runs = [run([*before, path, *after], self.new) for path in (few, self.many)]
+            runs = [run([*before, path, *after], self.new) for path in (self.few, self.many)]
             line(name, *(f"{each.mib:.0f} MiB" for each in runs))
 
 
@@ -185,11 +189,11 @@ def backtracking() -> dict:
 
 
 def main() -> None:
-    parts = ["build", "tools", "calls", "similarity", "streaming", "growth", "patterns", "memory"]
+    parts = ["build", "release", "calls", "similarity", "streaming", "growth", "patterns", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mobile_actions", type=Path)
     parser.add_argument("xlam", type=Path)
-    parser.add_argument("--release", default="2e94f6c", help="a git revision (default: 0.2.0's)")
+    parser.add_argument("--release", default="283b14e", help="a git revision (default: 0.3.0's)")
     parser.add_argument("--rounds", type=int, default=3, help="turns of each timed build")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()

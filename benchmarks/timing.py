@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ def run(words: list, site: Path, limit: float = 1800, statuses: tuple = (0,)) ->
     folder = Path(tempfile.mkdtemp(dir=site.parent))
     environment = os.environ | {"PYTHONPATH": str(site), "HF_HUB_OFFLINE": "1"}
     environment |= dict.fromkeys(["HF_HOME", "HF_DATASETS_CACHE", "XDG_CACHE_HOME"], "cache")
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each run would compile its imports
     # A process inherits its parent's peak memory, so a small process starts and measures it.
     launcher = [sys.executable, __file__, str(limit), *words]
     told = subprocess.check_output(launcher, cwd=folder, env=environment)
@@ -63,6 +65,17 @@ def medians(commands: list[tuple[list, Path]], rounds: int) -> list[Run]:
     """The median run of each command. They take turns, so that a slow spell hits them all."""
     turns = [[run(*each) for each in commands] for _ in range(rounds)]
     return [sorted(runs)[rounds // 2] for runs in zip(*turns, strict=True)]
+
+
+def side_by_side(words: list, old: Path, new: Path) -> tuple[float, float]:
+    """The CPU seconds of a release and of the checkout. They run at the same time, on a core each.
+
+    The checkout runs twice, so that a slow spell during the release's run hits both.
+    """
+    with ThreadPoolExecutor() as pool:
+        released = pool.submit(run, words, old)
+        twice = [run(words, new).cpu for _ in range(2)]
+        return released.result().cpu, sum(twice) / 2
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""What `droidcall build` is measured against. Neither validates anything.
+"""The plain `datasets` recipe that `droidcall build` is measured against. It validates nothing.
 
-python benchmarks/peers.py recipe|floor ROWS.jsonl OUT.parquet
+python benchmarks/recipe.py ROWS.jsonl OUT.parquet
 """
 
 import json
@@ -41,20 +41,5 @@ def recipe(source: str, out: str) -> None:
     rows.map(rectify, remove_columns=rows.column_names, features=features).to_parquet(out)
 
 
-def floor(source: str, out: str) -> None:
-    """Only parse each line, write it again, and save zstd Parquet, on one core."""
-    from itertools import islice
-
-    import orjson
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    schema = pa.schema([("record", pa.string())])
-    with open(source, "rb") as file, pq.ParquetWriter(out, schema, compression="zstd") as writer:
-        while lines := list(islice(file, 1000)):
-            column = pa.array([orjson.dumps(orjson.loads(line)) for line in lines], pa.string())
-            writer.write_table(pa.table([column], schema=schema))
-
-
 if __name__ == "__main__":
-    {"recipe": recipe, "floor": floor}[sys.argv[1]](*sys.argv[2:])
+    recipe(*sys.argv[1:])
