@@ -1,5 +1,6 @@
 """A time is read with all of its words, or not at all."""
 
+import re
 from datetime import datetime, time, timedelta
 from random import Random
 
@@ -7,6 +8,7 @@ import pytest
 from helpers import BOOK, chat, conversation_of
 
 from droidcall.audit.doubts import find_doubts
+from droidcall.core.english import phrases
 from droidcall.core.english.dates import DAYS, MONTHS
 from droidcall.core.english.said import Request, gap_for_time
 from droidcall.core.times import next_time
@@ -196,3 +198,10 @@ def test_two_labels_take_two_times_in_their_order():
 def test_a_question_keeps_a_day_only_if_it_was_read_whole():
     assert gap_for_time("Add pottery on Friday", ["pottery"]) == "friday ?"
     assert gap_for_time("Add pottery the day before my flight on Friday", ["pottery"]) == "?"
+
+
+def test_the_patterns_use_no_syntax_that_python_3_10_lacks(capsys):
+    for pattern in vars(phrases).values():
+        if isinstance(pattern, re.Pattern):
+            re.compile(pattern.pattern, pattern.flags | re.DEBUG)
+    assert not re.search("POSSESSIVE_REPEAT|ATOMIC_GROUP", capsys.readouterr().out)

@@ -57,9 +57,7 @@ _FOR = re.compile(r"\b(?:for|lasting|lasts) (?:about |around )?$")
 _LONG = re.compile(r" (?:[a-z]{4,} )?(?:long|meeting|call|slot|session|appointment|event)\b")
 
 # What may stand between the words of one time: "Friday, at around 3 in the afternoon"
-GLUE = re.compile(
-    r"(?:[ ,.()@]| - |\b(?:on|at|for|by|in|the|of|around|about|sharp|starting)\b|t$)*+"
-)
+GLUE = re.compile(r"(?:[ ,.()@]|\b(?:on|at|for|by|in|the|of|around|about|sharp|starting)\b|t$)*")
 # What leads from a start to its end: "-", " until ", " and it ends at "
 _TO = re.compile(
     r",? ?(?:[-–—]|(?:to|through|thru) )|.*\b(?:until|till?|end(?:s|ing)? (?:at|on)|goes to) "
