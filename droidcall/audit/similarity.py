@@ -48,9 +48,17 @@ _ROUNDING = 0.01  # above the error of a float32 at the longest text
 _ENTRY = np.dtype([("low", "u8"), ("high", "u8"), ("slack", "f4"), ("position", "u4")])
 
 
-class Sketch(NamedTuple):
-    """What the two filters need to know of a text."""
+class Match(NamedTuple):
+    """A similar text: its position among the kept texts, and its ROUGE-L."""
 
+    position: int
+    score: float
+
+
+class _Sketch(NamedTuple):
+    """An encoded text, with what the two filters need to know of it."""
+
+    text: str
     head: set[str]  # its rarest tokens; the shorter of two similar texts shares one of these
     tail: set[str]  # the next rarest; the longer of the two shares one of its head or tail
     low: int  # the halves of the signature
@@ -58,35 +66,35 @@ class Sketch(NamedTuple):
     slack: float  # two similar texts differ in fewer tokens than their slacks add up to
 
 
-class Candidates:
-    """An inverted index from rare tokens to the positions of the texts that have them."""
+def _sketch(text: str, threshold: float) -> _Sketch:
+    rarest = sorted(text, reverse=True)
+    slack = (1 - threshold) * len(text) + _ROUNDING
+    # The share of a text that may be unshared is 1 - t, or 1 - t / (2 - t) if it is the longer.
+    head = set(rarest[: int(slack) + 1])
+    tail = set(rarest[: int(2 * slack / (2 - threshold)) + 1]) - head
+    high, low = divmod(sum({_BIT[ord(token) % _BITS] for token in text}), 2**64)
+    return _Sketch(text, head, tail, low, high, slack)
+
+
+class _Index:
+    """Encoded texts, which are found by their rare tokens."""
 
     def __init__(self, threshold: float) -> None:
-        self._threshold = threshold
+        self._cutoff = threshold + _TIE
+        self._texts: list[str] = []
         self._by_head: defaultdict[str, bytearray] = defaultdict(bytearray)
         self._by_tail: defaultdict[str, bytearray] = defaultdict(bytearray)
-        self._size = 0
 
-    def sketch(self, text: str) -> Sketch:
-        """Work out a text's rarest tokens and its signature."""
-        threshold, rarest = self._threshold, sorted(text, reverse=True)
-        slack = (1 - threshold) * len(text) + _ROUNDING
-        # The share of a text that may be unshared is 1 - t, or 1 - t / (2 - t) if it is the longer.
-        head = set(rarest[: int(slack) + 1])
-        tail = set(rarest[: int(2 * slack / (2 - threshold)) + 1]) - head
-        high, low = divmod(sum({_BIT[ord(token) % _BITS] for token in text}), 2**64)
-        return Sketch(head, tail, low, high, slack)
-
-    def add(self, sketch: Sketch) -> None:
-        """Index the next text."""
-        entry = np.array((sketch.low, sketch.high, sketch.slack, self._size), _ENTRY).tobytes()
+    def add(self, sketch: _Sketch) -> None:
+        position = len(self._texts)
+        entry = np.array((sketch.low, sketch.high, sketch.slack, position), _ENTRY).tobytes()
         for token in sketch.head:
             self._by_head[token] += entry
         for token in sketch.tail:
             self._by_tail[token] += entry
-        self._size += 1
+        self._texts.append(sketch.text)
 
-    def find(self, sketch: Sketch) -> list[int]:
+    def _candidates(self, sketch: _Sketch) -> list[int]:
         """The positions, in order, of the texts that pass both filters."""
         postings = [self._by_head.get(token, b"") for token in sketch.head | sketch.tail]
         postings += [self._by_tail.get(token, b"") for token in sketch.head]
@@ -97,6 +105,20 @@ class Candidates:
         differing += np.bitwise_count(entries["high"] ^ np.uint64(sketch.high))
         near = differing < entries["slack"] + sketch.slack
         return sorted(set(entries["position"][near].tolist()))
+
+    def similar(self, sketch: _Sketch) -> list[tuple[str, float, int]]:
+        """Each similar text with its score and position: the best first, and then the earliest."""
+        if self._cutoff > 1 or not (positions := self._candidates(sketch)):
+            return []
+        choices = {position: self._texts[position] for position in positions}
+        scorer = Indel.normalized_similarity
+        return extract(sketch.text, choices, scorer=scorer, score_cutoff=self._cutoff, limit=None)
+
+    def best(self, sketch: _Sketch) -> Match | None:
+        if not (matches := self.similar(sketch)):
+            return None
+        _, score, position = matches[0]
+        return Match(position, round(score, 4))
 
 
 @cache
@@ -116,40 +138,6 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return text.translate(_ASCII_WORDS).split()
     return _token_pattern().findall(unicodedata.normalize("NFC", text).lower())
-
-
-class Match(NamedTuple):
-    """A similar text: its position among the kept texts, and its ROUGE-L."""
-
-    position: int
-    score: float
-
-
-class _Texts:
-    """Encoded texts that can be searched."""
-
-    def __init__(self, threshold: float) -> None:
-        self.index = Candidates(min(threshold, 1))
-        self._texts: list[str] = []
-        self._cutoff = threshold + _TIE
-
-    def add(self, text: str, sketch: Sketch) -> None:
-        self._texts.append(text)
-        self.index.add(sketch)
-
-    def similar(self, text: str, sketch: Sketch) -> list[tuple[str, float, int]]:
-        """Each similar text with its score and position: the best first, and then the earliest."""
-        if self._cutoff > 1 or not (positions := self.index.find(sketch)):
-            return []
-        choices = {position: self._texts[position] for position in positions}
-        scorer = Indel.normalized_similarity
-        return extract(text, choices, scorer=scorer, score_cutoff=self._cutoff, limit=None)
-
-    def best(self, text: str, sketch: Sketch) -> Match | None:
-        if not (matches := self.similar(text, sketch)):
-            return None
-        _, score, position = matches[0]
-        return Match(position, round(score, 4))
 
 
 class DisjointSets:
@@ -176,10 +164,10 @@ class Similarity:
     """Finds texts that score above a threshold. A tie is not above it."""
 
     def __init__(self, threshold: float = THRESHOLD, tokenize: Tokenizer = words) -> None:
-        self.threshold = threshold
+        self._threshold = threshold
         self._tokenize = tokenize
         self._characters: dict[Hashable, str] = {}
-        self._kept = _Texts(threshold)
+        self._kept = _Index(threshold)
 
     def _tokens(self, text: str) -> Sequence[Hashable]:
         tokens = self._tokenize(text)
@@ -191,8 +179,8 @@ class Similarity:
             return [tuple(tokens)]
         return tokens or [object()]  # a text without words is like no other
 
-    def _encoded(self, texts: Sequence[str]) -> Iterator[tuple[str, Sketch]]:
-        characters = self._characters
+    def _sketches(self, texts: Sequence[str]) -> Iterator[_Sketch]:
+        characters, threshold = self._characters, min(self._threshold, 1)
         with progress("Comparing", len(texts)) as bar:
             for start in range(0, len(texts), _BLOCK):
                 block = [self._tokens(text) for text in texts[start : start + _BLOCK]]
@@ -203,26 +191,25 @@ class Similarity:
                             raise DroidCallError("Over a million distinct words. Use fewer rows.")
                         characters[token] = chr(len(characters))
                 for tokens in block:
-                    text = "".join(map(characters.__getitem__, tokens))
-                    yield text, self._kept.index.sketch(text)
+                    yield _sketch("".join(map(characters.__getitem__, tokens)), threshold)
                     bar.update()
 
     def add(self, texts: Sequence[str]) -> None:
         """Add texts without filtering them."""
-        for text, sketch in self._encoded(texts):
-            self._kept.add(text, sketch)
+        for sketch in self._sketches(texts):
+            self._kept.add(sketch)
 
     def nearest(self, texts: Sequence[str]) -> list[Match | None]:
         """For each text, the kept one that is most like it."""
-        return [self._kept.best(text, sketch) for text, sketch in self._encoded(texts)]
+        return [self._kept.best(sketch) for sketch in self._sketches(texts)]
 
     def filter(self, texts: Sequence[str]) -> list[Match | None]:
         """Add each text unless it is like a kept one. Return that Match, or None, for each."""
         matches: list[Match | None] = []
-        for text, sketch in self._encoded(texts):
-            matches.append(self._kept.best(text, sketch))
+        for sketch in self._sketches(texts):
+            matches.append(self._kept.best(sketch))
             if matches[-1] is None:
-                self._kept.add(text, sketch)
+                self._kept.add(sketch)
         return matches
 
     def near_duplicates(self, texts: Mapping[int, str]) -> Iterator[tuple[int, int, float]]:
@@ -242,14 +229,14 @@ class Similarity:
 
     def groups(self, texts: Sequence[str]) -> list[int]:
         """For each text, the position of the first that a chain of similar texts links it to."""
-        groups, indexed = DisjointSets(len(texts)), _Texts(self.threshold)
+        groups, indexed = DisjointSets(len(texts)), _Index(self._threshold)
         positions: list[int] = []  # where each indexed text stands in `texts`
-        for position, (text, sketch) in enumerate(self._encoded(texts)):
-            matches = indexed.similar(text, sketch)
+        for position, sketch in enumerate(self._sketches(texts)):
+            matches = indexed.similar(sketch)
             for group in {groups.find(positions[index]) for _, _, index in matches}:
                 groups.join(position, group)
             # A copy links nothing that its original does not, so it needs no place in the index.
             if not any(score == 1 for _, score, _ in matches):
-                indexed.add(text, sketch)
+                indexed.add(sketch)
                 positions.append(position)
         return [groups.find(position) for position in range(len(texts))]
