@@ -149,6 +149,7 @@ def test_an_unknown_tool_is_worded_from_its_description_or_name(name, descriptio
         ("Retrieves media plan for a campaign.", "retrieved the media plan"),
         ("Fetches and returns the tide (high or low) table.", "fetched the tide table"),
         ("Order a taxi for the user.", "ordered a taxi"),
+        ("Formats a date.", "formatted a date"),
     ],
 )
 def test_a_description_becomes_a_sentence_only_where_that_is_sure(description, did):

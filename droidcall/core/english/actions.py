@@ -38,7 +38,7 @@ _IRREGULAR = """
 buy:bought find:found forecast:forecast get:got give:gave make:made pay:paid put:put read:read
 reset:reset ring:rang run:ran send:sent set:set split:split take:took write:wrote cancel:canceled
 control:controlled dim:dimmed log:logged scan:scanned skip:skipped stop:stopped submit:submitted
-transfer:transferred
+transfer:transferred format:formatted
 """
 _PAST = dict(pair.split(":") for pair in _IRREGULAR.split())
 # A tool "returns the forecast", and its caller "gets" it.
