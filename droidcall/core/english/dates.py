@@ -29,12 +29,10 @@ class _Patterns:
     """Patterns that are searched for in one pass. Of two that start alike, the first is taken.
 
     `cue` is a pattern that is quicker to find. Every match must hold it, at most `reach`
-    characters from the match's start.
+    characters from the match's start. `start` is a quick test of where a match may begin.
     """
 
-    def __init__(
-        self, *patterns: str, start: str = r"\b(?=\w)", cue: str = "", reach: int = 0
-    ) -> None:
+    def __init__(self, *patterns: str, cue: str, reach: int, start: str = r"\b(?=\w)") -> None:
         self._patterns, self._cue, self._reach = patterns, cue, reach
         unnamed = (re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern in patterns)
         # One group for each pattern, so that `lastindex` tells which of them matched.

@@ -18,6 +18,7 @@ ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _LIST_KEYS = ("tool_calls", "function_calls", "calls", "answers")  # an object's list of calls
 _OPENING = re.compile(r'\[\s*[\]{]|\{\s*"')
 _DECODER = json.JSONDecoder()
+_MOST_BROKEN_VALUES = 200  # each may cost a pass over the whole text
 JSON_START = re.compile(r"""(?:\[\s*)?\{\s*["']""")
 
 
@@ -42,11 +43,6 @@ def grammar(tools: Sequence[Tool], separators: Separators) -> str:
     )
     parts = [gbnf.literal(f"{start}["), calls, gbnf.literal(f"\n]{end}")]
     return built.rules.text(f"{' '.join(parts)} | {gbnf.PROSE}")
-
-
-def parse_calls(text: str) -> list[Call]:
-    """Read JSON text that holds a call or a list of calls."""
-    return calls_from(loads(text))
 
 
 def calls_from(value: Any) -> list[Call]:
@@ -93,20 +89,20 @@ def value_end(text: str, start: int) -> int | None:
         return None
 
 
-def find_json(text: str, attempts: int = 200) -> Iterator[tuple[int, int, Any]]:
+def find_json(text: str) -> Iterator[tuple[int, int, Any]]:
     """The JSON objects and lists of objects amid prose, each with its start and end.
 
-    A broken one gives the value None, and the search goes on inside it, `attempts` times at most.
+    A broken one gives the value None, and the search goes on inside it.
     """
-    position = 0
-    while attempts and (opening := _OPENING.search(text, position)):
+    position = broken = 0
+    while broken < _MOST_BROKEN_VALUES and (opening := _OPENING.search(text, position)):
         start = opening.start()
         end = value_end(text, start)
         try:
             value = None if end is None else loads(text[start:end])
         except RowError:
             value = None
-        attempts -= value is None
+        broken += value is None
         position = end or start + 1
         yield start, position, value
 
