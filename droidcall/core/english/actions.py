@@ -138,9 +138,9 @@ def phrase_of(name: str, description: str) -> Action:
     if not is_plain:
         # The name may give a phrase: get_weather is "get the weather".
         named_verb = known_verb(name_words[0]) if len(name_words) > 1 else None
-        is_verb = named_verb == name_words[0] if named_verb else False
+        is_an_order = named_verb in name_words[:1]  # "get", and not "gets"
         agrees = verb is None or _LOOKS_UP[verb] == _LOOKS_UP.get(named_verb or "")
-        if is_verb and agrees and (named_verb == verb or named_verb in _ONLY_VERBS):
+        if is_an_order and agrees and (named_verb == verb or named_verb in _ONLY_VERBS):
             verb, target = named_verb, _with_article(name_words[1:])
             is_plain = _is_plain_object(target)
     is_look_up = _LOOKS_UP[verb] if verb else None

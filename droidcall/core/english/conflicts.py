@@ -5,12 +5,14 @@ import re
 from droidcall.core.english.dates import DAYS, MONTHS
 from droidcall.core.english.language import is_english
 from droidcall.core.english.numbers import in_digits
+from droidcall.core.times import NEAR_DAYS
 
-_NUMBERS = {"noon": 12, "dozen": 12, "twice": 2, "half": 30}
 # "may" is far more often the verb.
 _NAMED_TIMES = [word.lower() for word in DAYS + MONTHS if word != "May"]
-_TIMES = {form: word for word in _NAMED_TIMES for form in (word, word[:3])}
-_TIMES |= {word: word for word in ("today", "tomorrow", "yesterday")} | {"tonight": "today"}
+# Words that name a time or a number, each with the one spelling by which it is compared.
+_FACTS = {form: word for word in _NAMED_TIMES for form in (word, word[:3])}
+_FACTS |= {word: word for word in NEAR_DAYS}
+_FACTS |= {"tonight": "today", "noon": "12", "dozen": "12", "twice": "2", "half": "30"}
 # "not", "unavailable", "can't", "gluten-free"
 _NEGATION = re.compile(
     r"\b(?:not|no|never|without|cannot|unable|forget|nobody|nothing|none|cancell?ed|dont|cant|wont"
@@ -50,8 +52,7 @@ def _facts(text: str) -> set[str]:
     # "1,000" is 1000, and "7:00" is 7.
     words = _WORD.findall(re.sub(r"(?<=\d),(?=\d{3})|:00\b", "", in_digits(text)))
     numbers = {word.lstrip("0") or "0" for word in words if word.isdigit()}
-    named = _TIMES | {word: str(number) for word, number in _NUMBERS.items()}
-    return numbers | {named[word] for word in words if word in named}
+    return numbers | {_FACTS[word] for word in words if word in _FACTS}
 
 
 def _inflections(word: str) -> set[str]:
@@ -84,18 +85,15 @@ def _has_other_name(text: str, others: set[str]) -> bool:
     for index, match in enumerate(words):
         word = match[0].lower()
         earlier = words[index - 1][0].lower() if index else ""
-        if not match[0][0].isupper() or len(word) < 2 or _facts(word):
+        if not match[0][0].isupper() or len(word) < 2 or word in others or _facts(word):
             continue
         if any(word.startswith(stem) or stem.startswith(word) for stem in stems):
             continue
         if earlier in _BEFORE_A_NAME or earlier.isdigit():
-            if word not in others:
-                return True
-            continue
+            return True
         starts = not index or text[: match.start()].rstrip()[-1] in ".!?:\n"
         # A first word has a capital anyway, and counts only if nothing else was changed.
         is_possessive = text.startswith(("'s", "’s"), match.end())
-        is_name = not (starts or is_title) or is_possessive or (is_only_change and len(words) > 2)
-        if is_name and word not in others:
+        if not (starts or is_title) or is_possessive or (is_only_change and len(words) > 2):
             return True
     return False

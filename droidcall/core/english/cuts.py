@@ -24,6 +24,7 @@ _THING = rf"\b(?:{'|'.join(THINGS)})(?: for me)?"
 # Only what is being made can be given a title or a text.
 _MAKES = frozenset("create add insert make new set save schedule send write compose draft".split())
 _OPEN, _CLOSE = "[\"'“‘]", "[\"'”’]"
+_STOP = r"[.?!](?:\s|$)|$"  # the end of a sentence
 _DAY = "|".join(dates.DAYS)
 _DATE = rf"(?:{'|'.join(dates.MONTHS)}) \d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?"
 # "tomorrow at 3 pm", "next Friday, July 25th, at 9:30AM"
@@ -34,12 +35,11 @@ _WHEN = (
 # "an event for tomorrow at 3 pm.", "'Yoga' on Friday at 9 am, and"
 _TIME_OF_A_THING = re.compile(
     rf"({_THING}|\w{_CLOSE}) (?:for|on) ({_WHEN})(?:,(?= (?:titled|called|named|with)))?"
-    r"(?=[.?!](?:\s|$)|$|,? (?:and|then|for|on|at|with|titled|called|named|saying)\b)"
+    rf"(?={_STOP}|,? (?:and|then|for|on|at|with|titled|called|named|saying)\b)"
 )
 
 # In the patterns below, § stands for the value with its quotes, and with a "the" before it.
 _VALUE = "§"
-_STOP = r"[.?!](?:\s|$)|$"
 # Nothing more is said of the value: the request ends, or turns to its next task.
 _END = (
     r"(?=(?:,? (?:please|for me|now|right now|right away))?"

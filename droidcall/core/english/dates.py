@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from droidcall.core.english.numbers import in_digits
-from droidcall.core.times import NEAR_DAYS, write_days_ahead
+from droidcall.core.times import NEAR_DAYS, WEEKDAYS, write_days_ahead
 
 _compiled = cache(re.compile)
 
@@ -103,13 +103,13 @@ _IN_DIGITS = re.compile(
 _LONGEST_CLOCK = len("20 minutes past 11:30:00 p.m")
 
 # Not strftime, whose names follow the machine's locale.
-DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+DAYS = tuple(map(str.title, WEEKDAYS))
 _MONTHS = "January February March April May June July August September October November December"
 MONTHS = tuple(_MONTHS.split())
 
 _MONTH_NUMBERS = {name[:3].lower(): number for number, name in enumerate(MONTHS, 1)}
 _MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?".lower()
-_DAY = "|".join(DAYS).lower()
+DAY_NAME = "|".join(WEEKDAYS)
 _TH = "(?:st|nd|rd|th)"
 # ", 2025", or " 20 25" as it is spoken
 _YEAR = r"(?:,? (?:of )?(?P<year>\d{4}|20 [2-9]\d(?! ?[ap][. ]?m))\b)?"
@@ -134,7 +134,7 @@ _WRITTEN = _Patterns(
 # "3 days", "a week"
 _COUNT = r"(?P<count>\d{1,3}|an?) (?P<unit>day|week|fortnight)s?"
 # "friday", "this coming friday"
-_WEEKDAY = rf"(?P<which>this coming |this upcoming |this |next |last )?(?P<weekday>{_DAY})"
+_WEEKDAY = rf"(?P<which>this coming |this upcoming |this |next |last )?(?P<weekday>{DAY_NAME})"
 _RELATIVE = _Patterns(
     r"(?P<near>(?:the )?day (?:after tomorrow|before yesterday)|tomorrow|yesterday|today)\b",
     r"(?P<near>tonight|last night|this (?:morning|afternoon|evening))\b",
@@ -345,7 +345,7 @@ def _in_context(text: str, match: _Groups, days: list[date]) -> Mention:
 
 def _weekday_offsets(match: _Groups, today: int) -> list[int]:
     """The days from today that a weekday can mean, the usual reading first. Monday is 0."""
-    day = DAYS.index(match["weekday"].title())
+    day = WEEKDAYS.index(match["weekday"])
     coming, next_week = (day - today) % 7, day - today + 7
     if match["next_week"]:
         # For some, a week starts on Sunday.
@@ -398,7 +398,7 @@ def _written_days(match: _Groups, year: int) -> Iterator[date]:
 
 def without_weekday(text: str, day: date) -> str:
     """The lower-case words beside a date, without its weekday and joining words such as "at"."""
-    name = DAYS[day.weekday()].lower()
+    name = WEEKDAYS[day.weekday()]
     rest = re.sub(rf"\b{name[:3]}(?:{name[3:]})?\b\.?|\b(?:on|at)\b|\bt(?=\d)|[,@]", " ", text)
     return rest.strip().removeprefix("- ").strip()
 

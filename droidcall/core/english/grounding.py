@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 
-from droidcall.core import conversation as references
-from droidcall.core.conversation import Call, Conversation, Tool
+from droidcall.core.conversation import Call, Conversation, Tool, strings_in
 from droidcall.core.english import dates
 from droidcall.core.english.dates import DAYS, Mention
 from droidcall.core.english.language import is_english
@@ -24,7 +23,7 @@ from droidcall.core.english.said import Label, Request, label_of, turns_about
 from droidcall.core.errors import Problem, clip
 from droidcall.core.times import parse_time
 
-_WEEKDAY = re.compile("|".join(DAYS).lower())
+_WEEKDAY = re.compile(dates.DAY_NAME)
 # Where no day was read, one of these may lead to a day by another name: "on Diwali".
 _LEADS_TO_A_DAY = re.compile(
     r"\b(?:on|by|during|before|after|next|last|when|until|over|for) "
@@ -117,7 +116,7 @@ def find_wrong_weekday(conversation: Conversation) -> Iterator[Problem]:
     """A problem where the request gives a date as "Friday", and no labelled date is a Friday."""
     if not _WEEKDAY.search(conversation.request.lower()):
         return
-    texts = [text for call in conversation.calls for text in references.strings_in(call.arguments)]
+    texts = [text for call in conversation.calls for text in strings_in(call.arguments)]
     days = [when.date() for text in texts if (when := parse_time(text))]
     if not days or not is_english(conversation.request):
         return

@@ -20,16 +20,16 @@ is are have has be of for my we or but by at mail dot underscore
 january february march june july august october december
 """
 # Other languages have these too, so they show nothing either way.
-_SHARED = "a an i in on to so no me do as am pm was will also her had he go ok okay hi"
+_SHARED = "a an i in on to so no me do as am pm was will also her had he go ok okay hi com"
 _FOREIGN = """
 der das und ist nicht ein eine einen ich mit für auf um uhr bitte kann sie zu den dem von mir wie
 le la les des du est pas une je pour avec vous et de à au ne que qui el los las una es por para con
-un en lo del y il di che non per una sono het een niet ik voor van op não um uma com os och att är
+un en lo del y il di che non per una sono het een niet ik voor van op não um uma os och att är
 jag ikke det nie się jest bir için ve yang dan tidak saya
 """
 # A word votes 1 for English, -1 for another language, or 0.
 _VOTES = dict.fromkeys(_ENGLISH.split(), 1) | dict.fromkeys(_SHARED.split(), 0)
-_VOTES |= dict.fromkeys(_FOREIGN.split(), -1) | {"com": 0}
+_VOTES |= dict.fromkeys(_FOREIGN.split(), -1)
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 # A quotation in any quotes, or an email address.
 _QUOTED = re.compile(r"""“[^”]{1,500}”|"[^"]{1,500}"|(?<!\w)'[^']{1,500}'(?!\w)|(?<!\S)\S+@\S+""")
@@ -50,13 +50,13 @@ _RELATED = (
     "weather forecast temperature",
 )
 _TOPICS = {word: group for group in _RELATED for word in group.split()}
-_GENERIC = (
-    "a action all an and api by create for from get in info insert intent is it list of off on "
-    "open or send set show that the this to turn user v with"
+_GENERIC_WORDS = frozenset(
+    """a action all an and api by create for from get in info insert intent is it list of off on
+    open or send set show that the this to turn user v with""".split()
 )
-_GENERIC_WORDS = frozenset(_GENERIC.split())
-_COMMON = "the and for that its what was one any such with this from new their name string list"
-_COMMON_WORDS = frozenset(_COMMON.split())
+_COMMON_WORDS = frozenset(
+    "the and for that its what was one any such with this from new their name string list".split()
+)
 
 
 @lru_cache(maxsize=1024)

@@ -34,10 +34,11 @@ _NO_NOUN = frozenset(
     how what which why that this all any only get set add return do lower upper""".split()
 )
 
+_AN_ADDRESS = r"(?:\S+ ){0,4}e-?mail address"
 # For each kind of value: the names of such parameters, such as "work email", and how their
 # descriptions begin, such as "the guest's email address".
 _KINDS = {
-    "email": (r"(?:\w+ )?e ?mail(?: address)?", r"(?:\S+ ){0,4}e-?mail address"),
+    "email": (r"(?:\w+ )?e ?mail(?: address)?", _AN_ADDRESS),
     "phone_number": (r"(?:\w+ )?(?:tele)?phone(?: number)?|mobile", r"(?:\S+ ){0,3}phone number"),
     "first_name": (r"(?:first|given) ?name", r"(?:\S+ ){0,2}(?:first|given) name"),
     "last_name": (r"(?:last|family|sur) ?name", r"(?:\S+ ){0,2}(?:last |family |sur)name"),
@@ -77,8 +78,6 @@ _NO_ENDING = r"\b(?![ .]?(?:dot|com?|org|net|edu|gov|info|biz|io)\b|\.\w)"
 # A word is being spelled: "b as in boy", "with a k", "double l"
 _SPELLED = re.compile(r"\b(?:spelled|spelt|as in|double \w\b|with an? \w\b|with 2 \w)")
 _TAKES_SEVERAL = re.compile("addresses|separated|recipients", re.IGNORECASE)
-# "The recipient's email address"
-_ASKS_FOR_ADDRESS = re.compile(r"^(\S+ ){0,4}e-?mail address", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -187,7 +186,7 @@ def address_parameters(tool: Tool) -> set[str]:
         if (
             "email" in (schema.get("format"), items_of(schema).get("format"), name.lower())
             or (is_mail and name.lower() in ("to", "cc", "bcc"))
-            or (_ASKS_FOR_ADDRESS.search(description) and " or " not in description)
+            or (re.match(_AN_ADDRESS, description.lower()) and " or " not in description)
         ):
             names.add(name)
     return names

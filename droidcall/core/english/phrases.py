@@ -11,18 +11,17 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from droidcall.core.english import dates
-from droidcall.core.english.dates import COUNTED, DAYS, MONTHS, Clock, Mention
+from droidcall.core.english.dates import COUNTED, DAY_NAME, MONTHS, Clock, Mention
 from droidcall.core.english.language import is_english
 from droidcall.core.english.numbers import in_digits, lengths_in
-from droidcall.core.times import parse_time
+from droidcall.core.times import WEEKDAYS, parse_time
 
 DAY = 24 * 60  # minutes
 DAWN = 6 * 60  # until then, it is the night of the day before
 _A_LEAP_DAY = date(2028, 2, 29)  # for want of a present; a day's form does not depend on it
-_WEEKDAY = "|".join(DAYS).lower()
 _PARTS = "morning|afternoon|evening|night|tonight"
 
-_SHORT_DAYS = {name[:3].lower(): name.lower() for name in DAYS}
+_SHORT_DAYS = {name[:3]: name for name in WEEKDAYS}
 _SHORT_DAY = re.compile(r"\b(?<!the )(?<!\bi )(mon|tues?|weds?|thur?s?|fri|sat|sun)\b(?![-'@])\.?")
 # Other spellings: a cue that is quick to find, a pattern, and its replacement.
 # In turn: "tomorow", "tmrw", "2morrow", "tonite", "mornings", "at 3p", "7;15", "in 1h30"
@@ -38,7 +37,7 @@ _RESPELLED = [
     ("in ", re.compile(r"(in \d+) ?h ?(\d\d)m?\b"), r"\1 hours \2 minutes"),
 ]
 # The end of a dictated text, where it belongs to the clock after it: "call Mo tomorrow" at 5
-_LAST_WORDS = re.compile(rf"(?:\b(?:next|this|today|tomorrow|{_WEEKDAY}|{_PARTS}) ?)+$")
+_LAST_WORDS = re.compile(rf"(?:\b(?:next|this|today|tomorrow|{DAY_NAME}|{_PARTS}) ?)+$")
 _CLOCK_FOLLOWS = re.compile(r" (?:(?:at|by|around|from) |\d)")
 # Numbers that are no clock: "room 4", "a new 1", "at 215 Elm Street"
 _NO_CLOCK = re.compile(
@@ -171,7 +170,8 @@ def read_times(
     text = "\n".join(_plain(turn) for turn in turns)
     text = _undictated(text, texts)
     years = [now.year, now.year + 1] if now else [when.year for when in labels]
-    pieces, has_length, rest = _pieces(text, values, now, years or [_A_LEAP_DAY.year])
+    today = now.date() if now else _A_LEAP_DAY
+    pieces, has_length, rest = _pieces(text, values, today, years or [today.year])
     phrases = _phrases(_latest(pieces, text) if is_one_time else pieces, text)
     times = list(_times(phrases, text, now))
 
@@ -243,7 +243,7 @@ def _blanked(text: str, start: int, end: int) -> str:
 
 
 def _pieces(
-    text: str, values: Sequence[object], now: datetime | None, years: list[int]
+    text: str, values: Sequence[object], today: date, years: list[int]
 ) -> tuple[list[_Piece], bool, str]:
     """The pieces in their order, whether there is a length such as "for an hour", and the rest."""
     pieces, lengths, rest = [], [], text
@@ -261,8 +261,8 @@ def _pieces(
         rest = _blanked(rest, start, end)
 
     mentions = [*dates.written_dates(rest, years)]
-    mentions += dates.relative_dates(rest, now.date() if now else _A_LEAP_DAY)
-    mentions += _next_weeks(rest, mentions, now.date() if now else _A_LEAP_DAY)
+    mentions += dates.relative_dates(rest, today)
+    mentions += _next_weeks(rest, mentions, today)
     for mention in mentions:
         pieces.append(_Piece(mention.start, mention.end, "day", mention))
         if not mention.words.replace(" ", "").isalpha():  # so that its digits make no clock
@@ -290,9 +290,8 @@ def _next_weeks(text: str, days: list[Mention], today: date) -> list[Mention]:
 
 def _is_how_long(text: str, start: int, end: int) -> bool:
     """Whether a length moves no time: "for an hour", "a 30 minute call", or a turn of its own."""
-    is_alone = text[start - 1 : start] in ("", "\n") and not text[end:].partition("\n")[0].strip(
-        "."
-    )
+    after = text[end:].partition("\n")[0]
+    is_alone = text[start - 1 : start] in ("", "\n") and not after.strip(".")
     is_led = _FOR.search(text, max(start - 20, 0), start) or _LONG.match(text, end)
     return bool(is_alone or (is_led and not _MOVES.match(text, end)))
 
@@ -459,5 +458,5 @@ def _days(mentions: list[Mention], now: datetime | None) -> frozenset[date] | No
     if not now:
         mentions = written
     elif written:  # A date is copied whatever its weekday. `find_wrong_weekday` compares the two.
-        mentions = [mention for mention in mentions if not re.search(_WEEKDAY, mention.words, re.I)]
+        mentions = [mention for mention in mentions if not re.search(DAY_NAME, mention.words, re.I)]
     return frozenset.intersection(*(frozenset(mention.readings) for mention in mentions)) or None

@@ -7,15 +7,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from droidcall.core.conversation import Conversation
-from droidcall.core.english.dates import DAYS, written_dates
+from droidcall.core.english.dates import DAY_NAME, DAYS, written_dates
 from droidcall.core.times import parse_time
 
-_WEEKDAY = re.compile(rf"(?i)\b(?:{'|'.join(DAYS)})\b")
+_WEEKDAY = re.compile(rf"(?i)\b(?:{DAY_NAME})\b")
 # The words that a statement of the present is made of. Any other may make it another date.
 _WORDS = (
     r"today|current(?:ly)?|now|right|the|an?|and|at|on|in|of|is|it|s|local|date|time|datetime|stamp"
     r"|timestamp|day|week|weekday|phone|device|user|system|clock|reads|says|given|format|iso|8601"
-    rf"|yyyy|mm|dd|ddthh|hh|ss|utc|{'|'.join(DAYS).lower()}"
+    rf"|yyyy|mm|dd|ddthh|hh|ss|utc|{DAY_NAME}"
 )
 _GAP = r"""[ \t:=,'’"()_*>/-]"""
 # "14:30:00", "2:30 pm"
