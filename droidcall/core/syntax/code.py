@@ -138,28 +138,18 @@ def _call_spans(text: str, parameters: Parameters) -> Iterator[tuple[int, int]]:
         is_meant = is_known or _KEYWORD.match(text, position)
         stands_alone = _starts_line(text, start.start()) and _OTHER_ARGUMENT.match(text, position)
         if is_meant or stands_alone:
-            position = _closing(text, position - 1)
+            position = pythonic.bracket_end(text, position - 1, _STRING_OR_BRACKET) or len(text)
             yield start.start(), position
-
-
-def _closing(text: str, opening: int) -> int:
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text, opening):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if depth == 0:
-            return token.end()
-    return len(text)
 
 
 def _read(statements: list[ast.stmt], parameters: Parameters) -> list[Call]:
     parsed = []
     for statement in statements:
-        if not isinstance(statement, ast.Assign | ast.Expr) or not isinstance(
-            statement.value, ast.Call
-        ):
+        node = statement.value if isinstance(statement, ast.Assign | ast.Expr) else None
+        if not isinstance(node, ast.Call):
             raise ValueError(f"line {statement.lineno} is no call")
         variable = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
-        parsed.append((variable, statement.value))
+        parsed.append((variable, node))
     # `result3` keeps its number, so that "#3" in a list still points at it.
     numbers = [int(m[1]) if (m := RESULT.fullmatch(name)) else None for name, _ in parsed]
     if None in numbers or len(set(numbers)) < len(numbers):
@@ -205,9 +195,9 @@ def _find(text: str, parameters: Parameters) -> int | None:
         return 0
     start = next((start for start, _ in _call_spans(text, parameters)), None)
     # Prose may name a function, as in "I'll use dial()", before a marked call.
-    return (
-        None if start is None or (MARK.search(text) and not _is_statement(text, start)) else start
-    )
+    if start is not None and MARK.search(text) and not _is_statement(text, start):
+        return None
+    return start
 
 
 SYNTAX = Syntax("code", write_calls, _parse_reply, grammar, _find)

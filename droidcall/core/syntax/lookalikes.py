@@ -91,7 +91,7 @@ def _is_data_of_a_call(text: str, parameters: Parameters) -> bool:
     if _names_beside_arguments(text):
         return True
     # A code block amid prose is an example, unless it calls a listed tool in an agent's own keys.
-    for block in islice(_CODE_BLOCK.findall(text), 20):
+    for block in _CODE_BLOCK.findall(text)[:20]:
         names = _names_beside_arguments(block)
         if "name" not in names and any(name in parameters for name in names.values()):
             return True

@@ -64,9 +64,9 @@ def value_of(node: ast.expr, variables: dict[str, int | None] | None) -> Any:
     raise ValueError(f"{clip(ast.unparse(node))} is neither a JSON value nor a result")
 
 
-def _depths(text: str, start: int) -> Iterator[tuple[re.Match[str], int]]:
+def _depths(text: str, start: int, tokens: re.Pattern[str]) -> Iterator[tuple[re.Match[str], int]]:
     depth = 0
-    for token in _TOKEN.finditer(text, start):
+    for token in tokens.finditer(text, start):
         if token[0] in "([{":
             depth += 1
         elif token[0] in ")]}":
@@ -74,9 +74,9 @@ def _depths(text: str, start: int) -> Iterator[tuple[re.Match[str], int]]:
         yield token, depth
 
 
-def bracket_end(text: str, start: int) -> int | None:
-    """Where the bracket that opens at `start` has closed, or None."""
-    return next((token.end() for token, depth in _depths(text, start) if depth == 0), None)
+def bracket_end(text: str, start: int, tokens: re.Pattern[str] = _TOKEN) -> int | None:
+    """Where the bracket that opens at `start` has closed, or None. Only `tokens` count."""
+    return next((token.end() for token, depth in _depths(text, start, tokens) if depth == 0), None)
 
 
 def name_at(text: str, position: int, parameters: Parameters) -> tuple[str, int] | None:
@@ -115,7 +115,7 @@ def _read_call(text: str, start: int, parameters: Parameters) -> tuple[Object, i
     if name == "print" and name not in parameters:  # Gemma 3 and Gemini wrap a call in it
         return _read_call(text, skip_gap(text, opening + 1), parameters)[0], end
     cuts = [opening]
-    for token, depth in _depths(text[:end], opening):
+    for token, depth in _depths(text[:end], opening, _TOKEN):
         if (token[0] == "," and depth == 1) or depth == 0:
             cuts.append(token.start())
     pieces = [text[a + 1 : b] for a, b in pairwise(cuts) if text[a + 1 : b].strip()]

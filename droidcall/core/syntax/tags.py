@@ -33,7 +33,8 @@ _EARLIER_PROTOCOL = (
 )
 EARLIER_SYSTEM_TEMPLATE = _EARLIER_PROTOCOL + "\n\n{tools}\n\n{system}"
 PROTOCOLS = (PROTOCOL, _EARLIER_PROTOCOL)
-_NAMES = r"/?(?:think|tool_call|tool_response|answer|tools)\b"
+_TAG_NAMES = ("think", "tool_call", "tool_response", "answer", "tools")
+_NAMES = rf"/?(?:{'|'.join(_TAG_NAMES)})\b"
 _TAG = re.compile(f"<{_NAMES}>")
 # The "<" of <think>, and the "&" of a text that already reads &lt;think>.
 _TO_ESCAPE = re.compile(f"(<|&(?=(?:amp;)*lt;{_NAMES}))(?:(?<=&)|(?={_NAMES}))")
@@ -83,8 +84,7 @@ def grammar(tools: Sequence[Tool], _: Separators) -> str:
     head = '{{"name": {}, "arguments": {{'
     heads = [(gbnf.literal(head.format(write(tool.name))), tool) for tool in tools]
     call = gbnf.either(f"{opening} {built.members(tool)}" for opening, tool in heads)
-    names = ("think", "tool_call", "tool_response", "answer", "tools")
-    ours = [f"<{end}{name}>" for name in names for end in ("", "/")]
+    ours = [f"<{end}{name}>" for name in _TAG_NAMES for end in ("", "/")]
     words = built.rules.name(gbnf.text_without(ours, built.rules))
     step = f'"<tool_call>" {call} "}}}}</tool_call>" | "<answer>" {words} "</answer>"'
     return built.rules.text(f'"<think>" {words} "</think>\\n" ({step})')
