@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT
 
 from droidcall.audit import check as templates
-from droidcall.audit import doubts, leaks, report
+from droidcall.audit import leaks, report
 from droidcall.cli.main import command_parser
 from droidcall.generation.acceptance import REASONS
 from droidcall.reading.shapes import SHAPES
@@ -56,7 +56,7 @@ def test_a_folder_imports_only_from_those_before_it(layer):
     ],
 )
 def test_every_code_is_in_the_docs(page, codes):
-    assert {*doubts.DOUBTS, *leaks.OVERLAPS, *leaks.GIVEAWAYS} < report.FINDINGS.keys()
+    assert leaks.OVERLAPS.keys() < report.FINDINGS.keys()
     text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
     assert [code for code in codes if f"| `{code}` |" not in text] == []
 

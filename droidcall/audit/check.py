@@ -42,7 +42,6 @@ _KEEP_REASONING = (
     "Train with `droidcall train`, which learns each turn's reasoning under any template, or use a "
     "template that keeps it."
 )
-_TRL_LIMIT = 1024
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def _length_statistics(lengths: list[int]) -> Object:
         "median": lengths[len(lengths) // 2],
         "p95": lengths[len(lengths) * 95 // 100],
         "max": lengths[-1],
-        f"rows_over_{_TRL_LIMIT}": sum(length > _TRL_LIMIT for length in lengths),
+        "rows_over_1024": sum(length > 1024 for length in lengths),  # TRL's default limit
     }
 
 

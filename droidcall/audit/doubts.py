@@ -13,10 +13,16 @@ from droidcall.core.syntax.marked import MARK
 from droidcall.dataset.rows import ValidRows
 from droidcall.reading.corrections import variant_of
 
-DOUBTS = """
-no-request answer-in-request value-not-in-request date-mismatch no-current-date weekday-mismatch
-not-an-address empty-value
-""".split()
+DOUBTS = {
+    "no-request": "The user's turn is only calls.",
+    "answer-in-request": "The request holds its own answer.",
+    "value-not-in-request": "A labelled address, number or clock time is not in the request.",
+    "date-mismatch": "A labelled date does not follow from the request.",
+    "no-current-date": "A labelled date needs the current date, which the row lacks.",
+    "weekday-mismatch": "A labelled date falls on another weekday than the request names.",
+    "not-an-address": "An email parameter does not hold one address.",
+    "empty-value": "A required argument is empty.",
+}
 # A text that is all in brackets, tags or a code fence: `[{"name": "dial"}]`.
 _ONLY_MARKUP = re.compile(r"(?s)(?:[\[{<]|```).*(?:[]}>]|```)")
 

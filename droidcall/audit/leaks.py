@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from droidcall.audit.similarity import Similarity, words
 from droidcall.builders.distractors import with_distractors
@@ -15,7 +15,8 @@ from droidcall.core.errors import Problem, RowError
 from droidcall.core.jsontext import digest
 from droidcall.dataset.rows import Row, ValidRows
 
-GIVEAWAYS = ("tool-count-tells", "tool-order-tells", "tool-list-tells")
+_Overlap = tuple[int, str, str, int]  # a train row, a code, a message, and the held-out row
+
 # The kinds of overlap between a train row and a held-out row, and the advice for each.
 OVERLAPS = {
     "leak": "So are its calls. Remove it, or that row's score is flattered.",
@@ -27,16 +28,7 @@ _FEWEST_BARE_ROWS = 4  # that list only what they call
 _MOST_ROWS = 20_000  # a larger source is sampled for giveaways
 
 
-class Overlap(NamedTuple):
-    """A train row's number, and that of the held-out row that it is like."""
-
-    row: int
-    code: str
-    message: str
-    other_row: int
-
-
-def find_overlaps(train: list[Row], held_out: list[Row], threshold: float) -> Iterator[Overlap]:
+def find_overlaps(train: list[Row], held_out: list[Row], threshold: float) -> Iterator[_Overlap]:
     """The most serious overlap of each train row that has one."""
     threshold = min(threshold, 0.999)  # the same request leaks at any threshold
     similar = {
@@ -86,11 +78,10 @@ def _normalised(value: Any) -> Any:
     return "".join(words(value)) if isinstance(value, str) else value
 
 
-def _overlap(row: Row, code: str, other: Row, score: float) -> Overlap:
+def _overlap(row: Row, code: str, other: Row, score: float) -> _Overlap:
     place = f"{other.conversation.split} row {other.number}"
     likeness = f"This train row's request is like that of {place} (ROUGE-L {score:.2f})."
-    message = f"{likeness} {OVERLAPS[code]}"
-    return Overlap(row.number, code, message, other.number)
+    return row.number, code, f"{likeness} {OVERLAPS[code]}", other.number
 
 
 def find_giveaways(valid: ValidRows) -> Iterator[tuple[int, Problem]]:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from droidcall.audit.doubts import draft_corrections, judge_labels
+from droidcall.audit.doubts import DOUBTS, draft_corrections, judge_labels
 from droidcall.audit.leaks import find_giveaways, find_overlaps
 from droidcall.audit.similarity import THRESHOLD, Similarity, Threshold
 from droidcall.core.conversation import Conversation
@@ -25,14 +25,7 @@ _PRINTED_EXAMPLES = 5
 _PRINTED_TOOLS = 30
 _ROWS_ON_PAGE = 20_000
 FINDINGS = {
-    "no-request": "The user's turn is only calls.",
-    "answer-in-request": "The request holds its own answer.",
-    "value-not-in-request": "A labelled address, number or clock time is not in the request.",
-    "date-mismatch": "A labelled date does not follow from the request.",
-    "no-current-date": "A labelled date needs the current date, which the row lacks.",
-    "weekday-mismatch": "A labelled date falls on another weekday than the request names.",
-    "not-an-address": "An email parameter does not hold one address.",
-    "empty-value": "A required argument is empty.",
+    **DOUBTS,
     "duplicate": "An earlier row of the split has the same request, system text and calls.",
     "near-duplicate": "An earlier row of the split has a similar request.",
     "leak": "A train row resembles a validation or test row in request and calls.",

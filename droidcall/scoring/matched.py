@@ -10,6 +10,7 @@ from droidcall.core.conversation import Call, Tool
 from droidcall.core.jsontext import Object, compact
 from droidcall.core.schemas import types_of
 from droidcall.scoring.assignment import assign
+from droidcall.scoring.published import equal
 from droidcall.scoring.verdict import SameMeaning, Tools, Verdict, match_type, same_text
 from droidcall.validators.arguments import check_call
 
@@ -230,7 +231,7 @@ class _Matcher:
             return value.keys() == label.keys() and all(marks)
         if isinstance(value, list) and isinstance(label, list):
             return len(value) == len(label) and self._same_items(value, label, how)
-        return bool(value == label) and isinstance(value, bool) == isinstance(label, bool)
+        return equal(value, label)
 
     def _same_items(self, values: list[Any], labels: list[Any], how: str) -> bool:
         """Texts, such as recipients or days, come in any order. Coordinates don't."""

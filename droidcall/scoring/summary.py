@@ -45,8 +45,8 @@ def summarise(rows: list[Judged], failed_requests: int) -> Object:
     mistakes = Counter(code for verdict in verdicts for code in verdict.mistakes)
     kinds = [(due.kind, replied_kind(attempt, due)) for attempt, due, _ in rows]
     decisions = [
-        (replied == CALL and not may_be_prose(attempt, due)) == (due.kind == CALL)
-        for (attempt, due, _), (_, replied) in zip(rows, kinds, strict=True)
+        (replied == CALL and not may_be_prose(row.attempt, row.due)) == (due == CALL)
+        for row, (due, replied) in zip(rows, kinds, strict=True)
     ]
     false_calls = [
         attempt.tries_to_call and not attempt.may_only_quote
@@ -57,7 +57,7 @@ def summarise(rows: list[Judged], failed_requests: int) -> Object:
     return {
         "failed_requests": failed_requests,
         **_accuracies(with_failed),
-        "undecided": sum(verdict.is_undecided for verdict in verdicts),
+        "undecided": sum(verdict.is_undecided for verdict in verdicts),  # without the failed
         **_intervals(with_failed),
         "call_or_not_accuracy": fmean(decisions),
         "wrong_actions": wrong_actions,
