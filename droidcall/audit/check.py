@@ -165,7 +165,7 @@ def take_thought(message: Object) -> tuple[str, Object]:
 def _lost_reasoning(
     messages: list[Object], first_learned: int, tools: list[Object], tokenizer: Any
 ) -> Iterator[Problem]:
-    """The thoughts that the template deletes. A mark tells each from the same words elsewhere."""
+    """The thoughts that the template deletes. Each gets a mark, as its words may recur."""
     marked, thoughts_by_mark = list(messages), {}
     for index, message in enumerate(messages[first_learned:], first_learned):
         is_learned = message.get("role") == "assistant" and message.get("weight") != 0

@@ -24,7 +24,7 @@ OVERLAPS = {
     "like-wording": "Their calls differ, so it gives no answer away.",
 }
 _FEWEST_ROWS = 10  # below this, the order of the tools may be chance
-_FEWEST_BARE_ROWS = 4  # that list only what they call
+_FEWEST_BARE_ROWS = 4  # rows that list only the tools that they call; fewer may be chance
 _MOST_ROWS = 20_000  # a larger source is sampled for giveaways
 
 

@@ -93,7 +93,7 @@ class Turn(msgspec.Struct):
     weight: float | None = None  # as OpenAI's: 0 marks a turn that must not be learned
     stated_kind: str | None = None  # ask, decline or answer, where the source says which
     asks: tuple[str, ...] = ()  # the parameters that a question asks for
-    # Its calls with times as the user said them, if known. A question's have "?" for what it asks.
+    # Its calls with times as the user said them, if known. In a question, "?" marks what it asks.
     as_said: list[Call] = msgspec.field(default_factory=list)
     accept: Object | None = None  # other right values of its calls' arguments, by their names
     lacks: list[str] = msgspec.field(default_factory=list)  # what a twin declines to do, in words

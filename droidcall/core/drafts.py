@@ -107,7 +107,7 @@ def missing_in(calls: Sequence[Call], tools: Tools) -> list[str]:
 
 
 def with_blanks_as_gaps(calls: Sequence[Call], tools: Tools) -> list[Call]:
-    """The calls with "?" for each required text that is empty, since nothing was given there."""
+    """The calls with "?" in place of each required text that is empty."""
     return [
         structs.replace(call, arguments=_marked(call.arguments, schema_of(tools.get(call.name))))
         for call in calls

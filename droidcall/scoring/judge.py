@@ -76,7 +76,7 @@ def judge(attempt: Attempt, due: Due, metric: Metric, same_meaning: SameMeaning)
 
 
 def replied_kind(attempt: Attempt, due: Due) -> str:
-    """The kind of the first reply. The label's own words are of its kind, in any language."""
+    """The kind of the first reply. One that repeats the labelled words has the label's kind."""
     kind = kind_of_attempt(attempt)
     is_in_words = kind != SILENCE and not attempt.question and due.kind not in (CALL, NO_CALL)
     if is_in_words and attempt.words and spoken_text(attempt.words) == due.words:
@@ -120,7 +120,7 @@ def _question_mistake(attempt: Attempt, due: Due, same_meaning: SameMeaning) -> 
 
 
 def _asks_for_missing(text: str, due: Due) -> bool:
-    """Whether words ask for a missing value. A row that names none has its own question."""
+    """Whether words ask for what is `missing`, or else for what the labelled question does."""
     labels = due.draft or due.calls
     tools = [due.tools[call.name] for call in labels if call.name in due.tools]
     names = [path.rpartition(".")[2] for path in due.missing]
@@ -129,7 +129,7 @@ def _asks_for_missing(text: str, due: Due) -> bool:
     task_words = topic_of(" ".join(word for name in functions for word in words_of(name)))
     texts = [due.words or "", *(tool.description for tool in tools)]
     known = topic_of(" ".join(texts + [str(list(call.arguments.values())) for call in labels]))
-    if not names:  # where it has no question either, any that names something will do
+    if not names:  # without a labelled question, any question that names something will do
         return asks_for(text, topic_of(due.words or text), known | task_words)
     wanted: set[str] = set()
     given: set[str] = set()
@@ -219,7 +219,7 @@ def _never(label: str, prediction: str) -> bool:
 
 
 def _with_accepted(calls: list[Call], due: Due, is_lenient: bool = False) -> list[Call]:
-    """The calls, as the label has it wherever they have a value that `accept` allows.
+    """The calls with the labelled value in place of each value that `accept` allows.
 
     Where several labels have the argument, `accept` could be meant for any. Only a lenient
     reading takes it for each.

@@ -10,7 +10,7 @@ from droidcall.core.syntax.replies import after_reasoning
 from droidcall.scoring.replies import Attempt
 
 SILENCE = "silence"
-# Due where a row has no calls and states no kind. Also a list of no calls, which has no words.
+# The kind of a row that has no calls and states no kind, and of a reply that is an empty list.
 NO_CALL = "no call"
 _MARKUP = re.compile(r"</?answer>|<\|?\w+\|?>")  # such as <end_of_turn> and <|im_end|>
 _EMPTY_LIST = re.compile(r"[$ ]*\[\s*\][$ ]*")  # [], or $[]$ with DroidCall's separators

@@ -207,7 +207,10 @@ def _offset(match: _Groups) -> int:
 
 
 def _hours(match: _Groups) -> list[int]:
-    """The hours that a clock counts from. There are none where people differ on its meaning."""
+    """The hours that a clock can mean, before its minutes are added.
+
+    There are none where people read it differently, as with "10 to 4" or "quarter to 12 pm".
+    """
     may_be_a_span = re.match(r"(?:for )?(?:5|10) t", match.words)  # "10 to 4"
     if may_be_a_span or (match["hour"] == "12" and match["half"] and _offset(match) < 0):
         return []

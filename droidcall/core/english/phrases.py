@@ -1,7 +1,7 @@
-"""The one reader of the times that a request names, such as "Friday night at half past one".
+"""The times that a request names, such as "Friday night at half past one".
 
-It finds days, parts of the day, clocks and waits, and joins those that belong together. Then it
-looks at what is left. A word of time there, as in "an hour before", means that it can't tell.
+`read_times` finds days, parts of the day, clocks and waits, and joins those that belong together.
+If a word of time is left over, as in "an hour before", it marks its reading as incomplete.
 """
 
 import re
@@ -18,7 +18,7 @@ from droidcall.core.times import WEEKDAYS, parse_time
 
 DAY = 24 * 60  # minutes
 DAWN = 6 * 60  # until then, it is the night of the day before
-_A_LEAP_DAY = date(2028, 2, 29)  # for want of a present; a day's form does not depend on it
+_A_LEAP_DAY = date(2028, 2, 29)  # stands in for an unknown present, which no form depends on
 _PARTS = "morning|afternoon|evening|night|tonight"
 
 _SHORT_DAYS = {name[:3]: name for name in WEEKDAYS}
@@ -122,7 +122,7 @@ class SaidTime(NamedTuple):
     minutes: tuple[int, ...] = ()  # from the start of that day; a night goes on beyond its end
     names_a_half: bool = False
     wait: float | None = None  # seconds from now
-    since_start: int | None = None  # minutes, if this is the end of a span
+    since_start: int | None = None  # at the end of a span: its minutes, or 0 with a day of its own
 
 
 class Reading(NamedTuple):
@@ -227,7 +227,10 @@ def _is_known(word: str) -> bool:
 
 
 def _is_english(turns: Sequence[str], values: list[str], text: str, rest: str) -> bool:
-    """Where few words tell, there may be one beside a time in English words, and else none."""
+    """Whether the request is English, apart from the texts that it dictates.
+
+    One that is too short to tell must be only a time, or a time in English and one other word.
+    """
     request = "\n".join(turns)
     for value in values:
         request = request.replace(value, " ") if " " in value else request

@@ -78,14 +78,15 @@ class Request:
 
     @cached_property
     def with_dictated(self) -> Reading:
-        """The times of all its words."""
+        """The times of the request, with those within a title or a message."""
         labels = [value for value in self._values if label_of(value) is not None]
         return read_times(self._turns, labels, self.now, is_one_time=False)
 
     def source_of(self, label: Label) -> SaidTime | None:
-        """The time that gives a label, if all words were read and each time has its label.
+        """The time of the request that a label comes from, or None if that is not sure.
 
-        So "at 7, no, at 8" gives neither. Times and labels must come in the same order.
+        All words of time must have been read, and the times must match the labels one by one, in
+        order. So "at 7, no, at 8" is the source of neither 7:00 nor 8:00.
         """
         kind = type(label)
         reading = self.reading
@@ -168,7 +169,7 @@ def _clock(minutes: int) -> time:
 
 
 def _is_tonight(said: SaidTime) -> bool:
-    """Whether it is tonight's midnight or later. Said at 00:30 too, that is the next such time."""
+    """Whether it is "tonight at 1" or the like: the next such time, even if said at 00:30."""
     return said.day_forms == ("today",) and said.minutes[0] >= DAY and said.since_start is None
 
 
