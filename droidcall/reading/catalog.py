@@ -49,7 +49,7 @@ class Catalog:
 
     @cached_property
     def habits(self) -> Habits:
-        """Found by reading the source once."""
+        """How the source's rows list their tools. The first use reads the whole source."""
         omitted: set[str] = set()
         majority, shows_catalog = 0, False
         for conversation in _readable_rows(self._source) if self._source else ():

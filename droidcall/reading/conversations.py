@@ -71,7 +71,7 @@ def _keeps_null(key: str, schema: Object, repairs: set[str]) -> bool:
 
 def read_record(record: Record, default_split: str, catalog: Catalog) -> Conversation:
     """Read and repair a record. Raise RowError if it is not a row of a known shape."""
-    # A repair changes the conversation, so a record gives its own away only once.
+    # Repairs change `usual` in place, so a second reading must start from the text again.
     conversation, record.usual = record.usual, None
     conversation = conversation or _read_shape(record, default_split, catalog)
     conversation.split = conversation.split or default_split
@@ -107,7 +107,7 @@ def pattern_of(record: Record, conversation: Conversation) -> str:
 def _use_catalog(conversation: Conversation, catalog: Catalog) -> None:
     """Decide how a row without tools gets them. Its own reply has no say in that."""
     if conversation.shape == "flat" and catalog.stated and catalog.habits.shows_catalog:
-        # Only a `kind` or a `reply` parts it from the people's rows beside it.
+        # The test set's rows beside it show the whole catalogue, so it must not stand out.
         conversation.tools = list(catalog.stated.values())
     elif catalog.stated or catalog.habits.omits_tools:  # otherwise it is plain chat
         conversation.has_only_its_tools = True

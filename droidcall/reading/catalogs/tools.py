@@ -178,7 +178,7 @@ _schema_of = lru_cache(maxsize=256)(schema_of)  # tools that all differ still sh
 
 
 def _extras(body: Object) -> Object:
-    """The keys that only `cleaned` keeps. One that may hold the parameters sets the row aside."""
+    """A tool's other keys, which only `cleaned` keeps. Raises if one may hold the parameters."""
     extras = {
         key: value for key, value in body.items() if key not in _KNOWN_KEYS and value is not None
     }

@@ -38,18 +38,18 @@ class Record(msgspec.Struct):
     _value: Any = None
     error: RowError | None = None
     had_timestamps: bool = False
-    usual: Conversation | None = None  # what `read_usual` made of the text, until a reader takes it
+    usual: Conversation | None = None  # from `read_usual`; `read_record` takes it, and leaves None
 
     @property
     def value(self) -> Any:
-        """The parsed row, or None. A usual one is parsed only when this is asked for."""
+        """The parsed row, or None. What `read_usual` read is parsed only on first use."""
         if self._value is None and not self.error:
             self._value = msgspec.json.decode(self.data)
         return self._value
 
     @property
     def is_parsed(self) -> bool:
-        """Whether it is more than text."""
+        """False while it holds only its text, as it also does once `usual` has been taken."""
         return bool(self.usual or self.error or self._value is not None)
 
     @property

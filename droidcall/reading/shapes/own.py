@@ -120,7 +120,7 @@ def _read_compact(row: Object, catalog: Tools) -> Conversation:
             turn.calls = _numbered_if_referred_to(read_calls(conversation, calls))
         turns.append(turn)
     conversation.turns = turns
-    # Its refusals are read as chat without tools, so its calls must get their tools in that way.
+    # A refusal of this config is read as `chat`, and has its tools filled in. This row must too.
     called = {call.name for call in conversation.calls}
     conversation.tools = [tool for tool in catalog.values() if tool.name in called]
     conversation.has_only_its_tools = True

@@ -72,7 +72,7 @@ def read(row: Object, catalog: Tools) -> Conversation:
     ]
     try:
         _read_lines(conversation, lines, catalog)
-    finally:  # a used cell such as #N/A is the real cause of any other error
+    finally:  # if a cell such as #N/A was used, it is the cause to report
         for line, key, cell in errors:
             if key not in line:
                 message = f"`{key}` shows the error {cell}. Mend its formula, or type the value."
