@@ -1,6 +1,5 @@
 """All checks of one repaired Conversation."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
@@ -39,13 +38,9 @@ CHAT = {
 _ANY_PRESENT = datetime(2030, 1, 1)  # whether "friday 3:00pm" is valid does not depend on now
 
 
-def check_roles(roles: Sequence[str], shape: str = "rectified") -> list[Problem]:
-    """The first step that the shape's table does not allow, if any."""
-    return list(_check_roles(tuple(roles), shape == "rectified"))
-
-
 @lru_cache(maxsize=256)
 def _check_roles(roles: tuple[str, ...], is_rectified: bool) -> tuple[Problem, ...]:
+    """The first step that the shape's table does not allow, if any."""
     table = RECTIFIED if is_rectified else CHAT
     for index, (role, following) in enumerate(pairwise([START, *roles, END])):
         if following not in table[role]:
@@ -70,7 +65,7 @@ def may_end_at_a_call(conversation: Conversation) -> bool:
     return False
 
 
-def check_references(conversation: Conversation, calls: list[Call]) -> list[Problem]:
+def _check_references(conversation: Conversation, calls: list[Call]) -> list[Problem]:
     """The problems of one turn's call ids and references."""
     ids = [call.id for call in calls if call.id is not None]
     if not ids:
@@ -109,8 +104,9 @@ def _reference_error(target: int | None, position: int) -> str | None:
 
 def check_conversation(conversation: Conversation) -> list[Problem]:
     """Every error and warning of a conversation."""
-    problems = conversation.notes + check_roles(conversation.roles, conversation.shape)
-    ends_at_a_call = conversation.shape == "rectified" and conversation.roles[-1:] == ["tool_call"]
+    is_rectified = conversation.shape == "rectified"
+    problems = [*conversation.notes, *_check_roles(tuple(conversation.roles), is_rectified)]
+    ends_at_a_call = is_rectified and conversation.roles[-1:] == ["tool_call"]
     if ends_at_a_call and not may_end_at_a_call(conversation):
         message = "The row ends at a call that is no look-up. Add its tool_output and the answer."
         problems.append(Problem("role-order", message))
@@ -125,8 +121,7 @@ def check_conversation(conversation: Conversation) -> list[Problem]:
         is_reply = index and turn.role == "assistant" and turn.text
         if is_reply and _lacks_results(conversation.turns[index - 1]):
             cause = f"The calls before turn {index} have no results, so success is assumed"
-            message = f"{cause}. Add them."
-            problems.append(Problem("invented-result", message))
+            problems.append(Problem("invented-result", f"{cause}. Add them."))
         if turn.calls:
             problems += check_calls(conversation, turn.calls)
         elif turn.as_said:
@@ -159,7 +154,7 @@ def check_draft(conversation: Conversation, calls: list[Call]) -> list[Problem]:
 
 def check_calls(conversation: Conversation, calls: list[Call]) -> list[Problem]:
     """The problems of one turn's calls, against the conversation's tools."""
-    problems = check_references(conversation, calls)
+    problems = _check_references(conversation, calls)
     has_broken_reference = problems and any(problem.severity == "error" for problem in problems)
     if references.numbered(calls) and not has_broken_reference:
         # A call that was skipped is judged by what the failed one would have returned.

@@ -19,10 +19,9 @@ from droidcall.reading.source import Source
 from droidcall.validators.checks import check_conversation
 
 _MOST_ERRORS_OF_A_ROW = 5
-
+_MOST_FINDINGS_SHOWN = 20
 # Nobody trains on these shapes as they stand, so damage that a build repairs is only a warning.
 _SOURCE_SHAPES = ("mobile-actions", "droidcall", "xlam")
-_MOST_FINDINGS_SHOWN = 20
 
 
 class Examined(msgspec.Struct):
@@ -130,11 +129,8 @@ def _as_it_stands(examined: Examined) -> list[Problem]:
     """The problems of one record, including the damage that a build would repair."""
     if examined.is_dropped:
         return []
-    damage = _damage(examined.conversation) if examined.conversation else []
-    return damage + examined.problems
-
-
-def _damage(conversation: Conversation) -> list[Problem]:
+    if not (conversation := examined.conversation):
+        return examined.problems
     is_source = conversation.shape in _SOURCE_SHAPES
     problems = []
     if conversation.repairs & {"null-arguments", "null-properties"}:
@@ -143,7 +139,7 @@ def _damage(conversation: Conversation) -> list[Problem]:
     if "times" in conversation.repairs:
         message = "A time is not written YYYY-MM-DDTHH:MM:SS. `droidcall build` restores it."
         problems.append(Problem("damaged-time" if is_source else "malformed-time", message))
-    return problems
+    return problems + examined.problems
 
 
 def check_source(
@@ -176,8 +172,7 @@ def assert_valid(
     if not rows:
         raise AssertionError("There are no rows to check.")
     if bad_rows:
-        rest = (
-            ["`droidcall validate` lists them all."] if len(shown) == _MOST_FINDINGS_SHOWN else []
-        )
-        lines = [f"{bad_rows} of {rows} rows have errors:", *map(str, shown), *rest]
+        lines = [f"{bad_rows} of {rows} rows have errors:", *map(str, shown)]
+        if len(shown) == _MOST_FINDINGS_SHOWN:
+            lines.append("`droidcall validate` lists them all.")
         raise AssertionError("\n".join(lines))
