@@ -62,7 +62,7 @@ def repair_schema(schema: Any, repairs: set[str]) -> Any:
         elif keyword in _SCHEMA_MAPS:
             if not isinstance(value, dict):
                 raise _invalid(keyword, value, "an object")
-            kept = _without_nulls(value)
+            kept = without_nulls(value)
             if len(kept) < len(value):
                 repairs.add("null-properties")
             repaired[keyword] = {
@@ -221,7 +221,7 @@ def _tool(body: Object, repairs: set[str]) -> Tool:
         parameters = _parameters(declared, match_types, repairs)
         return Tool(body["name"], description, parameters, match_types=match_types)
     declared = _field(body, dict, *_SCHEMA_KEYS)
-    match_types = _without_nulls(_field(body, dict, "match_types"))
+    match_types = without_nulls(_field(body, dict, "match_types"))
     parameters = _parameters(declared, match_types, repairs)
     if body.get("required") is not None:  # beside `parameters`, where some data sets put it
         beside = repair_schema({"required": body["required"]}, repairs)["required"]
@@ -255,7 +255,8 @@ def _parameters(declared: Object, match_types: Object, repairs: set[str]) -> Obj
     return parameters
 
 
-def _without_nulls(values: Object) -> Object:
+def without_nulls(values: Object) -> Object:
+    """An object without the keys that are only null padding."""
     return {key: value for key, value in values.items() if value is not None}
 
 
@@ -310,7 +311,7 @@ def _python_schema(parameter: Object, repairs: set[str]) -> Object:
     schema = dict(_schema_of(str(parameter.get("type") or "Any")))
     if "schema" in parameter or not parameter.keys() <= _NOT_SCHEMA:
         keywords = {key: value for key, value in parameter.items() if key not in _NOT_SCHEMA}
-        stated = _without_nulls(keywords) | _field(parameter, dict, "schema")
+        stated = without_nulls(keywords) | _field(parameter, dict, "schema")
         schema |= repair_schema(stated, repairs)
     if description := _field(parameter, str, "description"):
         schema["description"] = description

@@ -88,7 +88,7 @@ def read_shape(row: Any, catalog: Tools | None = None) -> Conversation:
     """Read a row. Its calls are not yet repaired. Only shapes without tools need the `catalog`."""
     if not isinstance(row, dict):
         raise RowError("unknown-shape", f"The row is {clip(row)}. Write one JSON object a row.")
-    if sheet.matches(row):  # any of its keys may be a parameter's name
+    if sheet.matches(row):  # none of the checks below apply: any key may be a parameter's name
         return sheet.read(row, catalog or {})
     if not _KEYS_OF_OTHER_DATA.isdisjoint(row):
         _refuse_media_and_preferences(row)
@@ -167,8 +167,6 @@ def _read(row: Object, catalog: Tools, may_be_outside: bool = True) -> Conversat
 
 
 def _read_if_known(row: Object, catalog: Tools, may_be_outside: bool) -> Conversation | None:
-    if sheet.SHAPE.fits(row):  # it has columns of its own for the present, the kind and reasoning
-        return sheet.read(row, catalog)
     given, row = row, _in_usual_form(row)
     for shape in SHAPES.values():
         if not shape.fits(row):

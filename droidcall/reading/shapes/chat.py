@@ -11,9 +11,10 @@ from droidcall.core.conversation import Conversation, Turn, numbered
 from droidcall.core.errors import RowError, clip
 from droidcall.core.jsontext import Object, dumps, is_empty, one_of, try_loads
 from droidcall.core.syntax import declarations, marked
+from droidcall.reading.catalogs.tools import without_nulls
 from droidcall.reading.shapes import labels, results, transcript
 from droidcall.reading.shapes.results import as_output
-from droidcall.reading.shapes.shape import SDK_KEYS, Keys, Shape
+from droidcall.reading.shapes.shape import SDK_KEYS, Keys, Shape, Tools
 from droidcall.reading.shapes.stated import (
     REASONS,
     read_before,
@@ -143,11 +144,11 @@ def _unsupported(part: Any) -> RowError:
     return RowError("unsupported-content", f"`content` holds {clip(part)}. Keep only text.")
 
 
-def read(row: Object, messages: list[Object]) -> Conversation:
+def read(row: Object, _: Tools) -> Conversation:
     """Read a row in OpenAI's layout, whose `messages` are already parsed."""
     is_mobile_actions = isinstance(row.get("metadata"), str)
     conversation = Conversation(shape="mobile-actions" if is_mobile_actions else "chat")
-    return read_into(conversation, row, messages)
+    return read_into(conversation, row, row["messages"])
 
 
 def read_into(
@@ -279,19 +280,14 @@ def _add_reply(conversation: Conversation, message: Object, is_plain: bool) -> N
     if calls:
         transcript.add_turn(conversation, Turn("assistant", "", calls, turn.reasoning, turn.weight))
     for response in tool_responses:
-        value = [response] if _is_named_response(response) else response
+        keys = without_nulls(response).keys() if isinstance(response, dict) else set()
+        value = [response] if keys == {"name", "response"} else response
         results.add_results(conversation, [value], is_last=False)
     for output, id, name in content.results:
         results.add_result(conversation, output, id, name)
     if turn.text or (turn.reasoning and not calls):
         reply = Turn("assistant", turn.text, [], "" if calls else turn.reasoning, turn.weight)
         transcript.add_turn(conversation, reply, is_plain)
-
-
-def _is_named_response(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return False
-    return {key for key in value if value[key] is not None} == {"name", "response"}
 
 
 def _listed_calls(conversation: Conversation, value: Any) -> list[Any]:
@@ -348,6 +344,6 @@ def _add_results(conversation: Conversation, message: Object, is_last: bool) -> 
 
 SHAPE = Shape(
     ("messages",),
-    lambda row, _: read(row, row["messages"]),
+    read,
     about="`messages` and `tools` in OpenAI's layout, or in a [dialect](#dialects) of it",
 )

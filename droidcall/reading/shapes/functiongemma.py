@@ -7,7 +7,7 @@ from droidcall.core.errors import RowError, clip
 from droidcall.core.jsontext import Object
 from droidcall.core.syntax import gemma
 from droidcall.reading.shapes import results, transcript
-from droidcall.reading.shapes.shape import Shape
+from droidcall.reading.shapes.shape import Shape, Tools
 
 _ROW = transcript.ROW.using("prompt completion")
 _RESPONSES = re.compile(r"((?:<start_function_response>.*?<end_function_response>)+)", re.DOTALL)
@@ -16,11 +16,11 @@ _CALL = re.compile(r"<start_function_call>.*?<end_function_call>", re.DOTALL)
 
 def matches(row: Object) -> bool:
     """Whether a row is a rendered prompt and its completion."""
-    prompt, completion = row.get("prompt"), row.get("completion")
+    prompt, completion = row["prompt"], row["completion"]
     return isinstance(prompt, str) and isinstance(completion, str) and "<start_of_turn>" in prompt
 
 
-def read(row: Object) -> Conversation:
+def read(row: Object, _: Tools) -> Conversation:
     """Parse the rendered text back into turns."""
     conversation = Conversation(shape="functiongemma")
     _ROW.account(row, conversation)
@@ -57,7 +57,7 @@ def _read_model_turn(conversation: Conversation, body: str) -> None:
 
 SHAPE = Shape(
     ("prompt", "completion"),
-    lambda row, _: read(row),
+    read,
     matches,
     about="`prompt` and `completion` as text in FunctionGemma's syntax",
 )

@@ -6,7 +6,7 @@ from droidcall.core.conversation import Conversation
 from droidcall.core.errors import RowError, clip
 from droidcall.core.jsontext import Object, dumps, one_of, try_loads
 from droidcall.reading.shapes import chat
-from droidcall.reading.shapes.shape import Keys, Shape
+from droidcall.reading.shapes.shape import Keys, Shape, Tools
 from droidcall.reading.shapes.stated import refuse_partial
 from droidcall.reading.shapes.transcript import as_objects, as_text
 
@@ -24,7 +24,7 @@ _PART = Keys(
 _RESULT_BODY = Keys("result", "id name response")
 
 
-def read(row: Object) -> Conversation:
+def read(row: Object, _: Tools) -> Conversation:
     """Translate the parts into Anthropic's, which `chat` reads."""
     conversation = Conversation(shape="gemini")
     if isinstance(row.get("config"), dict):  # where the SDK takes the tools and the system text
@@ -83,4 +83,4 @@ def _translated(part: Object, conversation: Conversation) -> list[Object]:
     return parts
 
 
-SHAPE = Shape(("contents",), lambda row, _: read(row), about="`contents` with `parts`")
+SHAPE = Shape(("contents",), read, about="`contents` with `parts`")

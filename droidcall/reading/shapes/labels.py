@@ -175,14 +175,11 @@ def beside(columns: Object, conversation: Conversation) -> tuple[list[Object], O
         is_worded = isinstance(value, str) and key != "label"  # that one is often a category
         is_call = any(call.keys() & _CALL_BODY for call in calls_in(value))
         is_filled_label = LABEL_COLUMN.fullmatch(key) and value and (is_worded or objects_in(value))
-        if is_call or is_filled_label or _is_reply(value):
+        is_reply = any(first.get("role") == "assistant" for first in _replies_in(value)[:1])
+        if is_call or is_filled_label or is_reply:
             flag = "calls" if is_call else "reply"
             raise _unread(key, value, f"may be the reply. Pass --map {flag}={key}, or remove it")
     return [], columns
-
-
-def _is_reply(value: Any) -> bool:
-    return any(message["role"] == "assistant" for message in _replies_in(value)[:1])
 
 
 def _repeats(label: Any, conversation: Conversation) -> bool:

@@ -93,11 +93,9 @@ def _is_compact(row: Object) -> bool:
     if not any(isinstance(text, str) and text.startswith(_COMPACT_START) for text in replies):
         return False
     prompt = takewhile(lambda message: message.get("role") != "assistant", row["messages"])
-    return not chat.read(_own_keys(row), list(prompt)).tools  # other data lists them in its prompt
-
-
-def _own_keys(row: Object) -> Object:
-    return {key: value for key, value in row.items() if key in chat.ROW.used}
+    own = {key: value for key, value in row.items() if key in chat.ROW.used}
+    # Other data lists its tools in the prompt.
+    return not chat.read_into(Conversation(), own, list(prompt)).tools
 
 
 def _read_compact(row: Object, catalog: Tools) -> Conversation:

@@ -22,9 +22,7 @@ def _matches(row: Object) -> bool:
     """Whether a message has one of our roles. ms-swift has `tool_call` too, but with bare JSON."""
     for message in row["messages"]:
         role = message.get("role")
-        is_bare_call = role == "tool_call" and not str(message.get("content")).lstrip().startswith(
-            "<"
-        )
+        is_bare_call = role == "tool_call" and str(message.get("content")).lstrip()[:1] != "<"
         if role in OWN_ROLES and not is_bare_call:
             return True
     return False

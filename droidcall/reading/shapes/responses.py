@@ -6,7 +6,7 @@ from droidcall.core.conversation import Conversation
 from droidcall.core.errors import RowError, clip
 from droidcall.core.jsontext import Object
 from droidcall.reading.shapes import chat
-from droidcall.reading.shapes.shape import Keys, Shape
+from droidcall.reading.shapes.shape import Keys, Shape, Tools
 from droidcall.reading.shapes.stated import refuse_partial, refuse_unfinished
 from droidcall.reading.shapes.transcript import as_objects
 
@@ -27,7 +27,7 @@ def matches(row: Object) -> bool:
     return isinstance(row.get("input"), list) or isinstance(output, list)
 
 
-def read(row: Object) -> Conversation:
+def read(row: Object, _: Tools) -> Conversation:
     """Translate the items into messages."""
     refuse_partial(row)
     refuse_unfinished(row, has_status=row.get("object") == "response")
@@ -93,7 +93,7 @@ def _translated(item: Object, conversation: Conversation) -> Object:
 
 SHAPE = Shape(
     ("input",),
-    lambda row, _: read(row),
+    read,
     matches,
     about="`input` and `output` items of OpenAI's Responses API",
 )

@@ -7,6 +7,7 @@ from droidcall.core.conversation import Call, Conversation
 from droidcall.core.errors import RowError, clip
 from droidcall.core.jsontext import Object, dumps, try_loads
 from droidcall.core.syntax import gemma
+from droidcall.reading.catalogs.tools import without_nulls
 
 # <tool_response>…</tool_response> and its like, or Mistral's [TOOL_RESULTS]…[/TOOL_RESULTS]
 _TAGGED = re.compile(
@@ -78,7 +79,7 @@ def add_results(
         listed = parsed if isinstance(parsed, list) else []
         if listed and all(_is_envelope(item, waiting) for item in listed):
             for envelope in parsed:
-                (payload,) = _filled(envelope).keys() & _PAYLOAD_KEYS
+                (payload,) = without_nulls(envelope).keys() & _PAYLOAD_KEYS
                 add_result(conversation, as_output(envelope[payload]), *_address(envelope))
             return
         if is_for_all and isinstance(parsed, list) and len(parsed) == len(waiting):
@@ -175,15 +176,11 @@ def _by_line(text: str, calls: int) -> list[str]:
     return lines if len(lines) == calls and are_values else []
 
 
-def _filled(item: Object) -> Object:
-    return {key: value for key, value in item.items() if value is not None}
-
-
 def _is_envelope(value: Any, waiting: list[Call]) -> bool:
     """Whether a value is just a call's name or id with its result, as `{name, response}` is."""
     if not isinstance(value, dict):
         return False
-    rest = _filled(value).keys() - {*_NAME_KEYS, *_ID_KEYS}
+    rest = without_nulls(value).keys() - {*_NAME_KEYS, *_ID_KEYS}
     id, name = _address(value)
     is_addressed = any(
         call.name == name if name else id is not None and call.id == id for call in waiting
