@@ -1,6 +1,6 @@
 """A file that drops rows or replaces their requests and calls, each with a reason."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from string import digits
@@ -164,27 +164,24 @@ class Corrections:
             others = f", nor do {len(unused) - 1:,} more" if unused[1:] else ""
             raise unused[0].error(f"it matches no row{others}. Has the source changed? Remove it")
 
-    def to_json(self) -> Object:
-        """What a manifest records."""
-        rows = [
-            {"row_id": line.row_id, "action": " and ".join(line.actions), "reason": line.reason}
-            for line in self.by_row.values()
-        ]
-        return {"name": self.name, "sha256": self.sha256, "rows": rows}
 
-
-def as_one(files: Iterable[Corrections]) -> Object:
+def as_one(files: Collection[Corrections]) -> Object:
     """What a manifest records of the corrections of all its sources."""
-    recorded = [file.to_json() for file in files]
-    joined = {key: ", ".join(file[key] for file in recorded) for key in ("name", "sha256")}
-    return {**joined, "rows": [row for file in recorded for row in file["rows"]]}
+    return {
+        "name": ", ".join(file.name for file in files),
+        "sha256": ", ".join(file.sha256 for file in files),
+        "rows": [
+            {"row_id": line.row_id, "action": " and ".join(line.actions), "reason": line.reason}
+            for file in files
+            for line in file.by_row.values()
+        ],
+    }
 
 
 def read_corrections(name: str | Path) -> Corrections:
     """Read a file, or a shipped set by its name."""
-    is_shipped = not Path(name).is_file() and str(name) in SHIPPED_CORRECTIONS
-    path = SHIPPED_CORRECTIONS[str(name)] if is_shipped else Path(name)
-    if not path.is_file():
+    path = Path(name) if Path(name).is_file() else SHIPPED_CORRECTIONS.get(str(name))
+    if path is None:
         shipped = ", ".join(SHIPPED_CORRECTIONS)
         raise DroidCallError(f"There is no corrections file {name}. Give a path, or {shipped}.")
     by_row: dict[tuple[str, str | None, str | None], Correction] = {}
@@ -193,14 +190,11 @@ def read_corrections(name: str | Path) -> Corrections:
         place = f"{name}, line {record.line}"
         try:
             correction = msgspec.convert(record.parsed(), Correction)
-            key = (
-                correction.row_id,
-                correction.split and split_named(correction.split),
-                correction.variant,
-            )
+            split = correction.split and split_named(correction.split)
         except (DroidCallError, msgspec.ValidationError) as error:
             raise DroidCallError(f"{place} is not a correction: {error}") from None
         correction.place, correction.found = place, None
+        key = (correction.row_id, split, correction.variant)
         if len(correction.actions) > 1 and correction.actions not in _GO_TOGETHER:
             raise correction.error(f"it has {' and '.join(correction.actions)}. Keep one")
         if not correction.actions:

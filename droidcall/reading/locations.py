@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -110,7 +111,11 @@ def _pinned_source(name: str) -> Source:
 def _recognised(source: Source) -> Source:
     """Give local copies of pinned files, packed or not, their splits, credit and counts."""
     for pin in PINNED.values():
-        if not (files := _pinned_files(source.parts, pin)):
+        file_of_hash = {sha256: file for file, sha256 in pin.hashes.items()}
+        # Hashing stops at the first part that is no copy.
+        hashes = takewhile(file_of_hash.__contains__, map(_unpacked_hash, source.parts))
+        files = [file_of_hash[sha256] for sha256 in hashes]
+        if not files or len(files) < len(source.parts):
             continue
         copies = zip(source.parts, files, strict=True)
         parts = [replace(part, split=split_of_file(file)) for part, file in copies]
@@ -121,17 +126,6 @@ def _recognised(source: Source) -> Source:
         }
         return replace(source, parts=parts, origin=pin.origin, expected=expected)
     return source
-
-
-def _pinned_files(parts: list[Part], pin: Pin) -> list[str] | None:
-    """The pinned file that each part is a copy of, or None if any part is no such copy."""
-    file_of_hash = {sha256: file for file, sha256 in pin.hashes.items()}
-    files = []
-    for part in parts:
-        if not (file := file_of_hash.get(_unpacked_hash(part))):
-            return None
-        files.append(file)
-    return files
 
 
 def _unpacked_hash(part: Part) -> str:
@@ -217,15 +211,12 @@ def _sample_source() -> Source:
 def _folder_source(folder: Path, config: str | None, columns: ColumnMap | None) -> Source:
     names, card = folders.list_files(folder), folders.read_card(folder)
     saved_split = folders.saved_split(folder)
+    root = folder.absolute()
     parts = [
-        Part(
-            readable(name),
-            saved_split or kept_split(folder / name, split),
-            folder.absolute() / name,
-        )
+        Part(readable(name), saved_split or kept_split(folder / name, split), root / name)
         for name, split in folders.choose_files(str(folder), names, card, config)
     ]
-    parts = folders.without_other_tables(str(folder), parts, columns)
+    parts = folders.without_other_tables(str(folder), parts, columns or {})
     catalog_name = folders.catalog_among(names)
     catalog = folder / catalog_name if catalog_name else None
     card_origin = origin_of_card(card, str(folder), folders.built_credit(folder))
@@ -280,7 +271,7 @@ def _repo_source(spec: str, config: str | None, columns: ColumnMap | None) -> So
     card = folders.read_card(download(repo, "README.md", commit).parent) if has_card else {}
     chosen = folders.choose_files(spec, names, card, config)
     parts = [Part(name, split, download(repo, name, commit)) for name, split in chosen]
-    parts = folders.without_other_tables(spec, parts, columns)
+    parts = folders.without_other_tables(spec, parts, columns or {})
     catalog_name = folders.catalog_among(names)
     catalog = download(repo, catalog_name, commit) if catalog_name else None
     built = download(repo, "manifest.json", commit).parent if "manifest.json" in names else None

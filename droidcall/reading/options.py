@@ -80,7 +80,8 @@ class SourceOptions(OptionGroup):
         """Open one source, or each of a list, with its columns, intents and corrections."""
         opened = open_sources(sources, self.from_config, self.map)
         if self.map:
-            opened = _with_columns(opened, self.map)
+            _check_columns(opened, self.map)
+            opened = [_with_columns(source, self.map) for source in opened]
         if self.intents:
             from droidcall.reading.intents.rows import with_intents  # slow to import
 
@@ -89,20 +90,15 @@ class SourceOptions(OptionGroup):
         return [replace(source, corrections=corrections or source.corrections) for source in opened]
 
 
-def _with_columns(sources: list[Source], columns: ColumnMap) -> list[Source]:
-    """The sources with their columns renamed. Raises an error for a column that no row has."""
-    _check_columns(sources, columns)
-    mapped = []
-    for source in sources:
-        parts: list[Part] = [
-            _MappedPart(part.name, part.split, part.path, part.rows, columns)
-            for part in source.parts
-        ]
-        mapped.append(replace(source, parts=parts))
-    return mapped
+def _with_columns(source: Source, columns: ColumnMap) -> Source:
+    parts: list[Part] = [
+        _MappedPart(part.name, part.split, part.path, part.rows, columns) for part in source.parts
+    ]
+    return replace(source, parts=parts)
 
 
 def _check_columns(sources: list[Source], columns: ColumnMap) -> None:
+    """Raise an error for a mapped column that no row has."""
     unseen, first_row = set(columns.values()), None
     for part in (part for source in sources for part in source.parts):
         if _is_sheet(part):

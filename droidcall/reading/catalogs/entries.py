@@ -51,10 +51,8 @@ def typed(schema: Object, description: str) -> Object:
 
 def catalog_path(name: str | Path) -> Path:
     """The file of a catalogue, given its path or the name of a shipped one."""
-    path = Path(name)
-    if not path.is_file() and str(name) in SHIPPED:
-        return SHIPPED[str(name)]
-    if not path.is_file():
+    path = Path(name) if Path(name).is_file() else SHIPPED.get(str(name))
+    if path is None:
         choices = f"a .jsonl, .json, .py or .kt file, or one of {', '.join(SHIPPED)}"
         raise DroidCallError(f"There is no catalogue {name}. Give {choices}.")
     return path

@@ -133,9 +133,8 @@ def _argument(parameter: griffe.Parameter, documented: Any, types: Types) -> Obj
     annotation = parameter.annotation or (documented and documented.annotation)
     default = _parsed(parameter.default)
     schema, is_required = types.field(_parsed(annotation), default, parameter.name)
-    argument = typed(schema, documented.description if documented else "") | {
-        "required": is_required
-    }
+    argument = typed(schema, documented.description if documented else "")
+    argument["required"] = is_required
     if not argument["description"]:
         types.faults.append(f"`{parameter.name}` is undocumented. Describe it under Args.")
     if annotation is None:

@@ -88,9 +88,9 @@ _LIBRARY_MODULES = {*sys.stdlib_module_names, "pydantic", "typing_extensions"}
 _WRAPPERS = ("Required", "NotRequired", "ReadOnly", "Final")
 
 
-def _evaluate(node: ast.expr, names: Mapping[str, Any] | None = None) -> Any:
+def _evaluate(node: ast.expr, names: Mapping[str, Any]) -> Any:
     """The value of a literal, a known name, or arithmetic on those. Otherwise ValueError."""
-    if isinstance(node, ast.Name) and (value := (names or {}).get(node.id, UNKNOWN)) is not UNKNOWN:
+    if isinstance(node, ast.Name) and (value := names.get(node.id, UNKNOWN)) is not UNKNOWN:
         return value
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
         sides = [_evaluate(side, names) for side in (node.left, node.right)]
@@ -171,8 +171,10 @@ def _public_assignments(node: ast.ClassDef) -> Iterator[tuple[str, ast.expr]]:
 
 
 def _known(node: ast.expr, names: Mapping[str, Any]) -> Any:
+    """The JSON value of an expression, or UNKNOWN."""
     with suppress(ValueError, SyntaxError, TypeError):
-        return loads(compact(_evaluate(node, names)))
+        value = _evaluate(node, names)
+        return loads(compact(sorted(value) if isinstance(value, set) else value))
     return UNKNOWN
 
 
@@ -233,7 +235,7 @@ class Types:
         self._defined: dict[str, ast.ClassDef | ast.expr] = {}
         self._open: list[str] = []  # the names being read, to notice one that holds itself
         for node in module.body:
-            targets = getattr(node, "targets", [getattr(node, "name", None)])
+            targets = getattr(node, "targets", [getattr(node, "name", None)])  # or `type X = …`
             target = getattr(node, "target", targets[0])
             if isinstance(node, ast.ClassDef):
                 self._defined[node.name] = node
@@ -307,10 +309,7 @@ class Types:
         defined = self._defined.get(owner)
         if isinstance(defined, ast.ClassDef):
             return self._enum(defined).members.get(member, UNKNOWN)
-        with suppress(ValueError, SyntaxError, TypeError):
-            value = _evaluate(defined if defined and not member else node)
-            return loads(compact(sorted(value) if isinstance(value, set) else value))
-        return UNKNOWN
+        return _known(defined if defined and not member else node, {})
 
     def _enum(self, node: ast.ClassDef) -> Enum:
         return _read_enum(node, self._defined, self._constants)
@@ -346,14 +345,12 @@ class Types:
             node.right = self._plain(node.right, stand_ins, path)
             return node
         is_library = not self._is_defined(node) and self._is_of_a_library(node)
-        is_known = is_library and (json_type(name) or name in _GENERICS)
-        if is_known and isinstance(node, ast.Subscript):
+        if not (is_library and (json_type(name) or name in _GENERICS)):
+            stand_ins[key := f"_{len(stand_ins)}"] = self._own(node, name, path)
+            return ast.Name(key)
+        if isinstance(node, ast.Subscript):
             node.slice = ast.Tuple([self._plain(item, stand_ins, path) for item in _items(node)])
-        if is_known:
-            return node
-        own = self._own(node, name, path)
-        stand_ins[key := f"_{len(stand_ins)}"] = own
-        return ast.Name(key)
+        return node
 
     def _is_defined(self, node: ast.expr) -> bool:
         """Whether this module defines it. It does not define `other.Mode` by its own `Mode`."""

@@ -147,7 +147,7 @@ def _file_chunks(path: Path, name: str, split: str) -> Iterator[Chunk]:
     """The end of a file's name gives its format. Any other name is read as JSON."""
     suffix = Path(name).suffix.lower()
     if is_spreadsheet(name):
-        return sheet_chunks(path, name, split)
+        return sheet_chunks(path, name, split, {})
     if suffix in (".parquet", ".pq"):
         return batched(_parquet_records(path, name), name, split)
     if suffix in (".arrow", ".feather"):
@@ -198,9 +198,7 @@ def _json_encoding(path: Path, name: str) -> str:
     return encoding
 
 
-def sheet_chunks(
-    path: Path, name: str, split: str, columns: ColumnMap | None = None
-) -> Iterator[Rows]:
+def sheet_chunks(path: Path, name: str, split: str, columns: ColumnMap) -> Iterator[Rows]:
     """The rows of each sheet. If its title and the file name differ in split, held-out wins."""
     sheets = sheets_in(path, name, columns)
     for title, records in sheets:

@@ -201,7 +201,7 @@ def _warn_unlisted(source: str, names: Sequence[str], card: Object) -> None:
     _warn_skipped(source, sorted(unlisted), "The card's configs do not list them.")
 
 
-def without_other_tables(source: str, parts: list[Part], columns: ColumnMap | None) -> list[Part]:
+def without_other_tables(source: str, parts: list[Part], columns: ColumnMap) -> list[Part]:
     """The parts, less the spreadsheets that hold something other than requests."""
     tables = [part for part in parts if sheets.is_spreadsheet(part.name)]
     others = [part for part in tables if part.path and not sheets.has_rows(part.path, columns)]

@@ -42,20 +42,17 @@ def header_key(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", text.strip().strip(":?*").strip().casefold())
 
 
-def has_rows(path: Path, columns: ColumnMap | None = None) -> bool:
+def has_rows(path: Path, columns: ColumnMap) -> bool:
     """Whether a spreadsheet is one of requests, and not some other table."""
     try:
-        tables = _tables(path, path.name, columns or {})
-        return any(_header_in(table.lines, columns or {}) for table in tables)
+        tables = _tables(path, path.name, columns)
+        return any(_header_in(table.lines, columns) for table in tables)
     except DroidCallError:
         return True  # reading it will say what is wrong
 
 
-def sheets_in(
-    path: Path, name: str, columns: ColumnMap | None = None
-) -> list[tuple[str, Iterator[Record]]]:
+def sheets_in(path: Path, name: str, columns: ColumnMap) -> list[tuple[str, Iterator[Record]]]:
     """The title and the records of each sheet of requests. A CSV file's title is empty."""
-    columns = columns or {}
     tables = _tables(path, name, columns)
     headers = [_header_in(table.lines, columns) for table in tables]
     if not any(headers):
