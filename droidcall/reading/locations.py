@@ -246,7 +246,9 @@ def _memory_source(rows: Any) -> Source:
     if isinstance(rows, Mapping) and not _holds_splits(rows):
         rows = [rows]
     if isinstance(rows, Mapping):  # a DatasetDict
-        parts = [_memory_part(rows[key], split_in(key) or split_named(key)) for key in rows]
+        parts = [
+            _memory_part(rows[key], split_in(str(key)) or split_named(str(key))) for key in rows
+        ]
     else:
         parts = [_memory_part(rows, split_in(str(getattr(rows, "split", ""))) or "train")]
     return Source("rows", parts)

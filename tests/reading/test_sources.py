@@ -184,6 +184,11 @@ def test_a_padded_dataset_in_memory_reads_like_its_file():
     assert built(padded, "code") == built(write("test.jsonl", rows), "code")
 
 
+def test_a_split_may_be_named_by_the_constant_of_datasets():
+    splits = {datasets.Split.TEST: [droid(call("dial", number="1"))]}
+    assert [row["split"] for row in built(splits, "raw")] == ["test"]
+
+
 def test_raw_keeps_a_line_as_it_stood():
     Path("rows.jsonl").write_text('{"b":1,  "a": 1e0, "big": 1180591620717411303424}\n')
     assert built("rows.jsonl", "raw") == [
