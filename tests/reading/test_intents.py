@@ -177,3 +177,11 @@ def test_a_maps_query_keeps_nearest_as_the_shipped_patterns_do(intents, intent, 
     droidcall.export("rows.jsonl", "app", "out.jsonl", intents=intents)
     (row,) = read("out.jsonl")
     assert json.loads(row["messages"][1]["content"]) == [call("show_map", query=query)]
+
+
+@pytest.mark.parametrize("row", [["light on", "torch"], {"text": "light on", "intent": "torch"}])
+def test_a_row_has_the_split_of_the_list_that_holds_it(row):
+    Path("intents.yaml").write_text(INTENTS)
+    source = write("corpus.json", [{"test": [row]}])
+    droidcall.export(source, "raw", "out.jsonl", intents="intents.yaml", catalog="mobile-actions")
+    assert [written["split"] for written in read("out.jsonl")] == ["test"]

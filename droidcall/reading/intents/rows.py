@@ -67,10 +67,11 @@ def corpus_records(path: Path, name: str) -> Iterator[Record]:
             continue
         for split, rows in splits.items():  # CLINC150 is one object of lists
             for number, row in enumerate(rows, 1):
-                is_pair = isinstance(row, list) and len(row) == 2
-                stated = {"split": split_in(split) or split}
-                value = {"text": row[0], "intent": row[1], **stated} if is_pair else row
-                yield record_from_value(name, number, value)
+                if isinstance(row, list) and len(row) == 2:
+                    row = {"text": row[0], "intent": row[1], "split": split_in(split) or split}
+                elif isinstance(row, dict) and not (row.get("split") or row.get("partition")):
+                    row = {**row, "split": split_in(split)}
+                yield record_from_value(name, number, row)
 
 
 def _table_records(text: str, name: str) -> Iterator[Record]:
