@@ -109,3 +109,8 @@ def test_a_column_that_weighs_nothing_is_left_out(key):
 def test_a_call_may_have_other_keys(name, arguments):
     row = {"query": "Feed Rex.", "gold": [{name: "feed", arguments: {"pet": "Rex"}}]}
     assert [made.to_json() for made in conversation_of(row).calls] == [FEED]
+
+
+def test_a_column_whose_speaker_is_null_is_left_out():
+    row = {"messages": FED, "tools": TOOLS, "memo": [{"from": None, "value": "Hi"}]}
+    assert conversation_of(row).left_out == {"memo"}
