@@ -97,7 +97,7 @@ def _start_manifest(
         "command": _PLAN_COMMAND if plan else _command_line(sources, options, settings),
         "seed": settings.seed,
         "options": settings.to_json(),
-        "columns": list(with_pattern(as_list(options.columns), sources)),
+        "columns": as_list(options.columns),
         "sources": [],
         "configs": {},
         "files": {},
@@ -176,6 +176,8 @@ class _ConfigWriter:
         }
         asked_for = tuple(as_list(self.options.columns))
         columns = with_pattern(asked_for, (source for source, _ in inputs))
+        if columns != asked_for:
+            manifest["columns"] = list(columns)
         total, tallies = Tally(), {}
         for source, source_options in inputs:
             job, tally = self._job(source, source_options, columns), Tally()

@@ -1,9 +1,10 @@
 """The columns of a config's rows: those that `--column` adds, and all as Arrow or as plain text."""
 
 import json
+import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import add, itemgetter
 from typing import Any
 
@@ -13,11 +14,14 @@ from droidcall.builders.config import JSON_LIST, JSON_TEXT, TEXT, Column
 from droidcall.builders.configs import config_named
 from droidcall.core.errors import DroidCallError, RowError
 from droidcall.core.jsontext import Object, compact, dumps, encode
+from droidcall.reading.files.chunks import Part, byte_blocks
 from droidcall.reading.shapes import unwrap_raw
 from droidcall.reading.source import Source
 
 COMPUTED = ("row_id", "source", "split", "twin")  # any other added column is a key of the source
 _METADATA = ("split", "now")  # no part of the text that a model sees
+# A drawn row's `"pattern": "3fa85f64"`, and not a schema's `"pattern": "^[0-9]+$"`.
+_PATTERN_ID = re.compile(rb'"pattern": ?"[0-9a-f]{8}["+]')
 
 
 def check_names(columns: Sequence[str], configs: Sequence[str]) -> None:
@@ -42,15 +46,36 @@ def require_present(columns: Sequence[str], sources: Sequence[Source]) -> None:
 
 
 def with_pattern(columns: Sequence[str], sources: Iterable[Source]) -> tuple[str, ...]:
-    """The added columns, and `pattern` if a file starts with a row that was drawn from one.
+    """The added columns, and `pattern` if a row was drawn from one.
 
-    A Parquet file's columns must be known before its rows are read.
+    A Parquet file's columns must be known before its rows are converted.
     """
-    for part in (part for source in sources for part in source.parts):
-        row = next((record.value for record in part.records()), None)
-        if isinstance(row, dict) and "messages" in row and row.get("pattern"):
-            return tuple(dict.fromkeys([*columns, "pattern"]))
+    parts = (part for source in sources for part in source.parts)
+    if "pattern" not in columns and any(map(_has_drawn_row, parts)):
+        return (*columns, "pattern")
     return tuple(columns)
+
+
+def _has_drawn_row(part: Part) -> bool:
+    """It parses past the first row only after a sign of a pattern, so most files are spared."""
+    rows = (record.value for record in part.records() if isinstance(record.value, dict))
+    first: Object = next(rows, {})
+    # In Parquet and in a Dataset, every row has every column.
+    if not ("pattern" in first or _mentions_pattern(part)):
+        return False
+    return any("messages" in row and row.get("pattern") for row in chain([first], rows))
+
+
+def _mentions_pattern(part: Part) -> bool:
+    if not part.path:
+        rows = part.rows if isinstance(part.rows, list | tuple) else ()
+        return any(isinstance(row, dict) and "pattern" in row for row in rows)
+    tail = b""  # a match may begin in the block before
+    for block in byte_blocks(part.path, part.name):
+        text, tail = tail + block, block[-32:]
+        if b'"pattern"' in text and _PATTERN_ID.search(text):  # the first test is quicker
+            return True
+    return False
 
 
 def missing_column(sources: Sequence[Source], name: str) -> DroidCallError:

@@ -1,11 +1,13 @@
 """Rows from sentence patterns."""
 
+import gzip
 import re
 from collections import Counter
 from datetime import date
 from pathlib import Path
 from random import Random
 
+import pyarrow.parquet as pq
 import pytest
 from helpers import built, function, read, write
 from hypothesis import given
@@ -168,6 +170,30 @@ def test_a_rows_pattern_survives_its_conversion(command, config):
     assert patterns == sorted(row["pattern"] for row in rows)
     train, test = ({id for row in side for id in row["pattern"].split("+")} for side in sides)
     assert train and test and not train & test
+
+
+@pytest.mark.parametrize("form", ["memory", "jsonl", "gz", "parquet"])
+def test_a_build_keeps_the_patterns_of_rows_that_follow_others(form):
+    ids = [None, None, "3fa85f64", "0c1d2e3f+9a8b7c6d"]
+    rows = [
+        {
+            "messages": [
+                {"role": "user", "content": f"Hello {number}."},
+                {"role": "assistant", "content": "Hello."},
+            ],
+            **({"pattern": id} if id else {}),
+        }
+        for number, id in enumerate(ids)
+    ]
+    source = rows if form == "memory" else write("mixed.jsonl", rows)
+    if form == "gz":
+        Path("mixed.jsonl.gz").write_bytes(gzip.compress(source.read_bytes()))
+        source = "mixed.jsonl.gz"
+    elif form == "parquet":
+        droidcall.build(source, source := "earlier", configs="cleaned")
+    assert droidcall.build(source, "out", configs="cleaned")["columns"] == ["pattern"]
+    (shard,) = Path("out/cleaned").iterdir()
+    assert pq.read_table(shard)["pattern"].to_pylist() == ids
 
 
 def test_another_language_gets_no_english():
