@@ -25,7 +25,7 @@ from droidcall.core.reports import Report, say, warn
 from droidcall.dataset.batch import Job
 from droidcall.dataset.card import read_own_card, write_card
 from droidcall.dataset.columns import require_present, with_pattern
-from droidcall.dataset.convert import convert, require_rows, warn_of_missing_twins
+from droidcall.dataset.convert import convert, require_columns, require_rows, warn_of_missing_twins
 from droidcall.dataset.manifest import (
     CARD,
     MANIFEST,
@@ -191,12 +191,11 @@ class _ConfigWriter:
                     is_example = config == example_config(configs) and split == "train"
                     if is_example and "example" not in manifest:
                         manifest["example"] = example_of(config, output.rows)
-            require_rows(source, replace(job, columns=()), tally, rejects.first)
+            require_rows(source, job, tally, rejects.first)
             manifest["sources"].append(entry | _source_counts(source, tally))
             tallies[entry["key"]] = tally
             total.add(tally)
-        # It is enough if one source has a column.
-        require_rows(first_source, replace(job, columns=asked_for), total, None)
+        require_columns(first_source, asked_for, total)  # it is enough if one source has each
         warn_of_missing_twins(job, total)
 
         for config in configs:

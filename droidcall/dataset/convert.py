@@ -1,6 +1,6 @@
 """Convert a source batch by batch, in flat memory: all of it, one split, or one row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -60,12 +60,9 @@ def warn_of_missing_twins(job: Job, tally: Tally) -> None:
 
 
 def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -> None:
-    """Fail unless some row was good, and some has each added column. `raw` counts only if alone."""
+    """Fail unless some row was good. `raw` counts only if alone."""
     configs = [name for name in job.configs if config_named(name).build] or job.configs
     if any(tally.kept[name] for name in configs):
-        for name in job.columns:
-            if not tally.carried[name]:
-                raise missing_column([source], name)
         return
     if first_reject:
         reasons = describe_each(tally.counts(configs[0])["set_aside"])
@@ -76,6 +73,13 @@ def require_rows(source: Source, job: Job, tally: Tally, first_reject: object) -
         wanted = " or ".join(job.splits)
         raise DroidCallError(f"{source.name} has no {wanted} rows. Choose another split.")
     raise source.no_rows_error()
+
+
+def require_columns(source: Source, columns: Sequence[str], tally: Tally) -> None:
+    """Fail unless some converted row has each of these added columns."""
+    for name in columns:
+        if not tally.carried[name]:
+            raise missing_column([source], name)
 
 
 def convert_one(source: Source, job: Job, number: int) -> tuple[str, list[Object]]:

@@ -24,7 +24,7 @@ from droidcall.core.options import Option, Overwrite, as_list, command
 from droidcall.core.reports import Report, warn
 from droidcall.dataset.batch import Job
 from droidcall.dataset.columns import require_present
-from droidcall.dataset.convert import convert, require_rows, warn_of_missing_twins
+from droidcall.dataset.convert import convert, require_columns, require_rows, warn_of_missing_twins
 from droidcall.dataset.options import WritingOptions
 from droidcall.dataset.tally import (
     Tally,
@@ -115,6 +115,7 @@ def _write(source: Source, job: Job, out: Path, jobs: int, needs_train: bool = F
         if source.corrections:
             source.corrections.require_used(tally.corrected)
         require_rows(source, job, tally, rejects.first)
+        require_columns(source, job.columns, tally)
     warn_of_missing_twins(job, tally)
     return tally
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,7 +22,14 @@ from droidcall.core.plugins import code_hash, plugin_modules
 from droidcall.core.reports import say, warn
 from droidcall.dataset.batch import Batch, Job
 from droidcall.dataset.columns import arrow_schema
-from droidcall.dataset.convert import convert, find_splits, is_small, require_rows, stream
+from droidcall.dataset.convert import (
+    convert,
+    find_splits,
+    is_small,
+    require_columns,
+    require_rows,
+    stream,
+)
 from droidcall.dataset.options import ConversionOptions
 from droidcall.dataset.tally import Rejects, Tally, describe_counts, describe_each
 from droidcall.reading.catalog import catalog_for
@@ -172,7 +179,7 @@ class Conversion:
                     warnings.warn(message, RowsWarning, stacklevel=2)
             yield from (output.rows for output in batch.outputs.values())
         if not is_reported:
-            require_rows(source, replace(job, columns=()), tally, first_reject)
+            require_rows(source, job, tally, first_reject)
             for name in job.columns:
                 if not tally.carried[name]:
                     warn(f"no {split} row of {source.name} has `{name}`. Check the column's name.")
@@ -185,6 +192,7 @@ class Conversion:
         if self.source.corrections:
             self.source.corrections.require_used(tally.corrected)
         require_rows(self.source, self.job, tally, rejects.first)
+        require_columns(self.source, self.job.columns, tally)
         self.counts = self._counts_of(tally, str(rejects.first) if rejects.first else None)
         self._report(self.counts)
 
