@@ -1,6 +1,7 @@
 """A source's valid conversations: all of them in memory, or a seeded sample of its train rows."""
 
 import gc
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from droidcall.core.conversation import Conversation
 from droidcall.core.errors import DroidCallError, RowError
 from droidcall.core.jsontext import digest
 from droidcall.core.reports import warn
-from droidcall.dataset.tally import Reject, Rejects, describe_each
+from droidcall.dataset.tally import Reject, describe_each, first_of
 from droidcall.reading.catalog import Catalog, catalog_for
 from droidcall.reading.files.records import Record, record_from_value
 from droidcall.reading.locations import open_source
@@ -72,20 +73,19 @@ def read_valid(
     """Read, repair and validate. Says how many rows were set aside, and fails if all were."""
     opened = open_source(source, from_config)
     valid = ValidRows(opened, catalog_for(opened, catalog))
-    rejects = Rejects(valid.rejects.append)
     for number, file, record, examined in examine_source(opened, valid.catalog):
         try:
             valid.rows.append(Row(number, examined.valid()))
         except RowError as error:
-            rejects.add(Reject.of(file, number, record, error))
+            valid.rejects.append(Reject.of(file, number, record, error))
             if examined.conversation and not examined.is_dropped:
                 valid.invalid[number] = examined.conversation
     if not valid.rows:
-        raise DroidCallError(f"{opened.name} has no good row.{rejects.example()}")
-    if valid.rejects:
+        raise DroidCallError(f"{opened.name} has no good row.{first_of(valid.rejects)}")
+    if codes := Counter(reject.code for reject in valid.rejects):
         warn(
             f"{len(valid.rejects):,} rows of {opened.name} are set aside "
-            f"({describe_each(rejects.codes)}). `droidcall validate` lists them."
+            f"({describe_each(codes)}). `droidcall validate` lists them."
         )
     return valid
 

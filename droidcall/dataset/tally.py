@@ -199,12 +199,11 @@ class Reject:
 
 
 class Rejects:
-    """Counts rejects by code, remembers the first, and hands each to `save`."""
+    """Remembers the first reject, and hands each to `save`."""
 
     def __init__(self, save: Callable[[Reject], object] | None = None) -> None:
         self._save = save
         self.first: Reject | None = None
-        self.codes: Counter[str] = Counter()
 
     @classmethod
     def into(cls, file: BinaryIO) -> "Rejects":
@@ -212,15 +211,15 @@ class Rejects:
         return cls(lambda reject: file.write(json_line(vars(reject))))
 
     def add(self, reject: Reject) -> None:
-        """Count and save one reject."""
+        """Save one reject."""
         self.first = self.first or reject
-        self.codes[reject.code] += 1
         if self._save:
             self._save(reject)
 
-    def example(self) -> str:
-        """A sentence that shows the first reject, to end an error with."""
-        return f" The first: {self.first}" if self.first else ""
+
+def first_of(rejects: list[Reject]) -> str:
+    """A sentence that shows the first reject, to end an error with."""
+    return f" The first: {rejects[0]}" if rejects else ""
 
 
 def check_row_output(out: Path, overwrite: bool) -> None:

@@ -17,7 +17,7 @@ from droidcall.core.jsontext import Object, digest, loads
 from droidcall.core.options import Option, Overwrite, command
 from droidcall.core.reports import Report
 from droidcall.dataset.rows import collector_paused, corrected_records
-from droidcall.dataset.tally import Reject, Rejects, check_row_output, rejects_beside
+from droidcall.dataset.tally import Reject, check_row_output, first_of, rejects_beside
 from droidcall.generation.options import SimilarityOptions
 from droidcall.reading.catalog import Catalog, catalog_for
 from droidcall.reading.conversations import pattern_of, read_record
@@ -58,12 +58,11 @@ class Requests:
 def read_requests(sources: Sequence[Source], catalog_name: str | Path | None) -> Requests:
     """Read every row's request. It fails if no row can be read."""
     requests = Requests([(source, catalog_for(source, catalog_name)) for source in sources])
-    rejects = Rejects(requests.unreadable.append)
     for number, file, split, record, catalog in requests.records():
         try:
             conversation = read_record(record, split, catalog)
         except RowError as error:
-            rejects.add(Reject.of(file, number, record, error))
+            requests.unreadable.append(Reject.of(file, number, record, error))
             continue
         pattern_ids = pattern_of(record, conversation)
         entry = Entry(
@@ -76,7 +75,8 @@ def read_requests(sources: Sequence[Source], catalog_name: str | Path | None) ->
         )
         requests.entries.append(entry)
     if not requests.entries:
-        raise DroidCallError(f"{sources[0].name} has no row that can be read.{rejects.example()}")
+        cause = f"{sources[0].name} has no row that can be read."
+        raise DroidCallError(cause + first_of(requests.unreadable))
     return requests
 
 

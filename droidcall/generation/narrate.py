@@ -21,9 +21,9 @@ from droidcall.core.reports import Report, progress
 from droidcall.core.stored import Journal, open_journal
 from droidcall.dataset.tally import (
     Reject,
-    Rejects,
     check_row_output,
     describe_each,
+    first_of,
     rejects_beside,
 )
 from droidcall.generation.blanks import Form, form_of, steps_by_turn
@@ -126,7 +126,6 @@ def _read(source: Source, catalog: Catalog) -> tuple[list[_Row], list[Reject]]:
     """The valid rows, and the rejects of the others."""
     rows: list[_Row] = []
     set_aside: list[Reject] = []
-    rejects = Rejects(set_aside.append)
     for number, file, record, examined in examine_source(source, catalog):
         try:
             conversation = examined.valid()
@@ -134,13 +133,13 @@ def _read(source: Source, catalog: Catalog) -> tuple[list[_Row], list[Reject]]:
             own_keys = {key: value for key, value in columns if key in conversation.left_out}
             written = _as_cleaned(conversation, conversation, own_keys, catalog)
         except RowError as error:
-            rejects.add(Reject.of(file, number, record, error))
+            set_aside.append(Reject.of(file, number, record, error))
             continue
         form = form_of(conversation)
         key = digest(form.prompt())[:16].hex()
         rows.append(_Row((file, record.line, number), conversation, form, key, written))
     if not rows:
-        raise DroidCallError(f"{source.name} has no good row.{rejects.example()}")
+        raise DroidCallError(f"{source.name} has no good row.{first_of(set_aside)}")
     return rows, set_aside
 
 
