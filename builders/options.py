@@ -173,13 +173,17 @@ class Context:
     warnings: list[Problem] = field(default_factory=list)  # a builder adds to these
     survey: Any = None  # the result of the config's `survey`
     # What a `shared` function has worked out for this row. With None, nothing is kept.
+    # `replace` does not copy it, since other options may give other results.
     shared: dict[Any, Any] | None = field(default=None, init=False, repr=False)
 
 
 def shared(
     function: Callable[[Conversation, Context], _Result],
 ) -> Callable[[Conversation, Context], _Result]:
-    """Run a step once for all the configs that need it of a row. None may change its result."""
+    """Run a step once for a row, however many configs need it.
+
+    They all get the same object, so a caller must not change it. The step's warnings come once.
+    """
 
     @wraps(function)
     def once(conversation: Conversation, context: Context) -> _Result:

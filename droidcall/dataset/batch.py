@@ -142,16 +142,15 @@ class _Converter:
     def take(self, record: Record, examined: Examined) -> _Row | None:
         """Count one record, and return it as a row, unless the job leaves it out."""
         self.batch.size += 1
-        conversation, fault = examined.conversation, examined.error
+        job, conversation, fault = self.job, examined.conversation, examined.error
         split = conversation.split if conversation else split_of_record(record, self.chunk.split)
         if conversation and not self._admit(record, examined, conversation, not fault):
             return None
         # A broken line's split is unknown, so it is reported whichever split is asked for.
-        if split not in self.job.splits and not record.error:
+        if split not in job.splits and not record.error:
             self.tally.other_splits += 1
             return None
         self.tally.read += 1
-        job = self.job
         context = Context(job.options, job.catalog, survey=job.survey)
         row = _Row(record, self.batch.size - 1, split, context)
         if examined.problems:
@@ -166,7 +165,7 @@ class _Converter:
                 self.tally.left_out.update(conversation.left_out - columns.kept_keys(job.columns))
             row.conversation, row.gets_twins = conversation, self.wants_twins and not fault
             row.identity = conversation.identity + _source_text_hash(conversation)
-            if len(self.built_configs) > 1:
+            if len(self.built_configs) > 1:  # a lone config has none to share its steps with
                 context.shared = {}
         elif fault and self.built_configs:
             row.refuse(fault, *self.built_configs)
@@ -221,7 +220,8 @@ class _Converter:
     def _added_value(self, row: _Row, name: str) -> Any:
         computed = {"row_id": row.identity, "source": self.job.source, "split": row.split}
         value = computed.get(name) or columns.value_in(row.record.value, name)
-        return value or "" if name == "twin" else value  # a row of an earlier build may be a twin
+        # `twin` is "" for an ordinary row. A row of an earlier build keeps its own value.
+        return (value or "") if name == "twin" else value
 
     def build(self, name: str, rows: list[_Row]) -> None:
         """Add the rows and their twins to one config, or note why it can't take one."""

@@ -238,16 +238,13 @@ class _ConfigWriter:
         chosen = source_options.license or self.options.license or card.get("license")
         chosen = checked_licenses(chosen, card.get("license_name"), "--license")
         stated = source.origin.licenses or ["unknown"]
+        is_in_plan = isinstance(source_options, SourcePlan) and source_options.license
         if chosen and "unknown" in stated:
             known = [id for id in stated if id != "unknown"]
             entry["license"] = one_or_list(known + Origin(license=chosen).licenses)
             for key in ("license_name", "license_link"):
                 entry[key] = entry[key] or card.get(key)
-        elif (
-            isinstance(source_options, SourcePlan)
-            and source_options.license
-            and chosen not in stated
-        ):
+        elif is_in_plan and chosen not in stated:
             warn(f"{source.name} states the licence {', '.join(stated)}, which it keeps.")
         entry["files"] = [{"name": part.name, "sha256": part.sha256()} for part in source.parts]
         if catalog := source_options.catalog or source.catalog:
@@ -272,19 +269,11 @@ class _ConfigWriter:
 def _source_counts(source: Source, tally: Tally) -> Object:
     """The rest of a source's entry in the manifest, which is known once it has been read."""
     profile: Object = {}
-    for (split, table, line), rows in tally.profile.items():
-        profile.setdefault(split, {}).setdefault(table, {})[line] = rows
-    profile = {
-        split: {table: _by_key(lines) for table, lines in _by_key(profile[split]).items()}
-        for split in SPLITS
-        if split in profile
-    }
+    for key in sorted(tally.profile, key=lambda key: (SPLITS.index(key[0]), key)):
+        split, table, line = key
+        profile.setdefault(split, {}).setdefault(table, {})[line] = tally.profile[key]
     differences = tally.differences(source.expected)
     return {**tally.account(), "differences": differences, "profile": profile}
-
-
-def _by_key(table: Object) -> Object:
-    return {key: table[key] for key in sorted(table)}
 
 
 def _config_entry(config: str, total: Tally, tallies: dict[str, Tally]) -> Object:

@@ -76,17 +76,18 @@ def write_card(manifest: Object) -> str:
 def _is_phone_data(manifest: Object) -> bool:
     """Whether each source mostly calls functions that a phone has, and one that only it has."""
     for source in manifest["sources"]:
-        calls = _calls_by_function(source["profile"])
+        calls = _calls_by_function([source])
         phone_calls = sum(count for name, count in calls.items() if name in PHONE_FUNCTIONS)
         if phone_calls <= calls.total() / 2 or not any(map(_ONLY_ON_A_PHONE.search, calls)):
             return False
     return True
 
 
-def _calls_by_function(profile: Object) -> Counter[str]:
+def _calls_by_function(sources: list[Object]) -> Counter[str]:
     calls: Counter[str] = Counter()
-    for tables in profile.values():
-        calls.update(tables.get("calls", {}))
+    for source in sources:
+        for tables in source["profile"].values():
+            calls.update(tables.get("calls", {}))
     return calls
 
 
@@ -194,9 +195,7 @@ def _licence(source: Object) -> str:
 
 def _functions(manifest: Object) -> str:
     """The functions that the sources call most, in one sentence."""
-    calls: Counter[str] = Counter()
-    for source in manifest["sources"]:
-        calls += _calls_by_function(source["profile"])
+    calls = _calls_by_function(manifest["sources"])
     if not calls:
         return "No row calls a function."
     names = sorted(calls, key=lambda name: (-calls[name], name))
