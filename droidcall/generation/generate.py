@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 from droidcall.core.errors import DroidCallError, require
-from droidcall.core.files import rejected_path, require_jsonl_name
+from droidcall.core.files import require_jsonl_name
 from droidcall.core.options import Option, Overwrite, as_list, command, declared
-from droidcall.core.reports import Report, format_table
-from droidcall.dataset.tally import describe_each
+from droidcall.core.reports import Report
 from droidcall.generation.options import GenerationOptions
-from droidcall.generation.teacher import Outcome, first_prompts, generate_rows
+from droidcall.generation.teacher import first_prompts, generate_rows
 from droidcall.models.inference.model import Model
 from droidcall.models.inference.options import ModelOptions
 from droidcall.reading.options import CatalogName
@@ -61,8 +60,7 @@ def generate(options: GenerateOptions) -> Report:
     if not options.out:
         raise DroidCallError("There is nowhere to write. Pass --out FILE, or --dry-run.")
     model, out = Model.of(vars(options)), Path(options.out)
-    outcome = generate_rows(options.catalog, model, out, options, options.overwrite)
-    return _teacher_report(outcome, out, options.patience)
+    return generate_rows(options.catalog, model, out, options, options.overwrite)
 
 
 def _from_patterns(options: GenerateOptions, patterns: str | Path) -> Report:
@@ -85,29 +83,3 @@ def _from_patterns(options: GenerateOptions, patterns: str | Path) -> Report:
     by_kind = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
     summary = f"{rows:,} rows are in {options.out}: {by_kind}."
     return Report({"rows": rows, "kinds": kinds}, [summary])
-
-
-def _teacher_report(outcome: Outcome, out: Path, patience: int) -> Report:
-    header = ["function", "rows", "wanted", "stopped"]
-    table = []
-    for target in outcome.targets:
-        if len(target.rows) >= target.wanted:
-            stopped = "done"
-        elif target.fruitless >= patience:
-            stopped = "nothing new; raise --patience"
-        else:
-            stopped = "budget spent"
-        table.append([target.name, len(target.rows), target.wanted, stopped])
-    lines = [format_table(header, table), f"\n{outcome.in_file:,} rows are in {out}."]
-    rejects = dict(outcome.rejects.most_common())
-    if rejects:
-        place = f"{outcome.rejects.total():,} rejects are in {rejected_path(out)}"
-        lines.append(f"{place}: {describe_each(rejects)}.")
-    lines.append(outcome.rounds.describe_cost())
-    values = {
-        "rows": outcome.in_file,
-        "targets": [dict(zip(header, cells, strict=True)) for cells in table],
-        "rejects": rejects,
-        **outcome.rounds.cost(),
-    }
-    return Report(values, lines)

@@ -95,7 +95,7 @@ class Target:
         else:
             alike = [row for row in examples if _is_complex(row) == (len(tools) > 1)] or examples
             shown = rng.sample(alike, min(len(alike), _OTHER_EXAMPLES))
-            if self.kind != CALL:
+            if self.kind != CALL:  # after the draw above, on which a seed's later draws depend
                 shown = [prompts.EXAMPLES[self.kind]]
         now = _FIRST_DAY + timedelta(minutes=rng.randrange(_DAYS * 24 * 60))
         request = Request(

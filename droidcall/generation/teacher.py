@@ -6,9 +6,7 @@ rejects are written out from it, so a kill can neither lose a row nor double one
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from droidcall.audit.similarity import Similarity
 from droidcall.core.conversation import Tool
@@ -16,10 +14,11 @@ from droidcall.core.english.present import current_time
 from droidcall.core.errors import DroidCallError, RowError
 from droidcall.core.files import json_line, refuse_input, refuse_stdout, rejected_path, write_jsonl
 from droidcall.core.jsontext import Object
-from droidcall.core.reports import progress
+from droidcall.core.reports import Report, format_table, progress
 from droidcall.core.stored import Journal, open_journal
 from droidcall.core.syntax.replies import after_reasoning
 from droidcall.dataset.rows import read_valid
+from droidcall.dataset.tally import describe_each
 from droidcall.generation.acceptance import REASONS, accept
 from droidcall.generation.options import GenerationOptions
 from droidcall.generation.prompts import find_candidates
@@ -34,47 +33,23 @@ STATE_VERSION = 1
 _MOST_EXAMPLES = 2000
 
 
-class _Planned(NamedTuple):
-    target: Target
-    request: Request
-    tools: list[Tool]  # those that the request offers
-
-
-@dataclass
-class Outcome:
-    """What `generate` did. Rows and rejects are totals of all runs; the rest is of this run."""
-
-    targets: list[Target]
-    rounds: Rounds
-    rejects: Counter[str] = field(default_factory=Counter)
-    in_file: int = 0  # with the rows of functions that this run was not asked for
-
-    @property
-    def accepted(self) -> int:
-        """The rows that the targets have so far."""
-        return sum(len(target.rows) for target in self.targets)
-
-
 def first_prompts(catalog: str | Path, options: GenerationOptions) -> dict[str, list[Object]]:
     """The messages of each target's first request, for a dry run."""
     examples = _examples(options)
     targets, _ = _targets(catalog, options)
-    prompts = {}
-    for target in targets:
-        if target.wanted:
-            request, _ = target.request(0, examples, options)
-            prompts[target.name] = request.messages
-    return prompts
+    return {
+        target.name: target.request(0, examples, options)[0].messages
+        for target in targets
+        if target.wanted
+    }
 
 
 def generate_rows(
     catalog: str | Path, model: Model, out: Path, options: GenerationOptions, overwrite: bool
-) -> Outcome:
+) -> Report:
     """Write rows in DroidCall's shape to `out`, going on from `<out>.state` if there is one."""
     refuse_stdout(out)
     targets, held_out = _targets(catalog, options)
-    rounds = Rounds(model, options.max_tokens, options.request_budget, options.token_budget)
-    outcome = Outcome(targets, rounds)
     state = out.with_name(f"{out.name}.state")
     with open_journal(state, {"format_version": STATE_VERSION}) as journal:
         files = {out: "accepted", rejected_path(out): "rejected"}
@@ -85,16 +60,14 @@ def generate_rows(
                 fix = "Choose another --out, or pass --overwrite."
                 raise DroidCallError(f"{path} holds lines that this run did not write. {fix}")
         try:
-            generator = _Generator(model, options, journal, outcome)
-            generator.similarity.add(held_out)
+            generator = _Generator(targets, held_out, model, options, journal)
             generator.run()
         finally:
             for path, kind in files.items():
                 if journal.entries:
                     write_jsonl(path, _saved(journal, kind))
-        outcome.in_file = sum(len(entry["accepted"]) for entry in journal.entries)
-    rounds.warn_of_stops()
-    return outcome
+    generator.rounds.warn_of_stops()
+    return generator.report(out)
 
 
 def _targets(catalog: str | Path, options: GenerationOptions) -> tuple[list[Target], list[str]]:
@@ -132,64 +105,72 @@ class _Generator:
     """Sends rounds of requests, judges the replies, and appends each to the state file."""
 
     def __init__(
-        self, model: Model, options: GenerationOptions, journal: Journal, outcome: Outcome
+        self,
+        targets: list[Target],
+        held_out: list[str],
+        model: Model,
+        options: GenerationOptions,
+        journal: Journal,
     ) -> None:
-        self.model, self.options, self.journal, self.outcome = model, options, journal, outcome
+        self.targets, self.options, self.journal = targets, options, journal
+        self.rounds = Rounds(model, **options.pick("max_tokens request_budget token_budget"))
+        self.rejects: Counter[str] = Counter()  # by code, of the earlier runs too
         self.examples = _examples(options)
         self.similarity = Similarity(options.threshold, options.load_tokenize())
         known = [*self.examples, *_saved(journal, "accepted")]
         self.similarity.add([row["query"] for row in known])
-        targets = {target.name: target for target in outcome.targets}
+        self.similarity.add(held_out)
+        by_name = {target.name: target for target in targets}
         for entry in journal.entries:
-            if entry["target"] in targets:
-                self._count(targets[entry["target"]], entry)
+            if entry["target"] in by_name:
+                self._count(by_name[entry["target"]], entry)
 
     def _count(self, target: Target, entry: Object) -> None:
         """Add one line of the state file to the totals."""
         target.rows += entry["accepted"]
         target.requests += 1
         target.fruitless = 0 if entry["accepted"] else target.fruitless + 1
-        self.outcome.rejects.update(reject["code"] for reject in entry["rejected"])
+        self.rejects.update(reject["code"] for reject in entry["rejected"])
 
     def run(self) -> None:
-        outcome, rounds = self.outcome, self.outcome.rounds
-        wanted = sum(target.wanted for target in outcome.targets)
-        with progress("Accepted", wanted, initial=outcome.accepted) as bar:
+        wanted = sum(target.wanted for target in self.targets)
+        accepted = sum(len(target.rows) for target in self.targets)
+        with progress("Accepted", wanted, initial=accepted) as bar:
             while planned := self._plan():
-                replies = rounds.ask([request for _, request, _ in planned])
+                replies = self.rounds.ask([request for _, request, _ in planned])
                 for (target, request, tools), reply in zip(planned, replies, strict=True):
                     if reply.error:
                         continue
                     entry = self._judge(target, tools, request, reply)
                     self.journal.append(entry)
                     self._count(target, entry)
-                    rejects = outcome.rejects.total()
-                    bar.set_postfix(rejects=rejects, tokens=rounds.tokens, refresh=False)
+                    rejects = self.rejects.total()
+                    bar.set_postfix(rejects=rejects, tokens=self.rounds.tokens, refresh=False)
                     bar.update(len(entry["accepted"]))
 
-    def _plan(self) -> list[_Planned]:
-        """The next round: the targets in turn, those asked least first."""
-        options, outcome = self.options, self.outcome
-        room = outcome.rounds.room()
+    def _plan(self) -> list[tuple[Target, Request, list[Tool]]]:
+        """The next round's requests, each with its functions. The targets asked least go first."""
+        options, room = self.options, self.rounds.room()
         queue = [
             (target, ahead)
-            for target in outcome.targets
+            for target in self.targets
             for ahead in range(min(target.useful_requests(options), room))
         ]
         queue.sort(key=lambda queued: (queued[1], queued[0].requests))
         return [
-            _Planned(target, *target.request(ahead, self.examples, options))
+            (target, *target.request(ahead, self.examples, options))
             for target, ahead in queue[:room]
         ]
 
     def _judge(self, target: Target, tools: list[Tool], request: Request, reply: Reply) -> Object:
         """The state file's line for a reply: its accepted rows, and its rejects."""
         now = current_time(request.messages[-1]["content"])
+        model = self.rounds.model.label
         accepted: list[Object] = []
         rejected: list[Object] = []
 
         def reject(code: str, message: str, **evidence: object) -> None:
-            about = {"target": target.name, "model": self.model.label}
+            about = {"target": target.name, "model": model}
             rejected.append({**about, "code": code, "message": message, **evidence})
 
         candidates, is_broken = find_candidates(after_reasoning(reply.text) or "")
@@ -203,8 +184,29 @@ class _Generator:
             try:
                 if len(target.rows) + len(accepted) >= target.wanted:
                     raise RowError("surplus", "The number of rows is reached.")
-                row = accept(candidate, tools, self.similarity, self.model.label, target.kind, now)
-                accepted.append(row)
+                accepted.append(accept(candidate, tools, self.similarity, model, target.kind, now))
             except RowError as error:
                 reject(error.code, error.message, row=candidate)
         return {"target": target.name, "accepted": accepted, "rejected": rejected}
+
+    def report(self, out: Path) -> Report:
+        """The rows and rejects of all runs so far, and the cost of this one."""
+        header = ["function", "rows", "wanted", "stopped"]
+        table = []
+        for target in self.targets:
+            if len(target.rows) >= target.wanted:
+                stopped = "done"
+            elif target.fruitless >= self.options.patience:
+                stopped = "nothing new; raise --patience"
+            else:
+                stopped = "budget spent"
+            table.append([target.name, len(target.rows), target.wanted, stopped])
+        # The file also has the rows of functions that this run was not asked for.
+        rows = sum(len(entry["accepted"]) for entry in self.journal.entries)
+        lines = [format_table(header, table), f"\n{rows:,} rows are in {out}."]
+        if rejects := dict(self.rejects.most_common()):
+            place = f"{self.rejects.total():,} rejects are in {rejected_path(out)}"
+            lines.append(f"{place}: {describe_each(rejects)}.")
+        targets = [dict(zip(header, cells, strict=True)) for cells in table]
+        values = {"rows": rows, "targets": targets, "rejects": rejects, **self.rounds.cost()}
+        return Report(values, [*lines, self.rounds.describe_cost()])
