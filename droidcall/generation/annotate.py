@@ -13,6 +13,7 @@ from droidcall.core.reports import Report, progress, warn
 from droidcall.core.syntax.jsoncalls import find_json
 from droidcall.core.syntax.replies import after_reasoning
 from droidcall.generation.extract import api_entries, existing_entries, is_api_entry, update_entries
+from droidcall.generation.prompts import object_of
 from droidcall.models.inference.exchange import Request, describe_stops
 from droidcall.models.inference.model import Model
 from droidcall.models.inference.options import MaxTokens, ModelOptions
@@ -32,11 +33,7 @@ Decide how to compare each of these arguments: {names}.
 Reply with one JSON object, with a key for each of those arguments:
 {{"<argument>": {{"reason": "<one sentence>", "match_type": "strict" or "semantic"}}}}"""
 _MATCH_TYPES = ["strict", "semantic"]
-_MARK_SCHEMA = {
-    "type": "object",
-    "properties": {"reason": {"type": "string"}, "match_type": {"enum": _MATCH_TYPES}},
-    "required": ["reason", "match_type"],
-}
+_MARK_SCHEMA = object_of(reason={"type": "string"}, match_type={"enum": _MATCH_TYPES})
 _ATTEMPTS = 3
 
 
@@ -133,10 +130,9 @@ def _all_unmarked(entries: dict[str, Object]) -> list[str]:
 def _request(entry: Object, attempt: int, max_tokens: int) -> Request:
     names = _unmarked(entry)
     prompt = _PROMPT.format(function=dumps(entry), names=", ".join(names))
-    properties = dict.fromkeys(names, _MARK_SCHEMA)
     return Request(
         [{"role": "user", "content": prompt}],
-        schema={"type": "object", "properties": properties, "required": names},
+        schema=object_of(**dict.fromkeys(names, _MARK_SCHEMA)),
         max_tokens=max_tokens,
         temperature=0.7 if attempt else 0.0,
         seed=attempt,

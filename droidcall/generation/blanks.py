@@ -14,6 +14,7 @@ from droidcall.core.jsontext import Object, dumps
 from droidcall.core.schemas import inlined, types_of
 from droidcall.core.simulation import Step, resolve
 from droidcall.core.syntax.tags import split_thought
+from droidcall.generation.prompts import object_of
 
 THOUGHT, RESULT = "thought", "result"
 
@@ -53,8 +54,7 @@ class Form(NamedTuple):
 
     def schema(self) -> Object:
         """The JSON Schema of the reply."""
-        properties = {key: blank.schema for key, blank in self.blanks.items()}
-        return {"type": "object", "properties": properties, "required": list(properties)}
+        return object_of(**{key: blank.schema for key, blank in self.blanks.items()})
 
 
 def steps_by_turn(conversation: Conversation) -> list[list[Step]]:

@@ -165,15 +165,15 @@ class _Narration:
     def __init__(
         self, rows: list[_Row], catalog: Catalog, options: NarrateOptions, journal: Journal
     ) -> None:
-        self.catalog, self.options, self.journal = catalog, options, journal
+        self.catalog, self.journal = catalog, journal
+        self.sampling = options.pick("max_tokens temperature seed")
         self.rows: defaultdict[str, list[_Row]] = defaultdict(list)  # copies share a reply
         for row in rows:
             if row.form.blanks:
                 self.rows[row.key].append(row)
 
     def run(self, rounds: Rounds) -> None:
-        sampling = self.options.pick("max_tokens temperature seed")
-        settings = digest([rounds.model.identity(), sampling])[:8].hex()
+        settings = digest([rounds.model.identity(), self.sampling])[:8].hex()
         for entry in self.journal.entries:
             self._apply(entry)
         waiting = self._waiting(settings)
@@ -204,8 +204,7 @@ class _Narration:
 
     def _request(self, form: Form) -> Request:
         messages = [{"role": "user", "content": form.prompt()}]
-        sampling = self.options.pick("max_tokens temperature seed")
-        return Request(messages, schema=form.schema(), **sampling)
+        return Request(messages, schema=form.schema(), **self.sampling)
 
     def _apply(self, entry: Object) -> None:
         """Judge one line of the state file. A row keeps the first reply that passes."""

@@ -97,11 +97,13 @@ def request_for_rows(
     return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": task}]
 
 
+def object_of(**properties: Object) -> Object:
+    """The JSON Schema of an object that must have all of these properties."""
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
 def reply_schema(tools: list[Tool], kind: str) -> Object:
     """The JSON Schema of a reply, for servers that can enforce one."""
-
-    def object_of(**properties: Object) -> Object:
-        return {"type": "object", "properties": properties, "required": list(properties)}
 
     def array_of(items: Object) -> Object:
         return {"type": "array", "items": items}
