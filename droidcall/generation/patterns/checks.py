@@ -10,7 +10,7 @@ from msgspec import structs
 
 from droidcall.audit.doubts import find_doubts
 from droidcall.core import drafts
-from droidcall.core.conversation import Conversation, Tool, Turn
+from droidcall.core.conversation import Conversation, Turn
 from droidcall.core.english.numbers import in_digits, numbers_in
 from droidcall.core.english.said import names_a_time
 from droidcall.core.english.wordings import bare
@@ -30,18 +30,17 @@ _UNITS = {"m": "minutes", "d": "days"}
 
 
 def check_row(
-    turns: list[Turn], requests: Sequence[Request], tools: list[Tool], now: datetime
+    turns: list[Turn], requests: Sequence[Request], tools: drafts.Tools, now: datetime
 ) -> None:
     """Raise WrongDraw if `validate` would find an error in these turns, or `audit` a doubt."""
-    row = Conversation(tools=tools, turns=turns, now=now.isoformat())
-    by_name = {tool.name: tool for tool in tools}
+    row = Conversation(tools=list(tools.values()), turns=turns, now=now.isoformat())
     for turn in turns[1::2]:
         problems = check_calls(row, turn.calls) if turn.calls else check_draft(row, turn.as_said)
         for problem in problems:
             if problem.severity == "error":
                 raise WrongDraw(f"It makes an invalid call: {problem.message}")
         if not turn.calls:  # what a question keeps must be right too
-            turn.calls = drafts.resolved(drafts.without_gaps(turn.as_said, by_name), by_name, now)
+            turn.calls = drafts.resolved(drafts.without_gaps(turn.as_said, tools), tools, now)
         for call, request in zip(turn.as_said or turn.calls, requests, strict=True):
             check_span(call, request.pattern, now)
     doubt = next(find_doubts(row), None)

@@ -47,7 +47,7 @@ def declined_patterns(book: Book) -> list[Pattern]:
 def partners(patterns: list[Pattern], size: int) -> dict[str, list[Pattern]]:
     """The few patterns that may share a row with each one.
 
-    `split` keeps such patterns together, so it could part none if any two could share a row.
+    `split` keeps patterns that share a row on one side. If any two could, it could hold none out.
     """
     groups = [patterns[start : start + size] for start in range(0, len(patterns), size)]
     return {pattern.id: group for group in groups for pattern in group}

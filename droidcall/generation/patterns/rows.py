@@ -223,11 +223,10 @@ class Writer:
     def _cancel(self, pattern: Pattern) -> _Dialogue | None:
         if not self._frames.cancels or not (first := self._first_turn(pattern, 0.85)):
             return None
-        cancel = self._declined([pattern], draw_text(self._frames.cancels, self._sentence()))
-        # The app also asks the model about the words alone.
-        return (
-            cancel if cancel is None or self._rng.random() < 0.25 else replace(first, then=cancel)
-        )
+        cancel = self._declined(pattern, self._draw_text(self._frames.cancels))
+        if cancel is None or self._rng.random() < 0.25:  # an app may also send these words alone
+            return cancel
+        return replace(first, then=cancel)
 
     def _switch(self, pattern: Pattern) -> _Dialogue | None:
         other = self._rng.choice(self._partners[pattern.id])
@@ -243,7 +242,7 @@ class Writer:
     def _negate(self, pattern: Pattern) -> _Dialogue | None:
         request = self._request(pattern, is_complete=True)
         text = request and self._frames.negation(request.sentence)
-        if not text or not (negation := self._declined([pattern], text)):
+        if not text or not (negation := self._declined(pattern, text)):
             return None
         lead = self._rng.choice(self._partners[pattern.id])
         first = self._first_turn(lead) if self._rng.random() < 0.2 else None
@@ -251,11 +250,11 @@ class Writer:
 
     def _fragment(self, pattern: Pattern) -> _Dialogue | None:
         corrected = self._correct(pattern)
-        return corrected and self._declined([pattern], corrected.turns[1][0])
+        return corrected and self._declined(pattern, corrected.turns[1][0])
 
-    def _declined(self, patterns: list[Pattern], text: str) -> _Dialogue | None:
+    def _declined(self, pattern: Pattern, text: str) -> _Dialogue | None:
         """A refusal of words that no pattern drew, unless the file's own patterns serve them."""
-        return None if self._meanings.is_served(text) else _Dialogue(patterns, [(text, [])])
+        return None if self._meanings.is_served(text) else _Dialogue([pattern], [(text, [])])
 
     def _join(self, pattern: Pattern) -> _Dialogue | None:
         if len(group := self._partners[pattern.id]) < 2:
@@ -301,9 +300,9 @@ class Writer:
             if part.unframed:  # the added words might keep `audit` from reading the request
                 first = Turn("user", self._styled(part.unframed, part.turns[0][1], is_first=True))
                 plain_turns = [first, *map(copy, turns[1:])]
-                check_row(plain_turns, part.requests, list(self._tools.values()), now)
+                check_row(plain_turns, part.requests, self._tools, now)
             if part.requests:
-                check_row(turns, part.requests, list(self._tools.values()), now)
+                check_row(turns, part.requests, self._tools, now)
         pattern_ids = "+".join(
             dict.fromkeys(pattern.id for part in dialogue.parts for pattern in part.patterns)
         )

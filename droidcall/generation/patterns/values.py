@@ -62,7 +62,7 @@ class Values:
         if name == "span" and self._is_english:
             return lambda sentence: wordings.draw_span(sentence.rng)
         if name in TIME_LISTS:
-            return self._time(TIME_LISTS[name])
+            return partial(self._draw_time, TIME_LISTS[name])
         if name == "duration":
             return _durations(unit_of_length("duration", schema) or "minutes", schema)
         draw = self._fakes.drawer(name)
@@ -75,7 +75,7 @@ class Values:
 
         return source
 
-    def of_schema(self, name: str, schema: Object, has_unit: bool = False) -> Source | None:
+    def of_schema(self, name: str, schema: Object, has_unit: bool) -> Source | None:
         """The values that a schema implies. With `has_unit`, the sentence says "minutes" itself."""
         kinds = types_of(schema)
         options = [schema["const"]] if "const" in schema else schema.get("enum", [])
@@ -83,7 +83,8 @@ class Values:
             return _one_of([Wording(str(value).replace("_", " "), value) for value in values])
         if rule := time_rule(schema):
             # The clock of a day can't be "in ten minutes", but a time of its own can.
-            return self._time(_CLOCK_OR_WAIT if rule == "time" and name != "clock" else rule)
+            may_be_wait = rule == "time" and name != "clock"
+            return partial(self._draw_time, _CLOCK_OR_WAIT if may_be_wait else rule)
         unit = unit_of_length(name, schema) if self._is_english and not has_unit else None
         is_number = takes_numbers(schema)
         # A unit of "" is a length of time in no stated unit, which only a text can hold.
@@ -112,9 +113,6 @@ class Values:
             return Wording(words, whole)
 
         return source
-
-    def _time(self, rule: str) -> Source:
-        return partial(self._draw_time, rule)
 
 
 def _one_of(choices: list[Wording]) -> Source:

@@ -125,6 +125,7 @@ def _shares(ask: float, decline: float, possible: Sequence[str]) -> dict[str, fl
                 warn(_WARNING_WITHOUT[kind])
             shares[fallback] += shares[kind]
             shares[kind] = 0
+    # The last step may have given a share to a kind that can't be made either.
     shares = {kind: share if kind in possible else 0 for kind, share in shares.items()}
     if not any(shares.values()):
         raise DroidCallError("The patterns give no row. Add sentences that have words.")
