@@ -30,6 +30,12 @@ def alternating(turns: list[Turn], may_greet: bool = False) -> list[Turn]:
     return joined
 
 
+def is_bare_calls(turn: Turn) -> bool:
+    """Whether a turn has calls, and no words, reasoning or results."""
+    has_more = turn.text or turn.reasoning or any(call.result is not None for call in turn.calls)
+    return bool(turn.calls) and not has_more
+
+
 def prose(*parts: str) -> str:
     """Join the parts that are not empty as paragraphs."""
     return "\n\n".join(filter(None, parts))

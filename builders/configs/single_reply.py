@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from droidcall.builders.options import Context, shared
+from droidcall.builders.turns import is_bare_calls
 from droidcall.core.conversation import (
     DECLINE,
     Call,
@@ -26,7 +27,7 @@ def before_the_reply(conversation: Conversation) -> list[Turn]:
     end = len(roles) - roles[::-1].index("user") if "user" in roles else 0
     earlier = conversation.turns[:end]
     alternates = roles[:end] == ["user", "assistant"] * (end // 2) + ["user"]
-    are_plain = all(may_ask(turn) or _only_calls(turn) for turn in earlier[1::2])
+    are_plain = all(may_ask(turn) or is_bare_calls(turn) for turn in earlier[1::2])
     if not (alternates and are_plain and set(roles[end:]) == {"assistant"}):
         raise unfit("has no earlier turns but questions, and calls without words or results")
     return earlier
@@ -37,11 +38,6 @@ def single_reply(conversation: Conversation, context: Context) -> tuple[list[Tur
     """The turns before the reply, and the reply's calls."""
     earlier = before_the_reply(conversation)
     return earlier, calls_of_reply(conversation, conversation.turns[len(earlier) :], context)
-
-
-def _only_calls(turn: Turn) -> bool:
-    has_more = turn.text or turn.reasoning or any(call.result is not None for call in turn.calls)
-    return bool(turn.calls) and not has_more
 
 
 def text_of(conversation: Conversation, turn: Turn, write: Callable[[list[Call]], str]) -> str:

@@ -60,9 +60,8 @@ CONFIRMATION = (
     "It's done: I {did}.",
     "No problem. I {did}.",
 )
-POOLS = (BEFORE_FIRST_CALL, BETWEEN_CALLS, AFTER_LAST_RESULT, CONFIRMATION)
 
-# The pools all claim success, so these stand in where a real result reports an error.
+# The four pools above claim success, so these stand in where a real result reports an error.
 AFTER_FAILURE = "The last call reported an error. {steps}I will now {do}."
 BEFORE_BAD_NEWS = "A call reported an error, so I should tell the user where things stand."
 BEFORE_NAMED_FAILURE = (

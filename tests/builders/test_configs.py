@@ -36,6 +36,13 @@ from droidcall.core.syntax.listing import read_prompt
 from droidcall.reading.catalogs.entries import read_catalog
 from droidcall.validators import assert_valid, check_row
 
+POOLS = (
+    templates.BEFORE_FIRST_CALL,
+    templates.BETWEEN_CALLS,
+    templates.AFTER_LAST_RESULT,
+    templates.CONFIRMATION,
+)
+
 DEPENDENT = droid(
     call("pick"), call("photo"), call("mail", body="See #1, Room #12", files=["#0", "x"])
 )
@@ -65,7 +72,7 @@ def test_all_48_templates_occur(mobile):
     said = "\n".join(
         text for row in mobile for role in ("reasoning", "answer") for text in contents(row, role)
     )
-    pool = {template for each in templates.POOLS for template in each}
+    pool = {template for each in POOLS for template in each}
     assert len(pool) == 48
     for template in pool:
         pattern = re.sub(r"\\\{\w+\\\}", ".+", re.escape(template.replace("{steps}", "")))
@@ -331,7 +338,7 @@ def test_every_template_can_be_drawn():
     calls = [[call("send_note", to="1"), call("send_note", to=str(n))] for n in range(150)]
     rows = [droid(*pair, tools=tools) for pair in calls]
     said = str(built(rows, "rectified"))
-    for template in (template for pool in templates.POOLS for template in pool):
+    for template in (template for pool in POOLS for template in pool):
         words = max(re.split(r"\{\w+\}|'", template), key=len)
         assert words in said, template
 
