@@ -113,7 +113,9 @@ class _Generator:
         journal: Journal,
     ) -> None:
         self.targets, self.options, self.journal = targets, options, journal
-        self.rounds = Rounds(model, **options.pick("max_tokens request_budget token_budget"))
+        self.rounds = Rounds(
+            model, options.max_tokens, options.request_budget, options.token_budget
+        )
         self.rejects: Counter[str] = Counter()  # by code, of the earlier runs too
         self.examples = _examples(options)
         self.similarity = Similarity(options.threshold, options.load_tokenize())
