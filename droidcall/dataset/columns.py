@@ -57,16 +57,17 @@ def with_pattern(columns: Sequence[str], sources: Iterable[Source]) -> tuple[str
 
 
 def _has_drawn_row(part: Part) -> bool:
-    """It parses past the first row only after a sign of a pattern, so most files are spared."""
+    """Whether a row has a `pattern`. Only a file that shows a sign of one is parsed to tell."""
     rows = (record.value for record in part.records() if isinstance(record.value, dict))
     first: Object = next(rows, {})
     # In Parquet and in a Dataset, every row has every column.
-    if not ("pattern" in first or _mentions_pattern(part)):
+    if not (first.keys() >= {"messages", "pattern"} or _mentions_pattern(part)):
         return False
     return any("messages" in row and row.get("pattern") for row in chain([first], rows))
 
 
 def _mentions_pattern(part: Part) -> bool:
+    """A quick search of a file's bytes, or of the keys of rows in memory."""
     if not part.path:
         rows = part.rows if isinstance(part.rows, list | tuple) else ()
         return any(isinstance(row, dict) and "pattern" in row for row in rows)
