@@ -64,6 +64,8 @@ class SourceOptions(OptionGroup):
         super().__post_init__()
         if len(pairs) > len(self.map or ()):
             raise DroidCallError("--map names a role twice. Give each role one column.")
+        if self.map and self.intents:
+            raise DroidCallError("--intents finds a corpus's columns by itself. Drop --map.")
         if {"request", "messages"} <= set(self.map or ()):
             raise DroidCallError("--map names both a request and messages. Name one of them.")
         for role, column in (self.map or {}).items():

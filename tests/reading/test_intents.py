@@ -185,3 +185,8 @@ def test_a_row_has_the_split_of_the_list_that_holds_it(row):
     source = write("corpus.json", [{"test": [row]}])
     droidcall.export(source, "raw", "out.jsonl", intents="intents.yaml", catalog="mobile-actions")
     assert [written["split"] for written in read("out.jsonl")] == ["test"]
+
+
+def test_a_map_beside_intents_is_refused_and_not_ignored():
+    with pytest.raises(droidcall.DroidCallError, match="Drop --map"):
+        droidcall.validate([{"said": "hi"}], intents="clinc150", map={"request": "said"})
