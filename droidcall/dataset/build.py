@@ -5,6 +5,7 @@ import re
 import shlex
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -268,10 +269,11 @@ class _ConfigWriter:
 
 def _source_counts(source: Source, tally: Tally) -> Object:
     """The rest of a source's entry in the manifest, which is known once it has been read."""
-    profile: Object = {}
-    for key in sorted(tally.profile, key=lambda key: (SPLITS.index(key[0]), key)):
-        split, table, line = key
-        profile.setdefault(split, {}).setdefault(table, {})[line] = tally.profile[key]
+    profile: Object = {split: {} for split in SPLITS}
+    # Sorting by one text at a time is far quicker than by tuples, where tools all differ.
+    for split, table, line in sorted(sorted(tally.profile, key=itemgetter(2)), key=itemgetter(1)):
+        profile[split].setdefault(table, {})[line] = tally.profile[split, table, line]
+    profile = {split: tables for split, tables in profile.items() if tables}
     differences = tally.differences(source.expected)
     return {**tally.account(), "differences": differences, "profile": profile}
 

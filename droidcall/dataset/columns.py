@@ -74,7 +74,7 @@ def _mentions_pattern(part: Part) -> bool:
     tail = b""  # a match may begin in the block before
     for block in byte_blocks(part.path, part.name):
         text, tail = tail + block, block[-32:]
-        if b'"pattern"' in text and _PATTERN_ID.search(text):  # the first test is quicker
+        if b'"pattern":' in text and _PATTERN_ID.search(text):  # the first test is quicker
             return True
     return False
 
