@@ -130,5 +130,5 @@ PEOPLE = Shape(
     ("request", "kind", "calls"),
     _read_people,
     _is_people,
-    about="A `request` with its `kind` and `calls`, as in a [test set](#a-test-set)",
+    about="A `request` with its `kind` and `calls`, as in a [test set](rows.md#a-test-set)",
 )

@@ -306,4 +306,4 @@ def _set(arguments: Any, path: list[str], value: Any, column: str) -> None:
         raise RowError("malformed-row", f"`{column}` and the JSON arguments differ. Keep one.")
 
 
-SHAPE = Shape((MORE,), read, matches, about="A line of a [spreadsheet](#spreadsheets)")
+SHAPE = Shape((MORE,), read, matches, about="A line of a [spreadsheet](sheets.md)")
