@@ -137,6 +137,28 @@ def test_a_doubtful_function_gives_way_to_a_refusal_and_a_doubtful_value_does_no
     assert (len(decoder.calls()), decoder.confidence) == (calls, pytest.approx(0.125, rel=1e-3))
 
 
+@pytest.mark.parametrize(
+    ("when", "is_kept"), [("?", True), ("friday ?", True), ("friday 7:00am", False)]
+)
+def test_only_a_gap_lets_a_doubtful_call_pass_as_a_question(when, is_kept):
+    turns, calls = ["Remind me: who won?"], [Call("remind", {"what": "who won?", "when": when})]
+    example = example_of(turns, calls, TOOLS)
+    heads, columns = lay_out(list(TOOLS.values()), [example], [], TOKENS, 4)
+    heads.least_confidence = 2  # no call is sure enough
+    assert decoded(turns, example, heads, columns)[0] == calls * is_kept
+
+
+def test_a_gap_in_a_call_that_is_dropped_as_a_repeat_is_no_question():
+    turns = ["The lamp, then the den lamp on"]
+    calls = [Call("lamp", {"on": "?", "room": "The"}), Call("lamp", {"on": True, "room": "den"})]
+    example = example_of(turns, calls, TOOLS)
+    example.spans = [span for span in example.spans if span.call == 1]
+    heads, columns = lay_out(list(TOOLS.values()), [example], [], TOKENS, 4)
+    assert decoded(turns, example, heads, columns)[0] == calls[1:]
+    heads.least_confidence = 2
+    assert decoded(turns, example, heads, columns)[0] == []
+
+
 def test_every_drawn_time_decodes_to_a_time_that_resolves():
     for example in drawn_times(200, [TOOLS["remind"]], Random(0)):
         turns = [" ".join(word.text for word in example.words)]

@@ -104,10 +104,17 @@ class Decoder:
                     arguments[slot.name] = NOT_GIVEN
             if name:
                 calls.append(Call(name, arguments))
+        calls = without_repeats(calls)
         # A question does no harm. Doubt about a value is left to the app, which has the confidence.
-        asks = any(str(v).endswith(NOT_GIVEN) for call in calls for v in call.arguments.values())
         is_doubtful = function_confidence < self._heads.least_confidence
-        return [] if is_doubtful and not asks else without_repeats(calls)
+        return [] if is_doubtful and not any(map(self._asks, calls)) else calls
+
+    def _asks(self, call: Call) -> bool:
+        """Whether it lacks a value, or a time's clock. A copied text that ends in "?" is no gap."""
+        slots = self._heads.functions[call.name]
+        times = [call.arguments.get(slot.name, "") for slot in slots if slot.kind == TIME]
+        lacks_clock = any(time.endswith(NOT_GIVEN) for time in times)
+        return lacks_clock or NOT_GIVEN in call.arguments.values()
 
     def _votes(self, name: str, bias: Floats) -> Floats:
         """The log probability of each of a head's labels. `bias` adds to the words' attention."""

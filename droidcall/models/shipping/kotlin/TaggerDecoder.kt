@@ -74,9 +74,15 @@ internal class Decoder(
             }
             name?.let { Tagged(it, arguments) }
         }
-        val asks = calls.any { call -> call.arguments.values.any { "$it".endsWith("?") } }
-        if (!asks && functionConfidence < heads.leastConfidence) return emptyList()
-        return withoutRepeats(calls).map { mapOf("name" to it.name, "arguments" to it.arguments) }
+        val kept = withoutRepeats(calls)
+        if (functionConfidence < heads.leastConfidence && kept.none(::asks)) return emptyList()
+        return kept.map { mapOf("name" to it.name, "arguments" to it.arguments) }
+    }
+
+    /** Whether it lacks a value, or a time's clock. A copied text that ends in "?" is no gap. */
+    private fun asks(call: Tagged) = heads.functions.getValue(call.name).any { slot ->
+        val value = call.arguments[slot.name]
+        value == "?" || (slot.kind == "time" && "$value".endsWith("?"))
     }
 
     /** The calls without one that only repeats a part of another, as a wordy request may seem to. */
