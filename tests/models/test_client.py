@@ -395,6 +395,7 @@ def test_a_taggers_client_decodes_random_heads_as_we_do(clients, tagger):
     words = [word for dialogue in SPOKEN[:10] for word in " ".join(dialogue).split()]
     words += "zero one six twelve twenty ninety hundred thousand and 0 2.5 007".split() * 4
     texts = [" ".join(rng.choices(words, k=rng.randrange(1, 7))) for _ in range(200)]
+    texts += [f"{text}?" for text in texts[:100]]  # a copied "?" must not pass for a question
     with LlamaTagger(folder / "model.gguf") as runtime:
         requests = [Request([{"role": "user", "content": text}]) for text in texts]
         replies = [reply for _, reply in runtime.complete(requests)]
@@ -433,7 +434,8 @@ def test_a_taggers_package_is_small_and_is_scored_in_its_runtime(tagger):
     assert not any(str(tagger.parent).encode() in data for data in files.values())
     rows = write("rows.jsonl", read(tagger.parent / "rows.jsonl")[:5])
     result = droidcall.evaluate(rows, model=tagger, semantic="off")
-    assert (result["rows"], result["model_bytes"]) == (5, len(files["model.gguf"]))
+    size = sum(len(files[name]) for name in ("model.gguf", "heads.json", "heads.bin"))
+    assert (result["rows"], result["model_bytes"]) == (5, size)
     assert result["seconds_per_request"] > 0
 
 

@@ -34,7 +34,7 @@ from droidcall.models.evaluation.trial import Trial
 from droidcall.models.inference.exchange import Backend, Reply, Request, describe_stops
 from droidcall.models.inference.model import Model
 from droidcall.models.inference.options import ModelOptions
-from droidcall.models.inference.recipe import read_package
+from droidcall.models.inference.recipe import read_package, shipped_bytes
 from droidcall.scoring.verdict import CUT_OFF, REFUSED
 
 _REPLIES_VERSION = 1  # of replies.jsonl
@@ -237,7 +237,7 @@ def _costs(model: Model, replies: list[Reply]) -> Object:
     if not package:
         return {}
     seconds = fmean(reply.seconds for reply in replies)
-    return {"model_bytes": package["model_bytes"], "seconds_per_request": seconds}
+    return {"model_bytes": shipped_bytes(model.name, package), "seconds_per_request": seconds}
 
 
 def _recall(trials: list[Trial]) -> float | None:

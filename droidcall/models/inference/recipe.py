@@ -131,3 +131,9 @@ def read_package(folder: str | Path) -> Object | None:
         if not file.is_file() or sha256_of(file) != manifest["files"].get(name):
             raise DroidCallError(f"{file} is missing or changed. Copy the whole package again.")
     return {**manifest, "model": model.name}
+
+
+def shipped_bytes(folder: str | Path, manifest: Object) -> int:
+    """The size of a package's model on a phone. That of a tagger includes its heads."""
+    names = [manifest["model"], *manifest.get("heads", ())]
+    return sum(Path(folder, name).stat().st_size for name in names)

@@ -32,6 +32,7 @@ from droidcall.models.inference.recipe import (
     RECIPE,
     read_package,
     read_recipe,
+    shipped_bytes,
 )
 from droidcall.models.inference.template import Template
 from droidcall.models.runtimes import runtime_named
@@ -105,9 +106,7 @@ def package(options: PackageOptions) -> Report:
         TemporaryDirectory(dir=out.parent) as scratch,
     ):
         manifest = _write_package(options, app, quantization, texts, out, Path(scratch))
-    checks = manifest["checks"]
-    shipped = [manifest["model"], *manifest.get("heads", ())]
-    size = sum(Path(options.out, name).stat().st_size for name in shipped)
+    checks, size = manifest["checks"], shipped_bytes(options.out, manifest)
     line = (
         f"The package ({quantization}, {size / 1e6:.0f} MB) is in {options.out}."
         f" The source model calls in {checks['with_calls']} of {checks['examples']} examples, and"
