@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -149,6 +150,18 @@ def test_a_200_without_a_reply_is_asked_again(evaluate):
     responses = iter([NO_CHOICES, CODE])
     result = evaluate(lambda _: next(responses), config="code").json()
     assert (result["accuracy"], len(evaluate.server.requests)) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "bodies", [[{}], [{"choices": []}, "Busy", None], [None], [None, None, {}]]
+)
+def test_a_failing_server_gets_only_the_retries_that_are_allowed(serve, bodies):
+    at_once = {"Retry-After-Ms": "1"}
+    responses = cycle(Raw(body, 500 if body is None else 200, at_once) for body in bodies)
+    server = serve(lambda _: next(responses))
+    backend = Server(ModelSpec("m", base_url=server.url, retries=2))
+    ((_, reply),) = backend.complete([Request([{"role": "user", "content": "Hi"}])])
+    assert reply.error and len(server.requests) == 3
 
 
 def test_the_hubs_wait_is_heeded(evaluate):

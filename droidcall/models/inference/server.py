@@ -4,10 +4,12 @@ The SDK retries timeouts, rate limits and server errors, with back-off. Servers 
 optional fields that they take, so a refused request is sent again without the field to blame.
 """
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from math import exp
 from typing import Any
 
@@ -36,6 +38,7 @@ _RAN_OUT = re.compile(
 # Matches "Missing required parameter: 'top_k'", and captures the name.
 _MISSING_FIELD = re.compile(r"missing required (?:parameter|field)\W+(\w+)", re.IGNORECASE)
 _SPENT_QUOTA = "insufficient_quota"
+_NO_CHOICES = 590  # a status of our own, among those that the SDK retries
 _SMALLEST_CONTEXT = 1024
 _MOST_CHARACTERS = 7  # that a token of a whole prompt has on average
 _LONGEST_WAIT = 60  # seconds; openai 2 ignores a longer Retry-After
@@ -61,7 +64,7 @@ class Server:
             timeout=model.timeout,
             max_retries=model.retries,
             http_client=self._sdk.DefaultHttpxClient(
-                event_hooks={"response": [set_retry_after, _retry_no_spent_quota]},
+                event_hooks={"response": [set_retry_after, _retry_no_spent_quota, _retry_empty]},
                 trust_env=not is_our_child,
             ),
         )
@@ -88,18 +91,12 @@ class Server:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _ask(self, request: Request) -> Reply:
-        # The SDK never retries a 200, but an overloaded gateway may send one without a reply.
-        for _ in range(self._model.retries + 1):
-            try:
-                reply = _reply_in(self._send(request))
-            except self._sdk.OpenAIError as error:
-                return self._failed(error, request)
-            except ValueError:  # the body is not JSON
-                reply = None
-            self._has_answered = True
-            if reply is not None:
-                return reply
-        return Reply(error="The server's answer had no choices.")
+        try:
+            response = self._send(request)
+        except self._sdk.OpenAIError as error:
+            return self._failed(error, request)
+        self._has_answered = True
+        return _reply_in(response)
 
     def _optional_fields(self, request: Request, without: Collection[str]) -> Object:
         fields: Object = {"temperature": request.temperature, "seed": request.seed}
@@ -178,6 +175,9 @@ class Server:
         cause, status = self._cause(error), getattr(error, "status_code", None)
         if status in (400, 422) and (stopped := _stop_reason(error)):
             return Reply(stopped=stopped)
+        if status == _NO_CHOICES:
+            self._has_answered = True
+            return Reply(error="The server's answer had no choices.")
         if status == 401:  # its message may quote a part of the key
             raise DroidCallError(f"The server refused the API key ({status}). {self._key_fix()}")
         if status == 403:
@@ -202,6 +202,14 @@ def _retry_no_spent_quota(response: Any) -> None:
     """OpenAI answers 429 both for a rate limit, which passes, and for an empty account."""
     if response.status_code == 429 and _SPENT_QUOTA.encode() in response.read():
         response.headers["x-should-retry"] = "false"
+
+
+def _retry_empty(response: Any) -> None:
+    """An overloaded gateway may send a 200 without a reply, and the SDK never retries a 200."""
+    with suppress(ValueError, AttributeError):  # the body is no JSON object
+        if not response.is_success or json.loads(response.read()).get("choices"):
+            return
+    response.status_code = _NO_CHOICES
 
 
 def _was_prompt_cut(response: Any, request: Request) -> bool:
@@ -252,12 +260,9 @@ def _blamed_field(complaint: str, optional_fields: Collection[str]) -> str | Non
     return "response_format" if "response_format" in optional_fields else None
 
 
-def _reply_in(response: Any) -> Reply | None:
+def _reply_in(response: Any) -> Reply:
     """The reply in a chat or text completion, from which a server may leave out any field."""
-    choices = getattr(response, "choices", None)
-    if not choices:
-        return None
-    choice = choices[0]
+    choice = response.choices[0]
     message = getattr(choice, "message", None)
     text = getattr(message, "content", None) or getattr(choice, "text", None) or ""
     calls = getattr(message, "tool_calls", None) or []
