@@ -94,10 +94,25 @@ def test_a_wrong_value_is_explained_for_its_field_and_not_saved(mended, name, ca
     assert not Path("real.jsonl").exists()
 
 
-def test_a_row_that_training_would_set_aside_says_so():
+@pytest.mark.parametrize(
+    ("mended", "cause"),
+    [
+        (call("buy", item="Dr. Tea"), r"A tagger only copies, .* 'Dr\. Tea'"),
+        (call("wake", when=NOW), "The model writes a time as it was said, .* for sure"),
+    ],
+)
+def test_a_row_that_training_would_set_aside_says_so(mended, cause):
     with playing() as server:
-        _, answer = save(server, "get something to drink", call("buy", item="tea"))
-    assert "only copies" in answer["warning"] and len(read("real.jsonl")) == 1
+        _, answer = save(server, "the usual, please", mended)
+    assert re.search(rf"set it aside\. {cause}\.$", answer["warning"])
+    assert len(read("real.jsonl")) == 1
+
+
+def test_a_saved_question_keeps_the_value_that_another_call_has():
+    calls = [call("invite", guest={"name": n, "pin": pin}) for n, pin in ("a1", "b?")]
+    with playing() as server:
+        save(server, "a with 1, and b", *calls)
+        assert state(server)["rows"][0]["calls"] == calls
 
 
 def test_rows_are_changed_removed_and_found_again_after_a_restart():
@@ -192,6 +207,19 @@ def test_the_least_certain_of_those_scored_so_far_is_offered():
         backend.gate.release(10**4)
     with playing(requests="said.txt") as server:
         assert state(server)["backlog"]["done"] == 1
+
+
+def test_a_labelled_request_is_scored_only_once_its_row_is_removed():
+    Path("said.txt").write_text("tiny\nmedium")
+    with playing() as server:
+        id = save(server, "tiny")[1]["id"]
+    with playing(requests="said.txt") as server:
+        scored(server, 1)
+        time.sleep(0.1)
+        backlog = state(server)["backlog"]
+        assert (backlog["scored"], backlog["to_score"]) == (1, 0)
+        state(server, remove=id)
+        assert scored(server, 2)["next"]["request"] == "tiny"
 
 
 @pytest.mark.parametrize(

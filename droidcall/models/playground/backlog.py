@@ -40,15 +40,17 @@ class Backlog:
 
     def __init__(self, requests: list[str], answer: Callable[[str], Object]) -> None:
         self._requests, self._answer = requests, answer
-        self._scored: list[Object] = []
+        self._not_begun = requests  # those that no thread is to score, as they have a label
+        self._scored: dict[str, Object] = {}
         self._skipped: set[str] = set()
         self._is_stopped = threading.Event()
         self._failure = ""
 
     def start(self, done: Container[str]) -> None:
-        """Score every request, those with no label first."""
-        waiting = sorted(self._requests, key=lambda request: request in done)
-        threading.Thread(target=self._score, args=[waiting], daemon=True).start()
+        """Score the requests that have no label, unless that has begun before."""
+        if fresh := [request for request in self._not_begun if request not in done]:
+            self._not_begun = [request for request in self._not_begun if request in done]
+            threading.Thread(target=self._score, args=[fresh], daemon=True).start()
 
     def stop(self) -> None:
         """Ask the model nothing more."""
@@ -59,7 +61,7 @@ class Backlog:
             if self._is_stopped.is_set():
                 return
             try:
-                self._scored.append(self._answer(request))
+                self._scored[request] = self._answer(request)
             except (DroidCallError, RuntimeError) as error:
                 self._failure = f"Scoring has stopped: {error}"
                 return
@@ -70,11 +72,12 @@ class Backlog:
 
     def to_json(self, done: set[str]) -> Object:
         """The counts, and the least certain request that is scored and still waits."""
-        passed = done | self._skipped
-        waiting = (reply for reply in self._scored[:] if reply["request"] not in passed)
+        scored, passed = self._scored.copy(), done | self._skipped
+        waiting = (reply for request, reply in scored.items() if request not in passed)
         return {
             "total": len(self._requests),
-            "scored": len(self._scored),
+            "scored": len(scored),
+            "to_score": len(set(self._requests) - done - scored.keys()),
             "done": sum(request in done for request in self._requests),
             "skipped": len(self._skipped - done),
             "failure": self._failure,

@@ -104,7 +104,7 @@ async function say(request) {
 }
 
 function offer(backlog) {
-  const waits = backlog.scored < backlog.total && !backlog.failure;
+  const waits = backlog.to_score > 0 && !backlog.failure;
   $("backlog").hidden = !backlog.total;
   Object.assign($("backlog").querySelector("progress"), {max: backlog.total || 1, value: backlog.done});
   $("counts").textContent = `${number(backlog.done)} of ${number(backlog.total)} done. ` + (backlog.skipped ? `${number(backlog.skipped)} skipped. ` : "") +

@@ -1,5 +1,6 @@
 """`droidcall play`: the command, and what its page may ask of the server."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -37,6 +38,8 @@ from droidcall.validators.rows import examine
 
 _MOST_BYTES = 2**18  # of one request to the server
 _PAGE = Path(__file__).with_name("page.html")
+# What follows an error's cause, such as " Use `chat`.". The page has no such keys and configs.
+_ADVICE_FOR_FILES = re.compile(r"(?<=\.) [^.]*`.*")
 
 
 @dataclass(frozen=True)
@@ -157,7 +160,9 @@ class Desk:
             self._backlog.skip(choice.skip)
         rows = self._saved.all()
         newest = [self._shown(id, rows[id]) for id in islice(reversed(rows), max(choice.rows, 0))]
-        backlog = self._backlog.to_json(_labelled(rows))
+        labelled = _labelled(rows)
+        self._backlog.start(labelled)  # a request whose row was removed waits again
+        backlog = self._backlog.to_json(labelled)
         return as_json({"count": len(rows), "rows": newest, "backlog": backlog})
 
     def _shown(self, id: str, row: Object) -> Object:
@@ -192,7 +197,8 @@ class Desk:
             if self._app.is_tagger:
                 examples_in(view.messages, self._tools)
         except RowError as error:
-            return f"`evaluate` can use it, but `train` will set it aside. {error.message}"
+            cause = _ADVICE_FOR_FILES.sub("", error.message).replace("This config", "The model", 1)
+            return f"`evaluate` can use it, but `train` will set it aside. {cause}"
         return None
 
 
