@@ -233,7 +233,7 @@ def test_a_tiny_model_is_packaged_as_gguf_and_run(run, tiny):
 
 
 def test_replies_without_calls_do_not_vouch_for_a_package(caplog):
-    words, on, off = ({"calls": calls} for calls in ([], [{"name": "on"}], [{"name": "off"}]))
+    words, on, off = [], [{"name": "on"}], [{"name": "off"}]
     counted = compare_calls([words, on, off], [words, on, on])
     assert counted == {"examples": 3, "with_calls": 2, "same_calls": 1}
     with pytest.raises(DataError, match="In no example"):

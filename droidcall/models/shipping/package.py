@@ -97,6 +97,7 @@ def package(options: PackageOptions) -> Report:
     if app.is_tagger:
         _check_tagger(folder, options.format)
     quantization = _quantization(options.format, options.quantize)
+    options = replace(options, quantize=quantization)
     _check_runtime_takes_prompts(app, options.format)
     package_name(options.kotlin_package)
     texts = _example_requests(app, options.examples, options.catalog)
@@ -105,7 +106,22 @@ def package(options: PackageOptions) -> Report:
         replacing_folder(Path(options.out), _check_ours) as out,
         TemporaryDirectory(dir=out.parent) as scratch,
     ):
-        manifest = _write_package(options, app, quantization, texts, out, Path(scratch))
+        model_file = out / f"model.{options.format}"
+        write_model = _write_tagger if app.is_tagger else _write_language_model
+        facts = write_model(options, app, texts, model_file, Path(scratch))
+        _write_for_the_app(out, app, read_recipe(folder) or {})
+        files = sorted(filter(Path.is_file, out.rglob("*")))
+        manifest: Object = {
+            "format_version": PACKAGE_VERSION,
+            "format": options.format,
+            "quantization": quantization,
+            "model": model_file.name,
+            "model_bytes": model_file.stat().st_size,
+            "config": app.config,
+            **facts,
+            "files": {path.relative_to(out).as_posix(): sha256_of(path) for path in files},
+        }
+        write_json(out / PACKAGE_MANIFEST, manifest)
     checks, size = manifest["checks"], shipped_bytes(options.out, manifest)
     line = (
         f"The package ({quantization}, {size / 1e6:.0f} MB) is in {options.out}."
@@ -115,39 +131,11 @@ def package(options: PackageOptions) -> Report:
     return Report(manifest, [line])
 
 
-def _write_package(
-    options: PackageOptions, app: App, quantization: str, texts: list[str], out: Path, scratch: Path
-) -> Object:
-    """Convert the model, try the example `texts` in its runtime, and return the manifest."""
-    model_file = out / f"model.{options.format}"
-    write_model = _write_tagger if app.is_tagger else _write_language_model
-    facts = write_model(options, app, quantization, texts, model_file, scratch)
-    _write_for_the_app(out, app, read_recipe(options.model) or {})
-    files = sorted(filter(Path.is_file, out.rglob("*")))
-    manifest = {
-        "format_version": PACKAGE_VERSION,
-        "format": options.format,
-        "quantization": quantization,
-        "model": model_file.name,
-        "model_bytes": model_file.stat().st_size,
-        "config": app.config,
-        **facts,
-        "files": {path.relative_to(out).as_posix(): sha256_of(path) for path in files},
-    }
-    write_json(out / PACKAGE_MANIFEST, manifest)
-    return manifest
-
-
 def _write_language_model(
-    options: PackageOptions,
-    app: App,
-    quantization: str,
-    texts: list[str],
-    model_file: Path,
-    scratch: Path,
+    options: PackageOptions, app: App, texts: list[str], model_file: Path, scratch: Path
 ) -> Object:
     """Write the files of a model that writes text, and return its part of the manifest."""
-    folder, out = Path(options.model), model_file.parent
+    folder, out, quantization = Path(options.model), model_file.parent, str(options.quantize)
     trust_remote_code = options.trust_remote_code
     runtime = runtime_named(options.format)
     is_constrained = config_named(app.config).syntax and not runtime.takes_only_messages
@@ -172,14 +160,12 @@ def _write_language_model(
     )
 
     say("Trying the examples in the source model and in the runtime …")
-    source_replies = dict(source_model.open().complete(requests))
+    by_index = dict(source_model.open().complete(requests))
+    source_replies = [by_index[index] for index in range(len(requests))]
     with runtime(model_file) as running:
         _check_tokens(running, template, requests)
         replies = _replies_of(running, requests)
-        checks = compare_calls(
-            [app.read(reply, _PRESENT) for reply in replies],
-            [app.read(source_replies[index], _PRESENT) for index in range(len(requests))],
-        )
+        checks = compare_calls(_calls_in(replies, app), _calls_in(source_replies, app))
         if grammar:  # it could hide a broken model from the check, but the app will use it
             constrained = [replace(request, grammar=grammar) for request in requests]
             replies = _replies_of(running, constrained)
@@ -214,15 +200,10 @@ def _write_language_model(
 
 
 def _write_tagger(
-    options: PackageOptions,
-    app: App,
-    quantization: str,
-    texts: list[str],
-    model_file: Path,
-    scratch: Path,
+    options: PackageOptions, app: App, texts: list[str], model_file: Path, scratch: Path
 ) -> Object:
     """Write the files of a tagger, and return its part of the manifest."""
-    folder, out = Path(options.model), model_file.parent
+    folder, out, quantization = Path(options.model), model_file.parent, str(options.quantize)
     heads, _ = load_heads(folder)
     LlamaTagger.find_tools(quantization)
     encoder = TorchEncoder(str(folder), options.trust_remote_code)
@@ -287,10 +268,7 @@ def compare_tagger_replies(app: App, packaged: list[Reply], source: list[Reply])
                 f"In example {number}, the runtime gave {of_package.text} for {of_source.text}, so "
                 "nothing was written. Try a finer --quantize."
             )
-    return compare_calls(
-        [app.read(reply, _PRESENT) for reply in packaged],
-        [app.read(reply, _PRESENT) for reply in source],
-    )
+    return compare_calls(_calls_in(packaged, app), _calls_in(source, app))
 
 
 def _quantization(format: str, wanted: str | None) -> str:
@@ -358,16 +336,16 @@ def _replies_of(runtime: Runtime, requests: list[Request]) -> list[Reply]:
     return replies
 
 
-def compare_calls(packaged: list[Object], source: list[Object]) -> Object:
+def _calls_in(replies: list[Reply], app: App) -> list[list[Object]]:
+    return [app.read(reply, _PRESENT)["calls"] for reply in replies]
+
+
+def compare_calls(packaged: list[list[Object]], source: list[list[Object]]) -> Object:
     """Count the examples in which the package calls as the source model does.
 
     Those in which the source model makes no call are left out, since they would prove nothing.
     """
-    pairs = [
-        (of_package["calls"], of_source["calls"])
-        for of_package, of_source in zip(packaged, source, strict=True)
-        if of_source["calls"]
-    ]
+    pairs = [pair for pair in zip(packaged, source, strict=True) if pair[1]]
     same = sum(package_calls == source_calls for package_calls, source_calls in pairs)
     if not pairs:
         warn(
