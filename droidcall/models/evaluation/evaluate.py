@@ -40,9 +40,7 @@ from droidcall.scoring.verdict import CUT_OFF, REFUSED
 _REPLIES_VERSION = 1  # of replies.jsonl
 
 
-def run_task(
-    model: Model, task: Task, out: str | Path = "runs", preferences: Path | None = None
-) -> Object:
+def run_task(model: Model, task: Task, out: str | Path, preferences: Path | None) -> Object:
     """Run or resume an evaluation in a folder of its own under `out`, and return its result."""
     refuse_stdout(out)
     config, options = task.prompting(model)

@@ -110,9 +110,9 @@ _ROW_KEYS = (*declared(RowOptions), "failures")
 _TASK_KEYS = ("source", *declared(TaskOptions), *_ROW_KEYS)
 
 
-def read_plan(path: Path, chosen: Mapping[str, Any] | None = None) -> list[tuple[Model, Task]]:
+def read_plan(path: Path, chosen: Mapping[str, Any]) -> list[tuple[Model, Task]]:
     """Every pair of a model and a task in a plan file. The `chosen` options override it."""
-    plan, chosen = read_toml(path), chosen or {}
+    plan = read_toml(path)
     has_only_lists = all(isinstance(value, list) and value for value in plan.values())
     if plan.keys() != {"models", "tasks"} or not has_only_lists:
         raise DroidCallError(f"{path} must have [[models]] and [[tasks]], and nothing else.")

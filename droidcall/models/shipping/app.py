@@ -13,7 +13,7 @@ from droidcall.core.conversation import ASK, CALL, DECLINE, Call, Conversation, 
 from droidcall.core.english import dates
 from droidcall.core.english.parameters import question_for
 from droidcall.core.english.present import with_blanks
-from droidcall.core.errors import DroidCallError, Problem, RowError
+from droidcall.core.errors import DroidCallError, Problem
 from droidcall.core.jsontext import Object
 from droidcall.core.stored import read_stored
 from droidcall.models.evaluation.trial import first_request
@@ -105,17 +105,11 @@ class App:
         system = fill_blanks(self.system, blanks)
         row = Conversation(system, self.tools, [*turns, Turn("assistant", "…")])
         context = Context(self.options, tools_are_chosen=True)
-        try:
-            return replace(first_request(row, [], self.config, context), max_tokens=max_tokens)
-        except RowError as error:
-            raise DroidCallError(error.message) from None
+        return replace(first_request(row, [], self.config, context), max_tokens=max_tokens)
 
     def grammar(self) -> str:
         """The GBNF of a reply."""
-        try:
-            return grammar_of(self.config, self.tools, self.options)
-        except RowError as error:
-            raise DroidCallError(error.message) from None
+        return grammar_of(self.config, self.tools, self.options)
 
     def read(self, reply: Reply, now: datetime | None = None) -> Object:
         """A reply's `kind`, with its validated `calls`, its words, or why it is invalid."""

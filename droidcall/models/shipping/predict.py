@@ -20,10 +20,6 @@ from droidcall.models.shipping.app import App, blanks_at, model_in
 from droidcall.reading.options import CatalogFile
 
 
-def _present() -> datetime:
-    return datetime.now().replace(microsecond=0)
-
-
 class Chat:
     """A dialogue with a trained model."""
 
@@ -46,7 +42,7 @@ class Chat:
         """As `say`, with the turns that the reply rests on."""
         if not (text := self._app.plain(text)):
             raise DroidCallError("The request is empty. Say what the phone should do.")
-        at = at or _present()
+        at = at or datetime.now().replace(microsecond=0)
         steps = self._dialogue.hear(text, at)
         turns = next(steps)
         while True:
