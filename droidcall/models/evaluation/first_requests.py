@@ -103,11 +103,11 @@ def open_trials(
     """A trial for each row's number, and how many rows the config can't hold."""
     conversations = [row.conversation for row in rows]
     if context.options.failures:
-        if not config_named(config).shows_results:
+        traits = config_named(config)
+        if not traits.shows_results:
             raise DroidCallError(
                 f"`{config}` shows the model no results, so no call can fail. Use `chat`."
             )
-        traits = config_named(config)
         conversations = [
             drawn_twin("failures", row, traits, context) or row for row in conversations
         ]

@@ -77,27 +77,21 @@ def parse_result(data: bytes, place: object) -> Result:
 def save_run(folder: Path, result: Object, rows: list[Object]) -> None:
     """Save one metric's result, and its right and wrong rows, in a run's folder."""
     name = f"{result['metric']}-{result['semantic']}"
-    passed, failed = folder / f"pass-{name}.jsonl", folder / f"fail-{name}.jsonl"
-    undecided = folder / f"undecided-{name}.jsonl"
-    write_verdicts(passed, failed, rows, undecided=undecided if result.get("undecided") else None)
+    verdicts = ["pass", "fail", "undecided"] if result["undecided"] else ["pass", "fail"]
+    write_verdicts({verdict: folder / f"{verdict}-{name}.jsonl" for verdict in verdicts}, rows)
     write_json(folder / f"result-{name}.json", result)
 
 
-def write_verdicts(
-    passed: Path | None,
-    failed: Path | None,
-    rows: list[Object],
-    receipt: bool = False,
-    undecided: Path | None = None,
-) -> None:
-    """Write the right rows to `passed`, the wrong ones to `failed`, and the rest to `undecided`."""
-    files: dict[str, list[Object]] = {"pass": [], "fail": [], "undecided": []}
-    for row in rows:
-        verdict = "pass" if row["score"] == 1 else "fail"
-        files["undecided" if row.get("undecided") else verdict].append(row)
-    for path, its_rows in zip([passed, failed, undecided], files.values(), strict=True):
-        if path:
-            write_jsonl(path, its_rows, receipt)
+def write_verdicts(paths: dict[str, Path], rows: list[Object], receipt: bool = False) -> None:
+    """Write the rows of each verdict that has a path: pass, fail or undecided."""
+    for verdict, path in paths.items():
+        write_jsonl(path, (row for row in rows if _verdict_of(row) == verdict), receipt)
+
+
+def _verdict_of(row: Object) -> str:
+    if row.get("undecided"):
+        return "undecided"
+    return "pass" if row["score"] == 1 else "fail"
 
 
 def load_results(place: Path) -> list[Result]:

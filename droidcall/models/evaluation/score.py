@@ -208,15 +208,18 @@ def score(options: ScoreOptions) -> Report:
         >>> score([{"response": 'dial(number="112")', "answers": label}])["accuracy"]
         1.0
     """
-    names = options.pass_file, options.fail_file, options.undecided_file
-    passed, failed, undecided = (Path(name) if name else None for name in names)
-    paths = [path for path in (passed, failed, undecided) if path]
-    if len(set(paths)) < len(paths):
+    names = {
+        "pass": options.pass_file,
+        "fail": options.fail_file,
+        "undecided": options.undecided_file,
+    }
+    paths = {verdict: Path(name) for verdict, name in names.items() if name}
+    if len(set(paths.values())) < len(paths):
         raise DroidCallError("Two of the files to write are the same. Name one for each verdict.")
     opened = open_source(options.source)
-    for path in paths:
+    for path in paths.values():
         check_output(path, options.overwrite)
     syntax = _syntax_named(options.format)
     scores = score_source(opened, options.metric, options.catalog, syntax, options.semantic)
-    write_verdicts(passed, failed, scores.rows, receipt=True, undecided=undecided)
+    write_verdicts(paths, scores.rows, receipt=True)
     return Report(scores.summary, describe_scores(scores.summary))
