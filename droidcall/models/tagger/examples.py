@@ -161,8 +161,8 @@ def example_of(turns: Sequence[str], calls: Sequence[Call], tools: dict[str, Too
     copied = []
     for place, call in enumerate(calls):
         parameters = _parameters_of(tools[call.name])
-        for name in call.arguments.keys() - parameters.keys():
-            raise _unfit(f"fills no object and no list of times, such as {clip(name)}")
+        if unfilled := call.arguments.keys() - parameters.keys():
+            raise _unfit(f"fills no object and no list of times, such as {clip(min(unfilled))}")
         for name, parameter in parameters.items():
             value = call.arguments.get(name)
             values = value if isinstance(value, list) else [value]
@@ -223,12 +223,12 @@ def _time_targets(said: str, call: int, focus: str) -> list[Target]:
     day = re.sub(r"^the (\d)$", r"the 0\1", day)
     targets = []
     for head, forms, part in [("day", _DAY_FORMS, day), ("clock", _CLOCK_FORMS, clock)]:
-        form = next((form for form in forms if _form_pattern(form).fullmatch(part)), None)
-        if form is None:
+        for form in forms:
+            if match := _form_pattern(form).fullmatch(part):
+                labels = {head: form} | match.groupdict()
+                break
+        else:
             raise _unfit(f"has no form for the time {clip(said)}")
-        match = _form_pattern(form).fullmatch(part)
-        assert match
-        labels = {head: form} | match.groupdict()
         targets += [Target(name, label, call, focus) for name, label in labels.items()]
     return targets
 

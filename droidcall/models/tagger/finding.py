@@ -50,20 +50,17 @@ class Finder:
     def number(self, value: float) -> tuple[int, int, float] | None:
         """Where a number starts and ends, and by what it is to be multiplied to give the value."""
         places = []
-        for start in range(len(self._words)):
-            for end in range(start + 1, min(start + _LONGEST_NUMBER, len(self._words)) + 1):
-                if end - 1 in self._taken:
-                    break
-                said = self._said(start, end)
-                if (number := number_in(said, NUMBER_WORDS)) is None:
-                    continue
-                if factors := [factor for factor in FACTORS if round(number * factor, 6) == value]:
-                    # "A" is the number only where nothing else is, and then the last one, as in
-                    # "a timer for a minute".
-                    is_article = said.lower() in ("a", "an")
-                    turn, order = self._words[start].turn, start if is_article else -start
-                    rank = (turn, not is_article, factors[0] == 1, end - start, order)
-                    places.append((rank, (start, end, factors[0])))
+        for start, end in self._free_stretches(_LONGEST_NUMBER):
+            said = self._said(start, end)
+            if (number := number_in(said, NUMBER_WORDS)) is None:
+                continue
+            if factors := [factor for factor in FACTORS if round(number * factor, 6) == value]:
+                # "A" is the number only where nothing else is, and then the last one, as in
+                # "a timer for a minute".
+                is_article = said.lower() in ("a", "an")
+                turn, order = self._words[start].turn, start if is_article else -start
+                rank = (turn, not is_article, factors[0] == 1, end - start, order)
+                places.append((rank, (start, end, factors[0])))
         if not places:
             return None
         _, (start, end, factor) = max(places)
@@ -100,9 +97,14 @@ class Finder:
                 yield Piece(start, end)
 
     def _spelled_ways(self, text: str) -> Iterator[list[Piece]]:
+        for start, end in self._free_stretches(_LONGEST_SPELLED):
+            if spelled(self._words[start:end], SPELLING, NUMBER_WORDS).lower() == text.lower():
+                yield [Piece(start, end, SPELLED)]
+
+    def _free_stretches(self, longest: int) -> Iterator[tuple[int, int]]:
+        """The start and the end of each run of words that no value has taken."""
         for start in range(len(self._words)):
-            for end in range(start + 1, min(start + _LONGEST_SPELLED, len(self._words)) + 1):
-                if end - 1 in self._taken:
+            for last in range(start, min(start + longest, len(self._words))):
+                if last in self._taken:
                     break
-                if spelled(self._words[start:end], SPELLING, NUMBER_WORDS).lower() == text.lower():
-                    yield [Piece(start, end, SPELLED)]
+                yield start, last + 1

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from random import Random
 
@@ -52,10 +52,10 @@ def train_tagger(
 
     if recipe["config"] != "app":
         raise DroidCallError(f"{recipe['model']} is an encoder, which learns only --config app.")
-    for name in chosen_settings.keys() - asdict(Settings()).keys():
-        flag = name.replace("_", "-")
+    if unknown := chosen_settings.keys() - asdict(Settings()).keys():
+        flag = min(unknown).replace("_", "-")
         raise DroidCallError(f"--{flag} is for a language model, and this is an encoder. Drop it.")
-    settings = replace(Settings(), **chosen_settings)
+    settings = Settings(**chosen_settings)
     encoder = TorchEncoder(recipe["model"], trust_remote_code)
     warn_if_unshippable(encoder.model, encoder.tokenizer)
     tokens = encoder.special_tokens()
@@ -149,7 +149,7 @@ class _Rows:
 
     def served_tools(self) -> list[Tool]:
         """The functions that are learned. Raises an error if one has rows, but none that fit."""
-        for name in sorted(self._first_refusals.keys() - self._learned_calls.keys()):
+        if name := min(self._first_refusals.keys() - self._learned_calls.keys(), default=None):
             raise DroidCallError(
                 f"A tagger can learn no row of {name}, so nothing was trained. "
                 f"{self._first_refusals[name]} Leave that function's rows out, or {_OTHER_ROUTE}."
