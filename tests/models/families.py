@@ -3,9 +3,15 @@
 All have SmolLM2's vocabulary, which llama.cpp's converter knows.
 """
 
+import runpy
+import sys
+from contextlib import contextmanager
+from unittest import mock
+
 from helpers import SMOL, TEMPLATES
 
 from droidcall.core.tokenizers import load_tokenizer
+from droidcall.models.runtimes import gguf
 
 _SIZES = {
     "hidden_size": 64,
@@ -64,3 +70,19 @@ def make(family, folder):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@contextmanager
+def converting_in_this_process():
+    """A new process would spend most of a tiny model's conversion on importing torch."""
+
+    in_a_process = gguf.run
+
+    def run(command, step):
+        if not str(command[1]).endswith(".py"):
+            return in_a_process(command, step)
+        with mock.patch.multiple(sys, argv=list(map(str, command[1:])), path=list(sys.path)):
+            runpy.run_path(sys.argv[0], run_name="__main__")
+
+    with mock.patch.object(gguf, "run", run):
+        yield

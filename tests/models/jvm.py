@@ -11,6 +11,7 @@ TOOLS = Path(os.environ.get("KOTLIN_AND_LLAMA_CPP", "nowhere"))
 ORG_JSON = Path("/usr/share/java/json-android.jar")  # Debian's libandroid-json-org-java
 ARE_HERE = TOOLS.is_dir() and ORG_JSON.exists()
 JDK = TOOLS / "lib/jvm"
+_SHORT_LIVED = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]  # no threads that would not pay off
 KINDS = {"Calls": "call", "Missing": "ask", "Declined": "decline", "Invalid": "invalid"}
 
 
@@ -38,7 +39,7 @@ class Clients:
             sources[-1].write_text(re.sub(r"(?m)^package .*", head, driver))
         kotlinc = TOOLS / "libexec/kotlin/bin/kotlinc"
         options = [
-            "-J-XX:TieredStopAtLevel=1",
+            *(f"-J{option}" for option in _SHORT_LIVED),
             "-Werror",
             "-cp",
             ORG_JSON,
@@ -62,7 +63,7 @@ class Clients:
         jobs_file, seen = self._work / "jobs.json", self._work / "seen.json"
         jobs_file.write_text(json.dumps(jobs))
         libraries = f"{self._work / package}:{self._work / 'native'}"
-        options = ["-Xcheck:jni", f"-Djava.library.path={libraries}"]
+        options = [*_SHORT_LIVED, "-Xcheck:jni", f"-Djava.library.path={libraries}"]
         jars = f"{self._work / 'clients.jar'}:{ORG_JSON}"
         execute(JDK / "bin/java", *options, "-cp", jars, f"{package}.DriverKt", jobs_file, seen)
         return json.loads(seen.read_text(encoding="utf-8"))

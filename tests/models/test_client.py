@@ -14,6 +14,7 @@ import jvm
 import numpy as np
 import pytest
 import small_tagger
+from families import converting_in_this_process
 from helpers import ROOT, ascii_only, call, files_of, function, read, write
 
 import droidcall
@@ -59,7 +60,7 @@ BOOK = function(
 )
 FIND = {"name": "find", "description": "F.", "parameters": {"type": "object"}, "returns": TEXT}
 COUNT = FIND | {"name": "count", "returns": WHOLE}
-TOOLS = read_tools([BOOK, FIND, COUNT], set())
+TOOLS = read_tools([BOOK, FIND, COUNT, *dialogues.FUNCTIONS], set())
 NAMES = [
     *"class in object fun String string List Call call Companion Waiting it members value".split(),
     *"a_b a-b aB AB 2fa _ $ ${x} `x` */ /* 房间 größe copy component1 is_on on".split(),
@@ -82,7 +83,6 @@ ODD_TOOLS = read_tools(
 )
 APPS = {
     "app": App("app", RowSettings(), TOOLS, "", ("<end>",)),
-    "table": App("app", RowSettings(), read_tools(dialogues.FUNCTIONS, set()), ""),
     "compact": App("compact", RowSettings(), TOOLS, ""),
     "in.odd_names": App("app", RowSettings(), ODD_TOOLS, ""),
 }
@@ -99,14 +99,16 @@ def phone(tiny, tmp_path_factory):
     work = tmp_path_factory.mktemp("packaged")
     base = ascii_only(tiny, work / "base")
     droidcall.train("sample", "app", str(base), work / "adapter", max_steps=1)
-    droidcall.package(work / "adapter", work / "phone", kotlin_package="org.my_app.voice")
+    with converting_in_this_process():
+        droidcall.package(work / "adapter", work / "phone", kotlin_package="org.my_app.voice")
     return work / "phone"
 
 
 @pytest.fixture(scope="module")
 def tagger(tmp_path_factory):
     work = tmp_path_factory.mktemp("tagged")
-    droidcall.package(small_tagger.train(work), work / "phone", kotlin_package=TAGGING)
+    with converting_in_this_process():
+        droidcall.package(small_tagger.train(work), work / "phone", kotlin_package=TAGGING)
     return work / "phone"
 
 
@@ -290,7 +292,7 @@ def test_it_carries_a_dialogue_as_predict_does(clients):
 def test_it_carries_the_table_of_dialogues(clients):
     cases = dialogues.CASES
     job = {"replies": dialogues.REPLIES, "now": NOW}
-    seen = clients.run("table", [job | {"dialogues": [turns]} for turns, _, _ in cases.values()])
+    seen = clients.run("app", [job | {"dialogues": [turns]} for turns, _, _ in cases.values()])
     for (name, (_, calls, mark)), (*_, reply) in zip(cases.items(), seen, strict=True):
         marks = jvm.KINDS[reply["kind"]], reply["isCorrection"], bool(reply["dropsQuestion"])
         assert (json.loads(reply["reply"]), dialogues.mark_of(*marks)) == (calls, mark), name

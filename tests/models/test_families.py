@@ -35,7 +35,8 @@ def test_a_family_is_trained_and_answers_in_the_pinned_runtime(run, family, monk
     assert "can't make a GGUF" not in caplog.text
     run("merge", "adapter", "--out", "merged")
     assert not json.loads(Path("merged/config.json").read_text()).get("mtp_num_hidden_layers")
-    run("package", "merged", "--out", "phone")
+    with families.converting_in_this_process():
+        run("package", "merged", "--out", "phone")
     example = read("phone/examples.jsonl")[0]
     assert example["reply"].startswith("[") and Path("phone/kotlin/Trained.kt").exists()
     assert example["prompt"].count("<think>") == example["prompt"].count("</think>")
@@ -62,17 +63,6 @@ def test_the_listed_architectures_are_those_of_the_pinned_converter():
     words = [sys.executable, gguf._program("convert_hf_to_gguf.py"), "--print-supported-models"]
     listed = subprocess.run(words, capture_output=True, text=True).stderr.partition("MMPROJ")[0]
     assert re.findall(r"- (\S+)", listed) == gguf.ARCHITECTURES.read_text().split()
-
-
-def test_two_processes_train_a_model_that_has_a_vision_tower():
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
-    launch += ["--master-addr", "127.0.0.1", "--master-port", "29517"]
-    subprocess.run([*launch, "-m", "droidcall.cli.main", *training("gemma3")], check=True)
-    from safetensors import safe_open
-
-    with safe_open("adapter/adapter_model.safetensors", "pt") as weights:
-        names = weights.keys()
-    assert len(names) == 2 * 2 * 7 and all("language_model" in name for name in names)
 
 
 def test_with_two_gpus_and_no_launcher_one_is_used(run, monkeypatch):

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from families import converting_in_this_process
 from helpers import TEMPLATES, TOOLS, needs_llama_cpp, numbered_rows, read, write
 
 from droidcall.builders.options import RowSettings
@@ -64,7 +65,8 @@ def gemma(tmp_path_factory):
 def test_it_becomes_a_gguf_that_reads_the_tokens_of_training(run, gemma, config, add_bos):
     rows = write("rows.jsonl", numbered_rows(3))
     run("train", rows, "--config", config, "--model", gemma, "--out", "adapter", "--max-steps", 1)
-    manifest = run("package", "adapter", "--out", "phone", "--json").json()
+    with converting_in_this_process():
+        manifest = run("package", "adapter", "--out", "phone", "--json").json()
     assert (manifest["bos"], manifest["add_bos"]) == ("<bos>", add_bos)
     assert {*TURNS, "<bos>"} <= set(manifest["special_tokens"])
     example = read("phone/examples.jsonl")[0]

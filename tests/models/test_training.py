@@ -7,6 +7,7 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
+import families
 import pytest
 from helpers import (
     SMOL,
@@ -97,10 +98,13 @@ def test_the_loss_covers_what_the_model_should_write(run, tiny, config, monkeypa
     assert [tool["name"] for tool in recipe()["tools"]] == ["dial", "photo"]
 
 
+@pytest.fixture(scope="module", params=["qwen2_5", "qwen3", "qwen3_5_nothink", "llama3_1"])
+def template(request):
+    return Template(load_tokenizer(SMOL, TEMPLATES / f"{request.param}.jinja"))
+
+
 @pytest.mark.parametrize("config", TRAINABLE)
-@pytest.mark.parametrize("name", ["qwen2_5", "qwen3", "qwen3_5_nothink", "llama3_1"])
-def test_training_and_evaluation_see_the_same_prompt(config, name):
-    template = Template(load_tokenizer(SMOL, TEMPLATES / f"{name}.jinja"))
+def test_training_and_evaluation_see_the_same_prompt(config, template):
     conversation = conversation_of(ROW)
     examples = examples_of(view_of(conversation, config, Context()), template)
     request = first_request(conversation, [], config, Context())
@@ -224,7 +228,21 @@ def test_the_papers_preset(run, tiny):
     assert len({name.rpartition(".")[2] for name in lora["target_modules"]}) == 7
 
 
-def test_two_processes_under_accelerate(tiny):
+# Starting the processes takes far longer than training, so one launch trains two models.
+TWO_TRAININGS = """
+import runpy
+import droidcall
+
+droidcall.train("rows.jsonl", "app", "with-vision", "vision-adapter", max_steps=2)
+runpy.run_module("droidcall.cli.main", run_name="__main__")
+"""
+
+
+def test_two_processes_under_accelerate_also_with_a_vision_tower(tiny):
+    from safetensors import safe_open
+
+    families.make("gemma3", Path("with-vision"))
+    Path("both.py").write_text(TWO_TRAININGS)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launch = [
@@ -237,8 +255,7 @@ def test_two_processes_under_accelerate(tiny):
         str(port),
     ]
     words = [
-        "-m",
-        "droidcall.cli.main",
+        "both.py",
         "train",
         write("rows.jsonl", numbered_rows(9)),
         "--config",
@@ -271,6 +288,9 @@ def test_two_processes_under_accelerate(tiny):
     assert done.returncode == 0, done.stderr
     assert recipe()["result"]["steps"] == 4  # one process would take 8
     assert done.stdout.count("ended at step 4.") == 1
+    with safe_open("vision-adapter/adapter_model.safetensors", "pt") as weights:
+        names = weights.keys()
+    assert len(names) == 2 * 2 * 7 and all("language_model" in name for name in names)
 
 
 def test_a_masked_turn_is_never_learned():
