@@ -27,6 +27,7 @@ from droidcall.models.shipping.app import App, model_in
 from droidcall.models.shipping.client import write_client
 from droidcall.models.shipping.predict import Chat
 from droidcall.models.tagger.backend import TorchEncoder
+from droidcall.models.tagger.heads import FIRST, NEXT, load_heads, save_heads
 from droidcall.reading.catalogs.tools import read_tools
 
 pytestmark = [
@@ -397,7 +398,6 @@ def test_a_taggers_client_decodes_random_heads_as_we_do(clients, tagger):
     words = [word for dialogue in SPOKEN[:10] for word in " ".join(dialogue).split()]
     words += "zero one six twelve twenty ninety hundred thousand and 0 2.5 007".split() * 4
     texts = [" ".join(rng.choices(words, k=rng.randrange(1, 7))) for _ in range(200)]
-    texts += [f"{text}?" for text in texts[:100]]  # a copied "?" must not pass for a question
     with LlamaTagger(folder / "model.gguf") as runtime:
         requests = [Request([{"role": "user", "content": text}]) for text in texts]
         replies = [reply for _, reply in runtime.complete(requests)]
@@ -408,6 +408,31 @@ def test_a_taggers_client_decodes_random_heads_as_we_do(clients, tagger):
     written = "".join(reply.text for reply in replies)
     for form in ('"items":\\["[^"]+","', '"days":', '"seconds":[0-9]', '"when":"[^?]', '"on":true'):
         assert re.search(form, written), form
+
+
+@pytest.mark.parametrize(
+    ("name", "on", "least", "calls"),
+    [
+        ("light", True, 0, [call("light", on=True, room="Why?")]),
+        ("light", True, 2, []),
+        ("light", None, 2, [call("light", on="?", room="Why?")]),
+        ("alarm", None, 2, [call("alarm", when="tomorrow ?")]),
+    ],
+)
+def test_only_a_gap_lets_a_doubtful_call_through(clients, tagger, name, on, least, calls):
+    """These heads give the same labels for any words, and copy them all."""
+    folder = Path(shutil.copytree(tagger, "fixed")).resolve()
+    heads, weights = load_heads(folder)
+    weights.matrix[:] = weights.features[:] = weights.bias[:] = 0
+    slots = {slot.name: slot for slot in heads.functions["light"]}
+    weights.bias[[slots["room"].tag + FIRST, slots["room"].tag + NEXT]] = 10
+    labels = {"count": 1, "function": name, slots["on"].heads[0]: on}
+    for key, label in (labels | {"day": "tomorrow", "clock": "?"}).items():
+        weights.bias[heads.heads[key].start + heads.heads[key].labels.index(label)] = 10
+    heads.least_confidence = least
+    save_heads(folder, heads, weights)
+    (seen,) = tagged(clients, folder, [["Why?"]])
+    assert json.loads(seen["reply"]) == calls
 
 
 def test_a_taggers_files_that_are_missing_or_mixed_up_are_named(clients, tagger, run):
