@@ -155,6 +155,14 @@ def _gaps(value: Any, path: str) -> Iterator[str]:
         yield path
 
 
+def lacks(arguments: Object, path: str) -> bool:
+    """Whether the arguments have no value at a path such as `guest.pin`."""
+    value: Any = arguments
+    for key in [path] if path in arguments else path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value is None
+
+
 def with_gap(arguments: Object, path: str) -> Object:
     """The arguments with "?" at a path such as `guest.pin`."""
     if path in arguments:  # a name may itself hold a dot

@@ -26,6 +26,7 @@ from droidcall.builders.configs import CONFIGS
 from droidcall.dataset.batch import Job, convert_chunk
 from droidcall.reading.catalogs.entries import read_catalog
 from droidcall.reading.locations import open_source
+from droidcall.reading.shapes import read_shape
 from droidcall.validators import assert_valid, check_row
 
 SHAPES = list(rows())
@@ -501,3 +502,12 @@ def test_real_files(shared, name, written, calls, results, set_aside):
     for config in set(WITH_TOOLS) - {"raw"}:
         if rows_of_config := convert_all(shared / "field" / name, config)[0]:
             assert_valid(rows_of_config)
+
+
+def test_a_missing_member_of_one_call_does_not_replace_another_calls_value():
+    guest = {"type": "object", "properties": {"pin": {"type": "string"}}, "required": ["pin"]}
+    tool = {"name": "invite", "parameters": {"type": "object", "properties": {"guest": guest}}}
+    calls = [{"name": "invite", "arguments": {"guest": guest}} for guest in ({"pin": "12"}, {})]
+    row = {"request": "Invite both.", "kind": "ask", "missing": ["guest.pin"], "calls": calls}
+    draft = read_shape(row | {"tools": [tool]}).turns[-1].as_said
+    assert [call.arguments for call in draft] == [{"guest": {"pin": "12"}}, {"guest": {"pin": "?"}}]

@@ -158,16 +158,19 @@ def _draft_of(conversation: Conversation, calls: list[Call], tools: Tools) -> li
     missing = conversation.turns[place].asks
     if not missing:
         return []
-    known = [
-        Call(
-            call.name,
-            {name: value for name, value in call.arguments.items() if name not in missing},
-            call.id,
-        )
-        for call in calls
-    ]
+    known = [Call(call.name, _without(call.arguments, missing), call.id) for call in calls]
     before = Conversation(tools=list(tools.values()), turns=conversation.turns[:place])
     return with_gaps(known, missing, before.request, before)
+
+
+def _without(arguments: Object, paths: tuple[str, ...]) -> Object:
+    """The arguments without the values at these paths, such as `title` or `guest.pin`."""
+    kept = {name: value for name, value in arguments.items() if name not in paths}
+    for path in paths:
+        name, _, rest = path.partition(".")
+        if isinstance(kept.get(name), dict):
+            kept[name] = _without(kept[name], (rest,))
+    return kept
 
 
 class Trial:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from msgspec import structs
 
@@ -134,11 +133,10 @@ class Exchange:
 
 def _with_gap(call: Call, path: str, tool: Tool | None) -> Call:
     """The call with "?" at a path, if it requires a value there and has none."""
-    value: Any = call.arguments
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
     name = path.partition(".")[0]
-    if value is not None or not tool or not (name in tool.required or name in call.arguments):
+    if not (
+        tool and name in [*tool.required, *call.arguments] and drafts.lacks(call.arguments, path)
+    ):
         return call
     return structs.replace(call, arguments=drafts.with_gap(call.arguments, path))
 
