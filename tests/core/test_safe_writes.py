@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -95,7 +96,8 @@ def test_a_file_is_whole_after_a_kill_at_any_step():
         if not is_killed(write_file, step):
             break
         survivors.add(Path("out").read_bytes())
-    assert survivors == {b"old", b"new"}
+    # Python 3.10's pathlib keeps its own os.unlink, so no kill can follow the rename there.
+    assert survivors == ({b"old", b"new"} if sys.version_info >= (3, 11) else {b"old"})
 
 
 def test_a_second_writer_leaves_the_first_ones_file():

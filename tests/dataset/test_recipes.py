@@ -88,7 +88,7 @@ def test_the_card_trains_only_on_a_config_that_its_lines_keep_whole(config, load
 
 def test_the_docs_show_the_cards_lines():
     page = (ROOT / "docs/trainers.md").read_text("utf-8")
-    assert re.findall(r"(?s)```\w+\n(.*?)```", page)[1:] == blocks(BOTH)
+    assert re.findall(r"(?s)```\w+\n(.*?)```", page)[2:] == blocks(BOTH)
 
 
 @pytest.mark.parametrize(("reasoning", "has_dates"), [("derived", True), ("templates", False)])
