@@ -21,9 +21,16 @@ def wilson(successes: int, rows: int) -> list[float]:
 
 
 def of_mean(values: Sequence[float], lowest: float = 0.0) -> list[float]:
-    """The 95% interval of a mean of values from `lowest` to 1, by the normal approximation."""
+    """The 95% interval of a mean of values from `lowest` to 1, by the normal approximation.
+
+    >>> [round(end, 2) for end in of_mean([0, 0, 0, 0])]
+    [0.0, 0.49]
+    """
     if len(values) < 2:
         return [lowest, 1.0]
+    if len(set(values)) == 1:  # they have no spread, yet this share of other rows might differ
+        unseen = wilson(0, len(values))[1]
+        return [values[0] - unseen * (values[0] - lowest), values[0] + unseen * (1 - values[0])]
     half = _Z * stdev(values) / math.sqrt(len(values))
     return [max(fmean(values) - half, lowest), min(fmean(values) + half, 1.0)]
 
