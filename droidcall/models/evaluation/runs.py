@@ -227,7 +227,7 @@ def describe_scores(summary: Object) -> Iterator[str]:
     yield f"accuracy: {span} ({_span(summary['accuracy_interval'])})"
     soft = f"{'at least ' if undecided or failed else ''}{summary['soft_accuracy']:.1%}"
     yield f"soft accuracy: {soft} ({_span(summary['soft_accuracy_interval'])})"
-    yield f"calls where a call is due, and only there: {summary['call_or_not_accuracy']:.1%}"
+    yield f"right about whether to call: {summary['call_or_not_accuracy']:.1%}"
     line = "wrong actions: {wrong_actions:,} rows, {wrong_action_rate:.1%}".format(**summary)
     yield f"{line} ({_span(summary['wrong_action_interval'])})"
     if summary["cut_off"] or summary["refused"]:
@@ -256,7 +256,9 @@ def _tables(summary: Object) -> Iterator[str]:
     ]
     yield "\n" + format_table(["function", "rows", "accuracy", "soft"], functions)
     by_kind = summary["by_kind"]
-    replied = list(dict.fromkeys(kind for counts in by_kind.values() for kind in counts))
+    # The expected kinds come first, so that the right replies lie on the diagonal.
+    given = [kind for counts in by_kind.values() for kind in counts]
+    replied = list(dict.fromkeys([*by_kind, *given]))
     if {*replied, *by_kind} != {"call"}:
         rows = [[due, *(by_kind[due].get(kind, 0) for kind in replied)] for due in by_kind]
         yield "\n" + format_table(["expected \\ given", *replied], rows)
@@ -265,7 +267,9 @@ def _tables(summary: Object) -> Iterator[str]:
             [share, part["rows"], f"{part['threshold']:.3g}", f"{part['accuracy']:.1%}"]
             for share, part in summary["by_confidence"].items()
         ]
-        yield "\n" + format_table(["surest", "rows", "confidence from", "accuracy"], surest)
+        yield "\n" + format_table(
+            ["most confident", "rows", "lowest confidence", "accuracy"], surest
+        )
     if summary["by_mistake"]:
         yield "\n" + format_table(["mistake", "rows"], summary["by_mistake"].items())
 
