@@ -68,6 +68,7 @@ def audit(options: AuditOptions) -> Report:
     if options.html:
         with output_file(Path(options.html)) as file:
             file.write(_page(report, valid).encode())
+        lines.append(f"\nWrote the page {options.html}.")
     if options.corrections_out:
         drafts = draft_corrections(report["problems"], valid)
         write_jsonl(Path(options.corrections_out), drafts, receipt=True)

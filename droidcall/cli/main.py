@@ -96,7 +96,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1 if isinstance(error, DataError) else 2
     except OSError as error:
-        fix = "Check the path, its permissions and the free space."
+        is_missing = isinstance(error, FileNotFoundError)
+        fix = "Check the path." if is_missing else "Check the path, its permissions and free space."
         print(f"error: {error}. {fix}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

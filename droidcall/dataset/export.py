@@ -88,7 +88,8 @@ def export(options: ExportOptions) -> Report:
     lines = [describe_counts(config, counts), *describe_source(source.name, account)]
     if counts["rows_set_aside"] and out != STDOUT:
         lines.append(f"The rows set aside are in {rejected_path(out)}.")
-    lines.append(f"Wrote the {split} split to {options.out}.")
+    place = "stdout" if out == STDOUT else options.out
+    lines.append(f"Wrote the {split} split to {place}.")
     return Report({"split": split, **counts, **account}, lines)
 
 

@@ -125,8 +125,8 @@ def package(options: PackageOptions) -> Report:
     checks, size = manifest["checks"], shipped_bytes(options.out, manifest)
     line = (
         f"The package ({quantization}, {size / 1e6:.0f} MB) is in {options.out}."
-        f" The source model calls in {checks['with_calls']} of {checks['examples']} examples, and"
-        f" the package makes the same calls in {checks['same_calls']}."
+        f" Where the source model made calls, it makes the same ones in {checks['same_calls']} of"
+        f" {checks['with_calls']} examples."
     )
     return Report(manifest, [line])
 
