@@ -205,3 +205,10 @@ def test_the_patterns_use_no_syntax_that_python_3_10_lacks(capsys):
         if isinstance(pattern, re.Pattern):
             re.compile(pattern.pattern, pattern.flags | re.DEBUG)
     assert not re.search("POSSESSIVE_REPEAT|ATOMIC_GROUP", capsys.readouterr().out)
+
+
+def test_a_huge_request_is_not_read_unless_it_is_mostly_a_dictated_text():
+    body = "We met at 3 pm on Friday. " * 1000
+    request = f"At 5 pm tomorrow, send this: {body}"
+    assert phrases.read_times([request])[:3] == ([], False, False)
+    assert [said.minutes for said in phrases.read_times([request], [body]).times] == [(17 * 60,)]

@@ -18,6 +18,7 @@ from droidcall.core.times import WEEKDAYS, parse_time
 
 DAY = 24 * 60  # minutes
 DAWN = 6 * 60  # until then, it is the night of the day before
+_LONGEST_TEXT = 20_000  # characters; the work grows with the square of the times in a text
 _A_LEAP_DAY = date(2028, 2, 29)  # stands in for an unknown present, which no form depends on
 _PARTS = "morning|afternoon|evening|night|tonight"
 
@@ -169,6 +170,8 @@ def read_times(
     labels = [when for text in texts if (when := parse_time(text))]
     text = "\n".join(_plain(turn) for turn in turns)
     text = _undictated(text, texts)
+    if len(text) > _LONGEST_TEXT:
+        return Reading([], knows_days=False, knows_clocks=False, has_length=False, rest=text)
     years = [now.year, now.year + 1] if now else [when.year for when in labels]
     today = now.date() if now else _A_LEAP_DAY
     pieces, has_length, rest = _pieces(text, values, today, years or [today.year])
