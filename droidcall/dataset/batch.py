@@ -49,7 +49,8 @@ class Job:
     highest_rank: bytes | None = None  # train rows that rank above this are over the cap
     functions: FunctionFilter | None = None
     survey: Any = None  # the result of a config's `survey`
-    counts_lengths: bool = False
+    has_published_counts: bool = False
+    counts_lengths: bool = False  # of rows `as_arrow`
     tokenizer: str | None = None  # the unit of the lengths; without one, they are in characters
 
     def __post_init__(self) -> None:
@@ -72,6 +73,7 @@ class Job:
             corrections=source.corrections,
             functions=source.functions,
             survey=survey,
+            has_published_counts=bool(source.expected),
         )
 
 
@@ -286,10 +288,10 @@ class _Converter:
             if row.context.warnings:
                 self.tally.warnings.update({problem.code for problem in row.context.warnings})
 
-    def _lengths(self, name: str, rows: list[Object]) -> list[int]:
+    def _lengths(self, name: str, rows: list[Object], arrow_rows: Any) -> list[int]:
         config_columns = config_named(name).columns
         if not self.job.tokenizer:
-            return columns.lengths_of(rows, config_columns)
+            return columns.lengths_of(arrow_rows, config_columns)
         texts = ["\n".join(columns.texts_of(row, config_columns)) for row in rows]
         encoded = _tokenizer(self.job.tokenizer)(texts, add_special_tokens=False, verbose=False)
         return list(map(len, encoded["input_ids"]))
@@ -298,13 +300,15 @@ class _Converter:
         """The batch, with its counts complete and its rows in the form that the job asks for."""
         for (name, split), output in self.batch.outputs.items():
             self.tally.written[name, split] = len(output.rows)
+            if not self.job.as_arrow:
+                continue
+            arrow_rows = columns.to_batch(name, output.rows, self.job.columns)
             if self.job.counts_lengths and name in self.built_configs:
-                lengths = self._lengths(name, output.rows)
-                self.tally.lengths.update((name, length) for length in lengths)
-            if self.job.as_arrow:
-                output.rows = columns.to_batch(name, output.rows, self.job.columns)
+                lengths = Counter(self._lengths(name, output.rows, arrow_rows))
+                self.tally.lengths.update({(name, length): n for length, n in lengths.items()})
+            output.rows = arrow_rows
         for kind, rows in Counter(self.kinds).items():
-            self.tally.count_seen(kind, rows)
+            self.tally.count_seen(kind, rows, by_function=self.job.has_published_counts)
             if kind.is_kept and kind.split in self.job.splits:
                 self.tally.count_kept(kind, rows)
         return self.batch

@@ -5,9 +5,9 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
-from operator import add, itemgetter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from droidcall.builders.config import JSON_LIST, JSON_TEXT, TEXT, Column
@@ -203,17 +203,27 @@ def texts_of(row: Object, columns: dict[str, Column]) -> Iterator[str]:
             yield row[column] if isinstance(row[column], str) else compact(row[column])
 
 
-def lengths_of(rows: list[Object], columns: dict[str, Column]) -> list[int]:
-    """The characters in each row's `texts_of`. Counting a column at a time is quicker."""
-    lengths = [0] * len(rows)
-    for column, kind in columns.items():
-        if isinstance(kind, tuple):
-            content = itemgetter(kind[-1])
-            counts = [sum(map(len, map(content, row[column]))) for row in rows]
-        elif column in _METADATA:
+def lengths_of(batch: Any, columns: dict[str, Column]) -> list[int]:
+    """The characters in each row's `texts_of`. In Arrow, its JSON is encoded already."""
+    lengths = np.zeros(len(batch), int)
+    for name, kind in columns.items():
+        if name in _METADATA:
             continue
-        else:
-            values = map(itemgetter(column), rows)
-            counts = [len(value if isinstance(value, str) else compact(value)) for value in values]
-        lengths = list(map(add, lengths, counts))
-    return lengths
+        column = batch[name]
+        if kind in (TEXT, JSON_TEXT):
+            lengths += np.diff(_character_offsets(column))
+            continue
+        offsets = np.frombuffer(column.buffers()[1], np.int32)
+        items = column.values.field(kind[-1]) if isinstance(kind, tuple) else column.values.storage
+        lengths += np.diff(_character_offsets(items)[offsets])
+        if kind == JSON_LIST:  # its brackets and commas
+            lengths += np.maximum(np.diff(offsets), 1) + 1
+    return list(lengths.tolist())
+
+
+def _character_offsets(strings: Any) -> Any:
+    """Where each string starts and the last ends, in characters and not in bytes."""
+    _, offsets, data = strings.buffers()
+    starts = np.frombuffer(offsets, np.int32)
+    later_bytes = np.flatnonzero(np.frombuffer(data, np.int8) < -64)  # 10xxxxxx in UTF-8
+    return starts - np.searchsorted(later_bytes, starts)

@@ -68,11 +68,11 @@ class Tally:
             else:
                 setattr(self, name, value + getattr(other, name))
 
-    def count_seen(self, kind: RowKind, rows: int) -> None:
+    def count_seen(self, kind: RowKind, rows: int, by_function: bool = True) -> None:
         """Count rows for the comparison with a source's published counts."""
         self.seen[f"{kind.split}: rows"] += rows
         self.seen[f"{kind.split}: rows with {len(kind.called)} calls"] += rows
-        for name in kind.called:
+        for name in kind.called if by_function else ():
             self.seen[f"{kind.split}: calls of {name}"] += rows
 
     def count_kept(self, kind: RowKind, rows: int) -> None:

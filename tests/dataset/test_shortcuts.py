@@ -16,6 +16,7 @@ from droidcall.audit.similarity import Similarity
 from droidcall.builders.configs import CONFIGS
 from droidcall.core.jsontext import encode
 from droidcall.core.syntax.tags import PROTOCOL
+from droidcall.dataset import columns
 from droidcall.reading.files.records import split_of_row
 from droidcall.reading.files.usual import read_usual
 from droidcall.reading.shapes import read_shape
@@ -153,3 +154,20 @@ def test_a_very_long_request_is_like_only_its_copy(caplog):
     long = "a b " * 10_001
     assert Similarity().filter([long, long + "c", long.upper()]) == [None, None, (0, 1.0)]
     assert "past the limit of 20,000" in caplog.text
+
+
+@pytest.mark.parametrize("config", ["chat", "openai", "sharegpt", "rectified", "app"])
+def test_lengths_in_arrow_are_those_of_the_texts(config):
+    kinds = CONFIGS[config].columns
+    rows = [
+        {name: cell(kind, texts) for name, kind in kinds.items()}
+        for texts in ([], ["", "é😀打"], ["plain"], ['"\n'] * 3)
+    ]
+    expected = [sum(map(len, columns.texts_of(row, kinds))) for row in rows]
+    assert columns.lengths_of(columns.to_batch(config, rows), kinds) == expected
+
+
+def cell(kind, texts):
+    if isinstance(kind, tuple):
+        return [dict.fromkeys(kind, text) for text in texts]
+    return "".join(texts) if kind == "text" else [{"a": text} for text in texts]
