@@ -3,11 +3,13 @@
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
+from droidcall.core.caching import Cached
 from droidcall.core.errors import Problem
 from droidcall.core.jsontext import Object, digest, dumps, try_loads
 from droidcall.core.schemas import inlined
@@ -27,6 +29,7 @@ _NO_ERROR = r"\s*(?i:none|null|nil|false|0|ok|success|n/a|no(?:[ _]errors?)?)\W*
 # How programs print an error: "Error: no signal", "KeyError: 'to'", or a traceback.
 _ERROR_LABEL = rf"(?:(?i:error)|[\w.]+(?:Error|Exception)):(?!{_NO_ERROR}$)"
 _PRINTED_ERROR = re.compile(rf"\s*(?:{_ERROR_LABEL}|Traceback \()")
+_weight_of = attrgetter("weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class Tool:
     match_types: dict[str, str] = field(default_factory=dict)  # strict, semantic or ignore
     extras: Object = field(default_factory=dict)  # other keys, such as OpenAI's `strict`
 
-    @cached_property
+    @Cached
     def properties(self) -> dict[str, Object]:
         """Each parameter's schema, with local `$ref`s written out."""
         declared = inlined(self.parameters).get("properties", {}).items()
@@ -57,11 +60,11 @@ class Tool:
         required: list[str] = self.parameters.get("required", [])
         return required
 
-    @cached_property
+    @Cached
     def time_rules(self) -> dict[str, str]:
         """The parameters that hold times, each with its `times.time_rule`."""
-        rules = {name: time_rule(schema) for name, schema in self.properties.items()}
-        return {name: rule for name, rule in rules.items() if rule}
+        declared = self.properties.items()
+        return {name: rule for name, schema in declared if (rule := time_rule(schema))}
 
     def declaration(self) -> Object:
         """The tool as a prompt shows it."""
@@ -148,7 +151,7 @@ class Conversation(msgspec.Struct, dict=True):
     @property
     def has_masked_turn(self) -> bool:
         """Whether some turn must not be learned."""
-        return 0 in [turn.weight for turn in self.turns]
+        return 0 in map(_weight_of, self.turns)
 
     def tool(self, name: str) -> Tool | None:
         """The row's tool of this name, or None."""
@@ -157,7 +160,7 @@ class Conversation(msgspec.Struct, dict=True):
                 return tool
         return None
 
-    @cached_property
+    @Cached
     def identity(self) -> str:
         """Names the row across configs and versions: a hash of what is asked, and one of the calls.
 

@@ -33,7 +33,8 @@ def loads(text: str | bytes) -> Any:
         raise RowError("invalid-json", f"Not valid JSON ({error}). Mend the text.") from None
     except RecursionError:
         raise too_deep() from None
-    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and is_too_deep(value):
+    may_be_deep = len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH
+    if may_be_deep and is_too_deep(value):
         raise too_deep()
     return value
 
