@@ -39,7 +39,6 @@ NOT_RUN = re.compile(
 TOPV2 = "domain\tutterance\tsemantic_parse\nnavigation\tgo to Rye\t"
 TOPV2 += "[IN:GET_DIRECTIONS go to [SL:DESTINATION Rye ] ]\n"
 SHEET = 'request,function,utterance,label\nTorch on,torch,Light please,"torch()"\n'
-MAPPED = {"rows.csv": SHEET, "api.jsonl": [{"name": "torch", "description": "Lights."}]}
 # The files that a page takes for granted.
 INPUTS = {
     "building.md": {"rows.jsonl": numbered_rows(2)},
@@ -47,8 +46,7 @@ INPUTS = {
     "generation.md": {"garden.py": GARDEN},
     "play.md": {"drawn.jsonl": numbered_rows(40), "real.jsonl": numbered_rows(2)},
     "python.md": {"garden.py": GARDEN},
-    "rows.md": MAPPED,
-    "sources.md": MAPPED,
+    "sources.md": {"rows.csv": SHEET, "api.jsonl": [{"name": "torch", "description": "Lights."}]},
 }
 
 
