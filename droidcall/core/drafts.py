@@ -155,6 +155,12 @@ def _gaps(value: Any, path: str) -> Iterator[str]:
         yield path
 
 
+def is_expected(path: str, arguments: Object, tool: Tool) -> bool:
+    """Whether a path such as `guest.pin` starts at a parameter that is required, or is given."""
+    parameter = path.partition(".")[0]
+    return parameter in tool.required or parameter in arguments
+
+
 def lacks(arguments: Object, path: str) -> bool:
     """Whether the arguments have no value at a path such as `guest.pin`."""
     value: Any = arguments

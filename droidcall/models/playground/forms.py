@@ -133,8 +133,7 @@ class Exchange:
 
 def _with_gap(call: Call, path: str, tool: Tool | None) -> Call:
     """The call with "?" at a path, if it requires a value there and has none."""
-    name = path.partition(".")[0]
-    is_its_own = tool and name in [*tool.required, *call.arguments]
+    is_its_own = tool and drafts.is_expected(path, call.arguments, tool)
     if not (is_its_own and drafts.lacks(call.arguments, path)):
         return call
     return structs.replace(call, arguments=drafts.with_gap(call.arguments, path))

@@ -117,8 +117,7 @@ def with_gaps(
         tool = conversation.tool(call.name)
         arguments = {key: value for key, value in call.arguments.items() if value is not None}
         for name in missing:
-            is_its_own = tool is None or len(calls) == 1
-            is_its_own |= bool(tool and name.partition(".")[0] in [*tool.required, *arguments])
+            is_its_own = not tool or len(calls) == 1 or drafts.is_expected(name, arguments, tool)
             if is_its_own and drafts.lacks(arguments, name):
                 arguments = drafts.with_gap(arguments, name)
                 if tool and tool.time_rules.get(name) not in (None, "date", "time"):
