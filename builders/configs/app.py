@@ -138,12 +138,13 @@ def _with_times_as_said(
 def _refuse_system_values(calls: list[Call], user_text: str, conversation: Conversation) -> None:
     """This config has no system text, so a value that only stands there could not be learned."""
     system = conversation.own_system
+    lowered = system.lower()
     for value in _leaves([call.arguments for call in calls]):
-        words = words_of(str(value).lower())
+        words = _spaced_words(str(value))
         if (
-            words
-            and all(map(system.lower().__contains__, words))  # a quick no for most values
-            and _spaced_words(str(value)) in _spaced_words(with_blanks(system))
+            words.strip()
+            and all(map(lowered.__contains__, words.split()))  # a quick no for most values
+            and words in _spaced_words(with_blanks(system))
             and _spaced_words(in_digits(str(value))) not in _spaced_words(in_digits(user_text))
         ):
             raise unfit(f"has no system text, and only that gives {clip(value)}")
